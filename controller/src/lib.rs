@@ -1,0 +1,1 @@
+//! Watches the cluster and publishes its DNS records.

@@ -1,0 +1,1 @@
+//! A sealed test cluster, and the tests that run in it.

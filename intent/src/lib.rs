@@ -1,0 +1,1 @@
+//! The rules and shared types of Nameplate.

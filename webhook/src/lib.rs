@@ -1,0 +1,1 @@
+//! HTTPS admission: review in, verdict and patch out.
