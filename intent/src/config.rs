@@ -1,0 +1,109 @@
+//! The config file: its types, its JSON Schema, and what it says about a namespace or a name.
+
+mod adopt;
+mod policy;
+mod route;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod validate;
+mod zone;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub(crate) use self::scalar::glob_matches;
+pub use self::{
+    adopt::{Adopt, AdoptFrom},
+    policy::{AnnotationSchema, Check, Checks, Level, Mode, Policy, Rules},
+    route::Unrouted,
+    scalar::{Glob, Id, NamePattern, Period},
+    validate::{Error, Problem},
+    zone::{Backend, Builtin, ExternalDnsWebhook, Family, Rfc2136, Route53, Source, View, Zone, ZoneView},
+};
+use crate::Fqdn;
+
+/// Nameplate's configuration. Every key is optional.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Config {
+    /// The cluster's DNS domain, as the kubelet has it.
+    pub cluster_domain: Fqdn,
+    /// Whether namespaces get denials, stamps and records, or only warnings.
+    pub mode: Mode,
+    /// The name that marks this installation's records. By default it comes from the UID of kube-system and the
+    /// release's namespace; set it to keep the records through a rebuild of the cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Id>,
+    /// Also read external-dns's annotations.
+    pub external_dns_annotations: bool,
+    /// How carefully names leave remote zones.
+    pub deletion: Deletion,
+    /// The level of any check.
+    pub checks: Checks,
+    /// Rules by namespace. Each field comes from the first matching policy that sets it.
+    pub policies: Vec<Policy>,
+    /// Where records go. Without this key there is one built-in zone, the cluster domain, with the source `headless`.
+    #[schemars(transform = validate::without_default)]
+    pub zones: Vec<Zone>,
+}
+
+/// How carefully names leave remote zones.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Deletion {
+    /// How long a name stays after it loses its last address.
+    pub grace: Period,
+    /// Deletions are held when more than this share of a zone's `annotations` and `ingress` names would go within five
+    /// minutes. 100 turns the brake off.
+    #[schemars(range(max = 100))]
+    pub brake_percent: u8,
+    /// The brake never holds fewer names than this.
+    pub brake_minimum: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            cluster_domain: Fqdn::cluster_local(),
+            mode: Mode::Enforce,
+            owner: None,
+            external_dns_annotations: false,
+            deletion: Deletion::default(),
+            checks: Checks::default(),
+            policies: Vec::new(),
+            zones: vec![Zone::cluster(Fqdn::cluster_local())],
+        }
+    }
+}
+
+impl Default for Deletion {
+    fn default() -> Self {
+        Self { grace: Period::from_secs(30), brake_percent: 30, brake_minimum: 25 }
+    }
+}
+
+impl Config {
+    /// Reads a parsed config file, where `null` is an empty one. The error lists every problem with its path.
+    pub fn from_value(value: Value) -> Result<Self, Error> {
+        validate::read(value)
+    }
+
+    /// The JSON Schema of the file: draft 7, with no references, so that it can sit inside another schema.
+    pub fn schema() -> Value {
+        validate::schema()
+    }
+
+    /// The zone with this id.
+    pub fn zone(&self, id: &str) -> Option<&Zone> {
+        self.zones.iter().find(|zone| zone.id() == id)
+    }
+
+    /// Whether any zone lists `source`.
+    pub fn has_source(&self, source: Source) -> bool {
+        self.zones.iter().any(|zone| zone.has_source(source))
+    }
+}

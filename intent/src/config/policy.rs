@@ -1,0 +1,226 @@
+//! Checks, their levels, and the rules that hold in one namespace.
+
+use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Config, Glob, NamePattern};
+use crate::Fqdn;
+
+/// `enforce` denies, stamps and publishes; `audit` only warns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "documented variants would turn the schema's enum into a oneOf, with worse errors")]
+pub enum Mode {
+    Enforce,
+    Audit,
+}
+
+/// What a check's finding does to a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "documented variants would turn the schema's enum into a oneOf, with worse errors")]
+pub enum Level {
+    Ignore,
+    Warn,
+    Deny,
+}
+
+/// A rule that an object can break.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Check {
+    /// A hostname annotation is invalid.
+    Hostname,
+    /// The subdomain annotation is invalid.
+    Subdomain,
+    /// The hostnames-map annotation is invalid.
+    HostnamesMap,
+    /// A list of host names is invalid.
+    DnsName,
+    /// The TTL annotation is invalid.
+    Ttl,
+    /// An annotation disagrees with a field, or with what a controller will set.
+    FieldConflict,
+    /// A label or a name would be too long.
+    FqdnLength,
+    /// The namespace may not use the name.
+    NameAllowed,
+    /// Another namespace holds the name.
+    NameTaken,
+    /// The annotations fail the namespace's JSON Schema.
+    AnnotationSchema,
+    /// Several replicas would answer to one name.
+    SharedHostname,
+    /// An annotation would do nothing.
+    NoEffect,
+}
+
+impl Check {
+    /// Every check.
+    pub const ALL: [Self; 12] = [
+        Self::Hostname,
+        Self::Subdomain,
+        Self::HostnamesMap,
+        Self::DnsName,
+        Self::Ttl,
+        Self::FieldConflict,
+        Self::FqdnLength,
+        Self::NameAllowed,
+        Self::NameTaken,
+        Self::AnnotationSchema,
+        Self::SharedHostname,
+        Self::NoEffect,
+    ];
+
+    /// The check's name in the config, in messages and in metrics.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Hostname => "hostname",
+            Self::Subdomain => "subdomain",
+            Self::HostnamesMap => "hostnames-map",
+            Self::DnsName => "dns-name",
+            Self::Ttl => "ttl",
+            Self::FieldConflict => "field-conflict",
+            Self::FqdnLength => "fqdn-length",
+            Self::NameAllowed => "name-allowed",
+            Self::NameTaken => "name-taken",
+            Self::AnnotationSchema => "annotation-schema",
+            Self::SharedHostname => "shared-hostname",
+            Self::NoEffect => "no-effect",
+        }
+    }
+
+    /// The level where the config sets none.
+    pub fn default_level(self) -> Level {
+        match self {
+            Self::SharedHostname | Self::NoEffect => Level::Warn,
+            _ => Level::Deny,
+        }
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// Levels by check.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Checks(BTreeMap<Check, Level>);
+
+impl JsonSchema for Checks {
+    fn schema_name() -> Cow<'static, str> {
+        "Checks".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let level = json_schema!({"enum": [Level::Deny, Level::Warn, Level::Ignore]});
+        let properties: BTreeMap<_, _> = Check::ALL.into_iter().map(|check| (check.as_str(), &level)).collect();
+        json_schema!({"type": "object", "properties": properties, "additionalProperties": false})
+    }
+}
+
+/// A compiled JSON Schema for an object's annotations. It can refer to nothing outside itself.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct AnnotationSchema(Arc<(Value, jsonschema::Validator)>);
+
+impl AnnotationSchema {
+    /// The compiled schema.
+    pub fn validator(&self) -> &jsonschema::Validator {
+        &self.0.1
+    }
+}
+
+impl TryFrom<Value> for AnnotationSchema {
+    type Error = String;
+
+    fn try_from(schema: Value) -> Result<Self, String> {
+        // The default engine backtracks, and annotations come from tenants.
+        let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
+        let validator = options.build(&schema).map_err(|error| format!("is not a usable JSON Schema: {error}"))?;
+        Ok(Self(Arc::new((schema, validator))))
+    }
+}
+
+impl Serialize for AnnotationSchema {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.0.serialize(serializer)
+    }
+}
+
+impl fmt::Debug for AnnotationSchema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.0.fmt(f)
+    }
+}
+
+/// Rules for some namespaces.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Policy {
+    /// The namespaces that it applies to.
+    #[serde(default = "super::zone::every_namespace")]
+    pub namespaces: Vec<Glob>,
+    /// The mode in these namespaces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
+    /// They may use these names and all below them. An empty list allows none; if no policy sets it, any is allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_names: Option<Vec<NamePattern>>,
+    /// The level of any check in these namespaces.
+    #[serde(default)]
+    pub checks: Checks,
+    /// A JSON Schema that the annotations must satisfy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Map<String, Value>>")]
+    pub annotation_schema: Option<AnnotationSchema>,
+}
+
+/// The rules that hold in one namespace.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules<'a> {
+    config: &'a Config,
+    namespace: &'a str,
+}
+
+impl Config {
+    /// The rules that hold in `namespace`.
+    pub fn rules<'a>(&'a self, namespace: &'a str) -> Rules<'a> {
+        Rules { config: self, namespace }
+    }
+}
+
+impl<'a> Rules<'a> {
+    fn first<T>(self, field: impl FnMut(&'a Policy) -> Option<T>) -> Option<T> {
+        let matches = |policy: &&Policy| policy.namespaces.iter().any(|glob| glob.matches(self.namespace));
+        self.config.policies.iter().filter(matches).find_map(field)
+    }
+
+    /// The namespace's mode.
+    pub fn mode(self) -> Mode {
+        self.first(|policy| policy.mode).unwrap_or(self.config.mode)
+    }
+
+    /// The configured level of `check`, whatever the mode.
+    pub fn level(self, check: Check) -> Level {
+        let level = |checks: &Checks| checks.0.get(&check).copied();
+        self.first(|policy| level(&policy.checks)).or(level(&self.config.checks)).unwrap_or(check.default_level())
+    }
+
+    /// The domains that the namespace may use, or `None` for any.
+    pub fn allowed_names(self) -> Option<Vec<Fqdn>> {
+        let patterns = self.first(|policy| policy.allowed_names.as_ref())?;
+        Some(patterns.iter().filter_map(|pattern| pattern.expand(self.namespace)).collect())
+    }
+
+    /// The schema that the namespace's annotations must satisfy.
+    pub fn annotation_schema(self) -> Option<&'a AnnotationSchema> {
+        self.first(|policy| policy.annotation_schema.as_ref())
+    }
+}

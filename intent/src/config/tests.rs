@@ -1,0 +1,151 @@
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::*;
+
+fn config(value: Value) -> Config {
+    Config::from_value(value).unwrap()
+}
+
+fn name(text: &str) -> Fqdn {
+    text.parse().unwrap()
+}
+
+#[test]
+fn an_empty_file_gives_one_builtin_headless_zone() {
+    for value in [Value::Null, json!({}), json!({"zones": null, "checks": null})] {
+        let config = config(value);
+        let [zone] = &config.zones[..] else { panic!("{config:?}") };
+        assert_eq!((zone.id(), zone.sources(), zone.is_builtin()), ("cluster.local", &[Source::Headless][..], true));
+        assert_eq!((zone.ttl(Source::Headless), zone.ttl(Source::Nodes)), (5, 60));
+        assert_eq!(config.deletion.grace.get(), Duration::from_secs(30));
+    }
+    assert_eq!(config(json!({"clusterDomain": "K8s.Example."})).zones[0].name, name("k8s.example"));
+    assert!(config(json!({"zones": []})).zones.is_empty());
+}
+
+#[test]
+fn periods_are_seconds_or_durations() {
+    let config = config(json!({
+        "deletion": {"grace": 2},
+        "zones": [{"name": "a.test", "ttl": "5m", "resync": 0, "route53": {}}],
+    }));
+    assert_eq!(config.deletion.grace.get(), Duration::from_secs(2));
+    assert_eq!(config.zones[0].ttl(Source::Headless), 300);
+    assert_eq!(config.zones[0].resync.get(), Duration::ZERO);
+}
+
+#[test]
+fn each_mistake_is_named_with_its_path() {
+    let zone = |extra: Value| {
+        let mut zone = json!({"name": "example.com", "route53": {}});
+        zone.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+        json!({"zones": [zone]})
+    };
+    let builtin = |id: &str| json!({"name": "a.test", "id": id, "builtin": {}});
+    for (value, expected) in [
+        (json!([]), "config: [] is not of type \"object\""),
+        (json!({"zone": []}), "config: unknown key \"zone\"; use checks, clusterDomain,"),
+        (json!({"mode": "strict"}), "mode: \"strict\" is not one of"),
+        (json!({"owner": "a b"}), "owner: \"a b\" must be 1 to 128 letters"),
+        (json!({"checks": {"host": "warn"}}), "checks: unknown key \"host\"; use annotation-schema,"),
+        (json!({"deletion": {"grace": "1d"}}), "deletion.grace: \"1d\" is neither a number of seconds"),
+        (json!({"deletion": {"brakePercent": 101}}), "deletion.brakePercent: 101 is greater than"),
+        (json!({"policies": [{"namespaces": ["Team"]}]}), "policies[0].namespaces[0]: \"Team\" must be a namespace's"),
+        (
+            json!({"policies": [{"allowedNames": ["{ns}.a"]}]}),
+            "policies[0].allowedNames[0]: \"{ns}.a\" has a placeholder",
+        ),
+        (json!({"policies": [{"allowedNames": ["*.a.b"]}]}), "is a wildcard; write \"a.b\""),
+        (json!({"policies": [{"annotationSchema": {"type": 3}}]}), "policies[0].annotationSchema: is not a usable"),
+        (json!({"policies": [{"annotationSchema": {"$ref": "file:///schema.json"}}]}), "is not a usable JSON Schema"),
+        (zone(json!({"name": "a..b"})), "zones[0].name: \"a..b\" has an empty label"),
+        (zone(json!({"builtin": {}})), "zones[0]: needs exactly one of"),
+        (zone(json!({"route53": null})), "zones[0]: needs exactly one of"),
+        (zone(json!({"route53": {"id": "Z"}})), "zones[0].route53: unknown key \"id\"; use zoneId"),
+        (zone(json!({"sources": ["pods"]})), "zones[0].sources[0]: \"pods\" is not one of"),
+        (zone(json!({"ttl": "1.5s"})), "zones[0].ttl: must be whole seconds"),
+        (zone(json!({"nodeDomain": "example.net"})), "zones[0].nodeDomain: \"example.net\" must be the zone"),
+        (zone(json!({"adopt": [{"from": "anyone"}]})), "zones[0].adopt[0].from: \"anyone\" must be unmarked,"),
+        (zone(json!({"adopt": [{"from": "unmarked", "names": ["a.net"]}]})), "\"a.net\" is outside the zone"),
+        (json!({"zones": [builtin("a"), builtin("a")]}), "zones[1].id: \"a\" is already a zone's id"),
+        (json!({"zones": [builtin("a"), builtin("b")]}), "zones[1].builtin: only one zone named a.test"),
+    ] {
+        let error = Config::from_value(value.clone()).unwrap_err().to_string();
+        assert!(error.contains(expected), "{value}: {error}");
+    }
+}
+
+#[test]
+fn every_problem_is_listed() {
+    assert_eq!(Config::from_value(json!({"mode": 1, "owner": "", "x": 1})).unwrap_err().0.len(), 4);
+}
+
+#[test]
+fn the_schema_stands_alone() {
+    assert!(!Config::schema().to_string().contains("$ref"));
+}
+
+#[test]
+fn checks_have_one_name() {
+    for check in Check::ALL {
+        assert_eq!(json!(check), check.as_str());
+    }
+}
+
+#[test]
+fn globs_match_whole_names() {
+    for (glob, namespace, expected) in [
+        ("*", "a", true),
+        ("team", "team-a", false),
+        ("team-*", "team-a", true),
+        ("team-*", "my-team-a", false),
+        ("*-prod", "a-prod", true),
+        ("a*a", "a", false),
+        ("a*b*c", "a-c-b-c", true),
+        ("a*b*c*d", "a-c-b-d", false),
+    ] {
+        assert_eq!(Glob::try_from(glob.to_owned()).unwrap().matches(namespace), expected, "{glob} {namespace}");
+    }
+}
+
+#[test]
+fn each_field_comes_from_the_first_policy_that_sets_it() {
+    let config = config(json!({
+        "checks": {"ttl": "warn"},
+        "policies": [
+            {"namespaces": ["team-a"], "checks": {"hostname": "ignore"}},
+            {"namespaces": ["team-*"], "allowedNames": ["{namespace}.example.com"],
+             "checks": {"hostname": "warn", "no-effect": "deny"}},
+            {"namespaces": ["team-a", "legacy"], "mode": "audit", "allowedNames": []},
+        ],
+    }));
+    let rules = config.rules("team-a");
+    assert_eq!(rules.mode(), Mode::Audit);
+    assert_eq!(rules.allowed_names(), Some(vec![name("team-a.example.com")]));
+    let levels = [Check::Hostname, Check::NoEffect, Check::Ttl, Check::Subdomain].map(|check| rules.level(check));
+    assert_eq!(levels, [Level::Ignore, Level::Deny, Level::Warn, Level::Deny]);
+    assert_eq!(config.rules("legacy").allowed_names(), Some(vec![]));
+    assert_eq!((config.rules("other").allowed_names(), config.rules("other").mode()), (None, Mode::Enforce));
+}
+
+#[test]
+fn a_name_goes_to_the_nearest_zones_of_its_view() {
+    let config = config(json!({"zones": [
+        {"name": "example.com", "id": "public", "view": "external", "route53": {}},
+        {"name": "example.com", "id": "private", "sources": ["annotations", "headless"], "builtin": {}},
+        {"name": "corp.example.com", "view": "internal", "namespaces": ["it"], "route53": {}},
+        {"name": "nodes.example.com", "sources": ["nodes"], "route53": {}},
+    ]}));
+    let route = |text, view, namespace| config.route(&name(text), view, Source::Annotations, namespace);
+    assert_eq!(route("example.com", View::External, "a"), Ok(vec![0, 1]));
+    assert_eq!(route("www.example.com", View::Internal, "a"), Ok(vec![1]));
+    assert_eq!(route("a.corp.example.com", View::Internal, "it"), Ok(vec![2]));
+    assert_eq!(route("a.corp.example.com", View::External, "a"), Ok(vec![0, 1]));
+    assert_eq!(route("a.corp.example.com", View::Internal, "a"), Err(Unrouted::Namespace("corp.example.com".into())));
+    let no_source = Unrouted::Source("nodes.example.com".into(), Source::Annotations);
+    assert_eq!(route("a.nodes.example.com", View::External, "a"), Err(no_source));
+    assert_eq!(route("*.svc.example.com", View::Internal, "a"), Err(Unrouted::Reserved("private".into())));
+    assert_eq!(route("example.net", View::Internal, "a"), Err(Unrouted::NoZone(View::Internal)));
+}

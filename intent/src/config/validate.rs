@@ -1,0 +1,192 @@
+//! Reading a config: the schema first, which finds every misplaced key with its path, then what a schema cannot say.
+
+use std::fmt::{self, Write};
+
+use jsonschema::{ValidationError, error::ValidationErrorKind};
+use schemars::{Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{
+    AdoptFrom, AnnotationSchema, Config, Glob, Id, NamePattern, Period, Source, Zone, scalar::needless_wildcard,
+};
+use crate::Fqdn;
+
+/// Everything that is wrong with a config.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
+pub struct Error(pub Vec<Problem>);
+
+/// One mistake in a config.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// Where it is, as `zones[1].name`. Empty for the file as a whole.
+    pub path: String,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", if self.path.is_empty() { "config" } else { &self.path }, self.message)
+    }
+}
+
+/// Room for `HASH._nameplate.` in front of the marker domain.
+const MARKER_PREFIX_LEN: usize = 44;
+
+pub(super) fn schema() -> Value {
+    let settings = SchemaSettings::draft07()
+        .with(|settings| settings.inline_subschemas = true)
+        .with_transform(RecursiveTransform(tidy));
+    settings.into_generator().into_root_schema_for::<Config>().to_value()
+}
+
+/// Drops the number formats that only schemars knows, and joins the lines of doc comments.
+fn tidy(schema: &mut Schema) {
+    schema.remove("format");
+    if let Some(Value::String(text)) = schema.get_mut("description") {
+        *text = text.replace('\n', " ");
+    }
+}
+
+pub(super) fn without_default(schema: &mut Schema) {
+    schema.remove("default");
+}
+
+pub(super) fn read(mut value: Value) -> Result<Config, Error> {
+    let whole = |message: String| Error(vec![Problem { path: String::new(), message }]);
+    if value.is_null() {
+        value = Value::Object(serde_json::Map::new());
+    }
+    // A key with nothing after it is absent, as it is once Helm has merged the values.
+    if let Value::Object(keys) = &mut value {
+        keys.retain(|_, value| !value.is_null());
+    }
+    let schema = schema();
+    let validator = jsonschema::validator_for(&schema).map_err(|error| whole(error.to_string()))?;
+    let mut problems: Vec<_> = validator.iter_errors(&value).map(|error| describe(&error, &schema)).collect();
+    problems.extend(policy_values(&value));
+    if !problems.is_empty() {
+        return Err(Error(problems));
+    }
+
+    let has_zones = value.get("zones").is_some();
+    let mut config: Config = serde_json::from_value(value).map_err(|error| whole(error.to_string()))?;
+    if !has_zones {
+        config.zones = vec![Zone::cluster(config.cluster_domain.clone())];
+    }
+    for zone in &mut config.zones {
+        let source = if zone.name == config.cluster_domain { Source::Headless } else { Source::Annotations };
+        zone.sources.get_or_insert_with(|| vec![source]);
+    }
+    if config.cluster_domain.is_wildcard() {
+        problems.push(Problem { path: "clusterDomain".into(), message: "may not be a wildcard".into() });
+    }
+    for (index, zone) in config.zones.iter().enumerate() {
+        check_zone(zone, &config.zones[..index], &mut |key, message| {
+            problems.push(Problem { path: format!("zones[{index}]{key}"), message });
+        });
+    }
+    if problems.is_empty() { Ok(config) } else { Err(Error(problems)) }
+}
+
+fn describe(error: &ValidationError<'_>, schema: &Value) -> Problem {
+    let mut path = String::new();
+    for step in error.instance_path().as_str().split('/').skip(1) {
+        let _ = if step.parse::<usize>().is_ok() { write!(path, "[{step}]") } else { write!(path, ".{step}") };
+    }
+    let key = path.rsplit('.').next().and_then(|last| last.split('[').next()).unwrap_or_default();
+    let message = match error.kind() {
+        ValidationErrorKind::AdditionalProperties { unexpected } => {
+            let pointer = error.schema_path().as_str().replace("/additionalProperties", "/properties");
+            let known: Vec<_> =
+                schema.pointer(&pointer).and_then(Value::as_object).into_iter().flatten().map(|(k, _)| &**k).collect();
+            let unknown: Vec<_> = unexpected.iter().map(|key| format!("{key:?}")).collect();
+            let hint = if known.is_empty() { "it takes none".into() } else { format!("use {}", known.join(", ")) };
+            format!("unknown key {}; {hint}", unknown.join(", "))
+        }
+        // The type's own parser says more than a regular expression does.
+        ValidationErrorKind::Pattern { .. } => match key {
+            "owner" | "id" => refusal::<Id>(error.instance()),
+            "namespaces" => refusal::<Glob>(error.instance()),
+            "grace" | "resync" | "ttl" => refusal::<Period>(error.instance()),
+            "from" => refusal::<AdoptFrom>(error.instance()),
+            "name" | "names" | "clusterDomain" | "nodeDomain" | "markerDomain" => refusal::<Fqdn>(error.instance()),
+            _ => None,
+        }
+        .unwrap_or_else(|| error.to_string()),
+        _ => error.to_string(),
+    };
+    Problem { path: path.trim_start_matches('.').into(), message }
+}
+
+fn refusal<T: DeserializeOwned>(value: &Value) -> Option<String> {
+    T::deserialize(value).err().map(|error| error.to_string())
+}
+
+/// The values of policies that only their own parsers can judge, tried one by one so that each problem has its path.
+fn policy_values(config: &Value) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (index, policy) in config["policies"].as_array().into_iter().flatten().enumerate() {
+        let mut report = |key: String, message: Option<String>| {
+            problems.extend(message.map(|message| Problem { path: format!("policies[{index}].{key}"), message }));
+        };
+        if policy["annotationSchema"].is_object() {
+            report("annotationSchema".into(), refusal::<AnnotationSchema>(&policy["annotationSchema"]));
+        }
+        for (at, name) in policy["allowedNames"].as_array().into_iter().flatten().enumerate() {
+            report(format!("allowedNames[{at}]"), refusal::<NamePattern>(name).filter(|_| name.is_string()));
+        }
+    }
+    problems
+}
+
+fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String)) {
+    if zone.backends().count() != 1 {
+        report("", "needs exactly one of builtin: {}, rfc2136, route53 and externalDnsWebhook".into());
+    }
+    if zone.name.is_wildcard() {
+        report(".name", "may not be a wildcard".into());
+    }
+    if earlier.iter().any(|other| other.id() == zone.id()) {
+        report(".id", format!("{:?} is already a zone's id; give each zone of one name its own id", zone.id()));
+    }
+    if zone.is_builtin() && earlier.iter().any(|other| other.is_builtin() && other.name == zone.name) {
+        report(".builtin", format!("only one zone named {} may be built-in", zone.name));
+    }
+    if zone.ttl.is_some_and(|ttl| ttl.get().subsec_nanos() != 0 || i32::try_from(ttl.get().as_secs()).is_err()) {
+        report(".ttl", format!("must be whole seconds, at most {}", i32::MAX));
+    }
+    for (key, domain) in [(".nodeDomain", &zone.node_domain), (".markerDomain", &zone.marker_domain)] {
+        if let Some(domain) = domain.as_ref().filter(|domain| domain.is_wildcard() || !domain.is_within(&zone.name)) {
+            report(key, format!("{domain:?} must be the zone {:?} or a domain below it", zone.name));
+        }
+    }
+    if !zone.is_builtin() && zone.marker_domain().as_str().len() + MARKER_PREFIX_LEN > Fqdn::MAX_LEN {
+        report(
+            ".markerDomain",
+            format!("may have {} bytes, to leave room for markers", Fqdn::MAX_LEN - MARKER_PREFIX_LEN),
+        );
+    }
+    if zone.is_builtin() && !zone.adopt.is_empty() {
+        report(".adopt", "a built-in zone has no records of others to adopt".into());
+    }
+    for (index, rule) in zone.adopt.iter().enumerate() {
+        let key = format!(".adopt[{index}]");
+        for name in rule.names.iter().flatten() {
+            if name.is_wildcard() {
+                report(&format!("{key}.names"), needless_wildcard(name.as_str()));
+            } else if !name.is_within(&zone.name) {
+                report(&format!("{key}.names"), format!("{name:?} is outside the zone {:?}", zone.name));
+            }
+        }
+        if rule.txt_prefix.is_some() && rule.txt_suffix.is_some() {
+            report(&key, "external-dns takes txtPrefix or txtSuffix, never both".into());
+        }
+        let affixes = [&rule.txt_prefix, &rule.txt_suffix, &rule.txt_wildcard_replacement];
+        if matches!(rule.from, AdoptFrom::Nameplate(_)) && affixes.iter().any(|affix| affix.is_some()) {
+            report(&key, "txtPrefix, txtSuffix and txtWildcardReplacement describe external-dns's markers only".into());
+        }
+    }
+}

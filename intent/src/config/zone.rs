@@ -1,0 +1,294 @@
+//! A zone: what it takes, and where its records go.
+
+use std::{fmt, net::IpAddr, path::PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Adopt, Glob, Id, Period};
+use crate::Fqdn;
+
+/// Where names come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "documented variants would turn the schema's enum into a oneOf, with worse errors")]
+pub enum Source {
+    Headless,
+    Annotations,
+    Ingress,
+    Nodes,
+}
+
+/// Whom a name is meant for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum View {
+    /// Clients on the cluster's own network.
+    Internal,
+    /// Clients outside it.
+    External,
+}
+
+/// The views that a zone serves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "documented variants would turn the schema's enum into a oneOf, with worse errors")]
+pub enum ZoneView {
+    Internal,
+    External,
+    #[default]
+    Both,
+}
+
+/// An address family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "documented variants would turn the schema's enum into a oneOf, with worse errors")]
+pub enum Family {
+    Ipv4,
+    Ipv6,
+}
+
+/// A DNS zone. It needs exactly one of `builtin`, `rfc2136`, `route53` and `externalDnsWebhook`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Zone {
+    /// The zone's name, as its SOA record has it.
+    pub name: Fqdn,
+    /// Its key in the ledger, in metrics and on the command line. Unique. Default: the name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) id: Option<Id>,
+    /// Where its names come from. Default: `headless` for the cluster domain, otherwise `annotations`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) sources: Option<Vec<Source>>,
+    /// Whether it takes internal names, external names or both.
+    #[serde(default)]
+    pub view: ZoneView,
+    /// The namespaces whose objects it takes.
+    #[serde(default = "every_namespace")]
+    pub namespaces: Vec<Glob>,
+    /// The address families that it takes.
+    #[serde(default = "both_families")]
+    #[schemars(length(min = 1))]
+    pub families: Vec<Family>,
+    /// The TTL of names that set none. Default: 60 seconds, and 5 for headless names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) ttl: Option<Period>,
+    /// How often a remote zone is read, to find drift. 0 is never.
+    #[serde(default = "ten_minutes")]
+    pub resync: Period,
+    /// The domain of the nodes' names. Default: the zone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) node_domain: Option<Fqdn>,
+    /// The domain of the TXT markers, for a key that may write only a subtree. Default: the zone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) marker_domain: Option<Fqdn>,
+    /// The classes of Ingress that it takes. Default: all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ingress_classes: Option<Vec<String>>,
+    /// Records of others that may be taken over, where this cluster wants their name.
+    #[serde(default)]
+    pub adopt: Vec<Adopt>,
+    /// Every controller replica answers for the zone, from memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) builtin: Option<Builtin>,
+    /// Publish by signed dynamic update.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) rfc2136: Option<Rfc2136>,
+    /// Publish to Amazon Route 53.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) route53: Option<Route53>,
+    /// Publish through a sidecar that speaks external-dns's provider protocol.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) external_dns_webhook: Option<ExternalDnsWebhook>,
+}
+
+/// The built-in server has no settings.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Builtin {}
+
+/// A server that takes dynamic updates (RFC 2136) signed with TSIG.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Rfc2136 {
+    /// The primary server, as HOST or HOST:PORT.
+    #[schemars(length(min = 1))]
+    pub server: String,
+    /// The TSIG key, as tsig-keygen writes it. A changed file is picked up.
+    #[schemars(length(min = 1))]
+    pub key_file: PathBuf,
+}
+
+/// A hosted zone in Amazon Route 53.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Route53 {
+    /// The hosted zone's ID. Without it the zone is found by name, and two of that name is an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^(/hostedzone/)?[A-Za-z0-9]+$"))]
+    pub zone_id: Option<String>,
+}
+
+/// A provider sidecar written for external-dns.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ExternalDnsWebhook {
+    /// Where the sidecar listens.
+    #[serde(default = "sidecar_url")]
+    #[schemars(regex(pattern = "^http://.+"))]
+    pub url: String,
+}
+
+/// Where a zone's records go.
+#[derive(Clone, Copy, Debug)]
+pub enum Backend<'a> {
+    /// The controller's own DNS server.
+    Builtin,
+    /// A server that takes dynamic updates.
+    Rfc2136(&'a Rfc2136),
+    /// Amazon Route 53.
+    Route53(&'a Route53),
+    /// A provider sidecar written for external-dns.
+    ExternalDnsWebhook(&'a ExternalDnsWebhook),
+}
+
+pub(super) fn every_namespace() -> Vec<Glob> {
+    vec![Glob::any()]
+}
+
+fn both_families() -> Vec<Family> {
+    vec![Family::Ipv4, Family::Ipv6]
+}
+
+fn ten_minutes() -> Period {
+    Period::from_secs(600)
+}
+
+fn sidecar_url() -> String {
+    "http://127.0.0.1:8888".into()
+}
+
+impl Zone {
+    /// The zone that exists when the config has no `zones`.
+    pub(super) fn cluster(name: Fqdn) -> Self {
+        Self {
+            name,
+            id: None,
+            sources: Some(vec![Source::Headless]),
+            view: ZoneView::Both,
+            namespaces: every_namespace(),
+            families: both_families(),
+            ttl: None,
+            resync: ten_minutes(),
+            node_domain: None,
+            marker_domain: None,
+            ingress_classes: None,
+            adopt: Vec::new(),
+            builtin: Some(Builtin {}),
+            rfc2136: None,
+            route53: None,
+            external_dns_webhook: None,
+        }
+    }
+
+    /// The zone's key in the ledger, in metrics and on the command line.
+    pub fn id(&self) -> &str {
+        self.id.as_ref().map_or(self.name.as_str(), Id::as_str)
+    }
+
+    /// Where its names come from.
+    pub fn sources(&self) -> &[Source] {
+        self.sources.as_deref().unwrap_or_default()
+    }
+
+    /// Whether it lists `source`.
+    pub fn has_source(&self, source: Source) -> bool {
+        self.sources().contains(&source)
+    }
+
+    /// Whether it serves names of `view`.
+    pub fn has_view(&self, view: View) -> bool {
+        !matches!((self.view, view), (ZoneView::Internal, View::External) | (ZoneView::External, View::Internal))
+    }
+
+    /// Whether it takes the objects of `namespace`.
+    pub fn takes_namespace(&self, namespace: &str) -> bool {
+        self.namespaces.iter().any(|glob| glob.matches(namespace))
+    }
+
+    /// Whether it takes addresses of this one's family.
+    pub fn takes_address(&self, address: IpAddr) -> bool {
+        self.families.contains(&if address.is_ipv4() { Family::Ipv4 } else { Family::Ipv6 })
+    }
+
+    /// Whether it takes an Ingress of `class`.
+    pub fn takes_ingress_class(&self, class: Option<&str>) -> bool {
+        self.ingress_classes.as_ref().is_none_or(|classes| classes.iter().any(|listed| Some(listed.as_str()) == class))
+    }
+
+    /// Whether `name` is `svc.ZONE` or below it, in a zone that keeps those names for `headless`.
+    pub fn reserves(&self, name: &Fqdn) -> bool {
+        let below_svc = |labels: &str| labels.rsplit('.').next() == Some("svc");
+        self.has_source(Source::Headless) && name.labels_before(&self.name).is_some_and(below_svc)
+    }
+
+    /// The TTL, in seconds, of a name from `source` that sets none.
+    pub fn ttl(&self, source: Source) -> u32 {
+        let default = if source == Source::Headless { 5 } else { 60 };
+        self.ttl.and_then(|ttl| ttl.get().as_secs().try_into().ok()).unwrap_or(default)
+    }
+
+    /// The domain of the nodes' names.
+    pub fn node_domain(&self) -> &Fqdn {
+        self.node_domain.as_ref().unwrap_or(&self.name)
+    }
+
+    /// The domain of the TXT markers.
+    pub fn marker_domain(&self) -> &Fqdn {
+        self.marker_domain.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Where its records go.
+    pub fn backend(&self) -> Backend<'_> {
+        self.backends().next().unwrap_or(Backend::Builtin)
+    }
+
+    /// Whether the controller's own server answers for it.
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.backend(), Backend::Builtin)
+    }
+
+    pub(super) fn backends(&self) -> impl Iterator<Item = Backend<'_>> {
+        [
+            self.builtin.as_ref().map(|_| Backend::Builtin),
+            self.rfc2136.as_ref().map(Backend::Rfc2136),
+            self.route53.as_ref().map(Backend::Route53),
+            self.external_dns_webhook.as_ref().map(Backend::ExternalDnsWebhook),
+        ]
+        .into_iter()
+        .flatten()
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Headless => "headless",
+            Self::Annotations => "annotations",
+            Self::Ingress => "ingress",
+            Self::Nodes => "nodes",
+        })
+    }
+}
+
+impl fmt::Display for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Internal => "internal",
+            Self::External => "external",
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The ledger's stored format.
+//!
+//! The ledger is a set of ConfigMaps with the label [`LABEL`]. Each holds one [`Page`] of one zone under [`KEY`]. A
+//! page stands alone, so a write of one ConfigMap never leaves the ledger half changed.
+
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Fqdn, config::Source};
+
+/// The label on every ConfigMap of the ledger.
+pub const LABEL: &str = "nameplate.dev/ledger";
+/// The key of the page in a ConfigMap's `data`.
+pub const KEY: &str = "page.json";
+const VERSION: u32 = 1;
+
+/// Some of one zone's names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page {
+    v: u32,
+    /// The zone's id.
+    pub zone: String,
+    /// A digest of the config keys that decide which names the zone gets, as they were when the page was last compared
+    /// with the cluster. Under another digest, a name that is no longer wanted may be the config's doing.
+    pub config: String,
+    /// The names.
+    pub names: BTreeMap<Fqdn, Entry>,
+    /// For the brake: how many of the page's names were deleted, by Unix time in seconds.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub deleted: BTreeMap<u64, u32>,
+}
+
+/// What the ledger knows about a name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    /// Where the name came from.
+    pub source: Source,
+    /// Who holds it. A headless name has no holder, nor has one that was found in the zone and that nobody wants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holder: Option<Holder>,
+    /// The other namespaces that may add addresses, as patterns that [`shares`] reads.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared_with: Vec<String>,
+    /// Set once the name's grace has run out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deletion: Option<Deletion>,
+}
+
+/// The holder of a name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Holder {
+    /// The objects of this namespace.
+    Namespace(String),
+    /// The Node whose own name it is.
+    Node(String),
+    /// A Node that reports it among its addresses. It yields to every other claim.
+    NodeAddress(String),
+}
+
+/// A deletion that is due.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deletion {
+    /// Whether it may go ahead.
+    pub state: DeletionState,
+    /// When it fell due, in Unix milliseconds. An approval is for this deletion only, not for a later one of the name.
+    pub at: u64,
+}
+
+/// Whether a deletion may go ahead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DeletionState {
+    /// Too many names were going at once.
+    HeldByBrake,
+    /// The config changed.
+    HeldByConfig,
+    /// The brake or a person let it go.
+    Released,
+}
+
+/// Why a page cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A later release wrote it.
+    #[error("its format version is {0}, and this release reads {VERSION}")]
+    Version(u64),
+    /// It is not a page.
+    #[error("it is damaged: {0}")]
+    Damaged(#[source] serde_json::Error),
+}
+
+impl Page {
+    /// An empty page of the zone with this id.
+    pub fn new(zone: &str, config: &str) -> Self {
+        Self { v: VERSION, zone: zone.into(), config: config.into(), names: BTreeMap::new(), deleted: BTreeMap::new() }
+    }
+
+    /// Reads a page.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Head {
+            v: u64,
+        }
+        match serde_json::from_str::<Head>(text).map_err(Error::Damaged)?.v {
+            version if version == u64::from(VERSION) => serde_json::from_str(text).map_err(Error::Damaged),
+            version => Err(Error::Version(version)),
+        }
+    }
+
+    /// The page as it is stored.
+    pub fn to_json(&self) -> String {
+        // Text, numbers and maps keyed by either always serialise.
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl Entry {
+    /// Whether the name's deletion waits for approval.
+    pub fn is_held(&self) -> bool {
+        self.deletion.is_some_and(|deletion| deletion.state != DeletionState::Released)
+    }
+
+    /// The holder that keeps the objects of `namespace` from the name, if any does.
+    pub fn blocker(&self, namespace: &str) -> Option<&Holder> {
+        self.holder.as_ref().filter(|holder| match holder {
+            Holder::Namespace(holder) => holder != namespace && !shares(&self.shared_with, namespace),
+            Holder::Node(_) => true,
+            Holder::NodeAddress(_) => false,
+        })
+    }
+}
+
+/// Whether a `share-with` list takes in `namespace`. In an entry, `*` stands for any text.
+pub fn shares(list: &[String], namespace: &str) -> bool {
+    list.iter().any(|pattern| crate::config::glob_matches(pattern, namespace))
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Namespace(namespace) => write!(f, "namespace {namespace}"),
+            Self::Node(node) | Self::NodeAddress(node) => write!(f, "Node {node}"),
+        }
+    }
+}
+
+/// The held names of the whole ledger, kept up to date one ConfigMap at a time.
+#[derive(Clone, Debug, Default)]
+pub struct Holders {
+    pages: HashMap<String, Page>,
+}
+
+impl Holders {
+    /// Takes in the page that the ConfigMap `config_map` now holds.
+    pub fn apply(&mut self, config_map: &str, mut page: Page) {
+        page.names.retain(|_, entry| entry.holder.is_some());
+        self.pages.insert(config_map.into(), page);
+    }
+
+    /// Forgets a ConfigMap's page.
+    pub fn remove(&mut self, config_map: &str) {
+        self.pages.remove(config_map);
+    }
+
+    /// The entry of `name` in the zone with this id, if someone holds it.
+    pub fn get(&self, zone: &str, name: &Fqdn) -> Option<&Entry> {
+        self.pages.values().filter(|page| page.zone == zone).find_map(|page| page.names.get(name))
+    }
+}
