@@ -31,6 +31,8 @@ pub struct Page {
     /// A digest of the config keys that decide which names the zone gets, as they were when the page was last compared
     /// with the cluster. Under another digest, a name that is no longer wanted may be the config's doing.
     pub config: String,
+    /// A digest of `owner`, `markerDomain` and `adopt`. Under another digest, the page's names may be adopted again.
+    pub adoption: String,
     /// The names.
     pub names: BTreeMap<Fqdn, Entry>,
     /// For the brake: how many of the page's names were deleted, by Unix time in seconds.
@@ -50,6 +52,10 @@ pub struct Entry {
     /// The other namespaces that may add addresses, as patterns that [`shares`] reads.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shared_with: Vec<String>,
+    /// Set until our marker has been seen at the name. Only such a name may be adopted: any other that is no longer
+    /// ours was taken from us.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unconfirmed: bool,
     /// Set once the name's grace has run out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletion: Option<Deletion>,
@@ -101,8 +107,15 @@ pub enum Error {
 
 impl Page {
     /// An empty page of the zone with this id.
-    pub fn new(zone: &str, config: &str) -> Self {
-        Self { v: VERSION, zone: zone.into(), config: config.into(), names: BTreeMap::new(), deleted: BTreeMap::new() }
+    pub fn new(zone: &str, config: &str, adoption: &str) -> Self {
+        Self {
+            v: VERSION,
+            zone: zone.into(),
+            config: config.into(),
+            adoption: adoption.into(),
+            names: BTreeMap::new(),
+            deleted: BTreeMap::new(),
+        }
     }
 
     /// Reads a page.
