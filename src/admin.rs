@@ -10,8 +10,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
+use nameplate_webhook::server::Server;
 use prometheus_client::{encoding::text, registry::Registry};
-use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -37,10 +38,10 @@ impl Admin {
 
     /// Serves until the future is dropped, so that probes are still answered during a drain.
     pub async fn serve(self, address: SocketAddr) -> anyhow::Result<()> {
-        let listener = TcpListener::bind(address).await;
-        let listener = listener.with_context(|| format!("cannot listen on {address} (--admin)"))?;
-        tracing::info!(address = %listener.local_addr()?, "serving probes and metrics");
-        Ok(axum::serve(listener, self.router()).await?)
+        let server = Server::bind(address).with_context(|| format!("cannot listen on {address} (--admin)"))?;
+        tracing::info!(address = %server.address()?, "serving probes and metrics");
+        server.serve(self.router(), CancellationToken::new()).await;
+        Ok(())
     }
 
     fn router(self) -> Router {

@@ -1,1 +1,3 @@
 //! HTTPS admission: review in, verdict and patch out.
+
+pub mod server;
