@@ -3,11 +3,24 @@
 //! Text becomes a [`Label`] or an [`Fqdn`] before it travels, so a bad name cannot reach a patch or a DNS message.
 //! A [`Config`] says which rules hold in a namespace and which zones exist, and the [`ledger`] remembers who holds
 //! each name.
+//!
+//! An [`Object`] is a Kubernetes object cut down to what the rules read. One evaluation serves three callers:
+//! [`derive()`] gives the controller the [`Intent`] of a stored object, [`admit`] gives admission and `nameplate check`
+//! the [`Finding`]s of a write, and [`stamp`] gives the edits that make a name reach cluster DNS.
 
+pub mod annotation;
 pub mod config;
 pub mod duration;
+mod evaluate;
+mod finding;
 pub mod ledger;
 mod name;
+mod object;
+pub mod stamp;
 
+pub use annotation::map::HostnamesMap;
 pub use config::Config;
+pub use evaluate::{Derived, Intent, Rename, admit, derive, rename};
+pub use finding::{Field, Finding};
 pub use name::{Fqdn, FqdnError, Label, LabelError};
+pub use object::{Kind, Object};

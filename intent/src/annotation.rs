@@ -1,0 +1,78 @@
+//! The annotations' keys, and the syntax of their values.
+
+pub(crate) mod hosts;
+pub(crate) mod label;
+pub(crate) mod map;
+pub(crate) mod near_miss;
+pub(crate) mod pattern;
+pub(crate) mod scalar;
+
+use crate::Config;
+
+/// A pod's hostname.
+pub const HOSTNAME: &str = "pod.beta.kubernetes.io/hostname";
+/// A pod's subdomain: the name of its headless Service.
+pub const SUBDOMAIN: &str = "pod.beta.kubernetes.io/subdomain";
+/// A pod's hostname, with `{pod}` or `{node}` in it.
+pub const HOSTNAME_PATTERN: &str = "nameplate.dev/hostname";
+/// The hostnames of an Endpoints object's addresses.
+pub const HOSTNAMES_MAP: &str = "endpoints.beta.kubernetes.io/hostnames-map";
+/// Host names for clients on the cluster's own network.
+pub const INTERNAL: &str = "dns.alpha.kubernetes.io/internal";
+/// Host names for clients outside the cluster's network.
+pub const EXTERNAL: &str = "dns.alpha.kubernetes.io/external";
+/// The TTL of an object's names.
+pub const TTL: &str = "nameplate.dev/ttl";
+/// The other namespaces that may add addresses to an object's names.
+pub const SHARE_WITH: &str = "nameplate.dev/share-with";
+/// What the webhook made of a pod's annotations. It is for people to read, and never trusted.
+pub const STAMP: &str = "nameplate.dev/intent";
+
+const KEYS: [&str; 8] = [HOSTNAME, SUBDOMAIN, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, EXTERNAL, TTL, SHARE_WITH];
+
+/// The API server's limit on all the annotations of one object, which it applies only after mutating admission.
+const MAX_LEN: usize = 256 * 1024;
+
+/// Whether `key` is an annotation that Nameplate reads. The stamp is not one.
+pub fn is_ours(_config: &Config, key: &str) -> bool {
+    KEYS.contains(&key)
+}
+
+/// Why a value is refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Fault {
+    /// The broken rule, worded to follow the quoted value.
+    pub rule: String,
+    /// What to do about it.
+    pub fix: String,
+    /// Whether length is all that is wrong.
+    pub too_long: bool,
+}
+
+impl Fault {
+    pub fn new(rule: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { rule: rule.into(), fix: fix.into(), too_long: false }
+    }
+
+    pub fn too_long(rule: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { too_long: true, ..Self::new(rule, fix) }
+    }
+
+    /// Refuses a value that no object can hold, which bounds the work on the others.
+    pub fn unless_storable(text: &str) -> Result<(), Self> {
+        if text.len() <= MAX_LEN {
+            return Ok(());
+        }
+        Err(Self::new(format!("is {} bytes long, and annotations may have {MAX_LEN}", text.len()), "shorten it"))
+    }
+}
+
+/// The entries of a comma-separated list, without the spaces around them and without the empty ones.
+pub(crate) fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim_ascii).filter(|entry| !entry.is_empty())
+}
+
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() }
+}

@@ -1,0 +1,64 @@
+//! The TTL, and the namespaces of `share-with`.
+
+use super::Fault;
+use crate::{config::Glob, duration};
+
+/// The largest TTL (RFC 2181, section 8).
+const MAX_TTL: u32 = i32::MAX.unsigned_abs();
+
+/// Reads a TTL, in seconds.
+pub fn parse_ttl(text: &str) -> Result<u32, Fault> {
+    let too_long = || Fault::new(format!("is more than the {MAX_TTL} seconds that DNS allows"), "try \"1h\"");
+    match duration::parse(text.trim_ascii()) {
+        Ok(time) if time.subsec_nanos() != 0 => {
+            Err(Fault::new("is not a whole number of seconds", format!("try \"{}\"", time.as_secs().max(1))))
+        }
+        Ok(time) => u32::try_from(time.as_secs()).ok().filter(|&ttl| ttl <= MAX_TTL).ok_or_else(too_long),
+        Err(duration::Error::Overflow) => Err(too_long()),
+        Err(error) => Err(Fault::new(error.to_string(), "try \"60\" or \"5m\"")),
+    }
+}
+
+/// Reads one entry of `share-with`.
+pub fn parse_namespace(entry: &str) -> Result<String, Fault> {
+    let is_valid = |text: &str| Glob::try_from(text.to_owned()).is_ok() && text.trim_matches('-') == text;
+    if is_valid(entry) {
+        return Ok(entry.into());
+    }
+    let lower = entry.to_ascii_lowercase().replace('_', "-");
+    let fix = if is_valid(&lower) { format!("try {lower:?}") } else { "list namespaces as \"team-a,team-b\"".into() };
+    Err(Fault::new("is not a namespace's name (a-z, 0-9 and '-', with '*' for any text)", fix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ttl_is_whole_seconds_that_fit_in_31_bits() {
+        for (text, ttl) in [("0", 0), ("60", 60), (" 5m\n", 300), ("1.5m", 90), ("2147483647", MAX_TTL)] {
+            assert_eq!(parse_ttl(text), Ok(ttl), "{text:?}");
+        }
+        for (text, rule) in [
+            ("", "is neither"),
+            ("-1", "is neither"),
+            ("1d", "is neither"),
+            ("1500ms", "whole number"),
+            ("2147483648", "more than"),
+            ("99999999999999999999", "more than"),
+        ] {
+            assert!(parse_ttl(text).unwrap_err().rule.contains(rule), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_namespace_may_have_stars() {
+        for text in ["a", "*", "team-*"] {
+            assert_eq!(parse_namespace(text).unwrap(), text);
+        }
+        assert_eq!(parse_namespace("Team_A").unwrap_err().fix, "try \"team-a\"");
+        for text in ["a b", "a;b", "-a", "a.b"] {
+            assert!(parse_namespace(text).unwrap_err().fix.starts_with("list namespaces"), "{text}");
+        }
+    }
+}

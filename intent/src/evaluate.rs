@@ -1,0 +1,216 @@
+//! Applying the rules to an object.
+
+mod hostname;
+mod keys;
+mod names;
+pub(crate) mod replica;
+mod report;
+#[cfg(test)]
+pub(crate) mod tests;
+
+use self::{
+    replica::Replica,
+    report::{Report, Seen},
+};
+use crate::{
+    Config, Field, Finding, Fqdn, HostnamesMap, Kind, Label, Object,
+    annotation::{Fault, HOSTNAMES_MAP},
+    config::{Check, Level, Mode, Rules},
+    finding::quoted,
+    ledger::Holders,
+    object::Body,
+};
+
+/// What an object asks for, as far as that may be published.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Intent {
+    /// A pod's hostname: the annotation's, else the field's. A StatefulSet's or indexed Job's pod keeps its own.
+    pub hostname: Option<Label>,
+    /// Its subdomain, likewise.
+    pub subdomain: Option<Label>,
+    /// Whether the pod's hostname or subdomain comes from an annotation, so that it belongs in the hostnames-map.
+    pub annotated_name: bool,
+    /// The names for the internal view, whether or not a zone takes them.
+    pub internal: Vec<Fqdn>,
+    /// The names for the external view, which for an Ingress are its rules' hosts.
+    pub external: Vec<Fqdn>,
+    /// The class of an Ingress.
+    pub ingress_class: Option<String>,
+    /// The TTL of its names, in seconds.
+    pub ttl: Option<u32>,
+    /// The other namespaces that may add addresses, as patterns that [`crate::ledger::shares`] reads.
+    pub share_with: Vec<String>,
+    /// The hostnames-map of an Endpoints object.
+    pub map: Option<HostnamesMap>,
+}
+
+/// What the rules make of a stored object.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Derived {
+    /// What may be published. It is empty in audit mode.
+    pub intent: Intent,
+    /// What is wrong, at any level.
+    pub findings: Vec<Finding>,
+    /// Set if a pod's fields are not what its annotations ask for, so that cluster DNS does not serve that name.
+    pub unstamped: Option<String>,
+}
+
+/// The annotations that give a pod, or a workload's pods, a name that the fields do not.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rename {
+    /// The hostname or its pattern.
+    pub hostname: Option<String>,
+    /// The subdomain.
+    pub subdomain: Option<String>,
+}
+
+/// Applies the rules to a stored object, trusting nothing that admission did.
+pub fn derive(config: &Config, object: &Object) -> Derived {
+    let evaluation = Evaluation::new(config, object, Stage::Stored).run();
+    let findings = evaluation.report.finish().0;
+    match evaluation.rules.mode() {
+        Mode::Enforce => Derived { intent: evaluation.intent, findings, unstamped: evaluation.unstamped },
+        Mode::Audit => Derived { findings, ..Derived::default() },
+    }
+}
+
+/// The denials and warnings for a write of `object`, over `old` if it is an update.
+///
+/// Without `holders`, `name-taken` is skipped.
+pub fn admit(config: &Config, object: &Object, old: Option<&Object>, holders: Option<&Holders>) -> Vec<Finding> {
+    if object.is_mirror_pod() {
+        return Vec::new();
+    }
+    let stage = if old.is_some() { Stage::Update } else { Stage::Create };
+    let run = |object, ceiling, excused| {
+        let evaluation = Evaluation::new(config, object, stage);
+        Evaluation { holders, report: Report::new(evaluation.rules, ceiling, excused), ..evaluation }
+            .run()
+            .report
+            .finish()
+    };
+    // The API server sends no plain Ingress, so a denial would be one that `nameplate check` alone makes.
+    let is_plain_ingress = object.kind() == Kind::Ingress && !object.is_annotated(config);
+    let lenient = object.controller().is_some() || is_plain_ingress;
+    let ceiling = if lenient { Level::Warn } else { ceiling(config.rules(object.namespace())) };
+
+    let (mut findings, _) = run(object, ceiling, Seen::new());
+    if let Some(old) = old.filter(|_| findings.iter().any(|finding| finding.level == Level::Deny)) {
+        (findings, _) = run(object, ceiling, run(old, ceiling, Seen::new()).1);
+    }
+    findings.retain(|finding| finding.level != Level::Ignore);
+    findings
+}
+
+/// How stamping would rename a pod like `object`, or its pods, once its namespace is in `mode: enforce`.
+pub fn rename(config: &Config, object: &Object) -> Option<Rename> {
+    let rename = Evaluation::new(config, object, Stage::Create).run().rename;
+    (rename != Rename::default() && !object.is_mirror_pod()).then_some(rename)
+}
+
+/// The highest level that a finding can have in a namespace.
+fn ceiling(rules: Rules<'_>) -> Level {
+    if rules.mode() == Mode::Audit { Level::Warn } else { Level::Deny }
+}
+
+/// The moment in an object's life at which it is looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Create,
+    Update,
+    Stored,
+}
+
+/// One pass of the rules over one object. Each submodule adds the methods of its own rules.
+pub(crate) struct Evaluation<'a> {
+    config: &'a Config,
+    rules: Rules<'a>,
+    object: &'a Object,
+    stage: Stage,
+    holders: Option<&'a Holders>,
+    report: Report<'a>,
+    pub intent: Intent,
+    pub rename: Rename,
+    unstamped: Option<String>,
+    /// The lists as the stamp has them: the intent's names, and the patterns that still wait for a node.
+    pub shown_internal: Vec<String>,
+    pub shown_external: Vec<String>,
+}
+
+impl<'a> Evaluation<'a> {
+    pub fn new(config: &'a Config, object: &'a Object, stage: Stage) -> Self {
+        let rules = config.rules(object.namespace());
+        Self {
+            config,
+            rules,
+            object,
+            stage,
+            holders: None,
+            report: Report::new(rules, ceiling(rules), Seen::new()),
+            intent: Intent::default(),
+            rename: Rename::default(),
+            unstamped: None,
+            shown_internal: Vec::new(),
+            shown_external: Vec::new(),
+        }
+    }
+
+    pub fn run(mut self) -> Self {
+        match &self.object.body {
+            Body::Pod(_) | Body::Workload(..) => {
+                if let Some(replica) = Replica::of(self.object) {
+                    self.hostname(&replica);
+                    self.pod_names(&replica);
+                }
+            }
+            Body::Service(spec) => self.service_names(spec),
+            Body::Ingress(spec) => self.ingress_names(spec),
+            Body::Endpoints(_) => self.map(),
+        }
+        if self.object.kind() != Kind::Endpoints {
+            self.options();
+        }
+        self.keys();
+        if self.schema() {
+            self
+        } else {
+            Self { report: self.report, ..Self::new(self.config, self.object, self.stage) }
+        }
+    }
+
+    fn map(&mut self) {
+        let Some(text) = self.object.annotations().get(HOSTNAMES_MAP) else { return };
+        let map = match HostnamesMap::parse(text) {
+            Ok(map) => map,
+            Err(faults) => {
+                for (part, fault) in faults {
+                    self.report.withhold(Check::HostnamesMap, self.field(HOSTNAMES_MAP), Some(&part), fault);
+                }
+                return;
+            }
+        };
+        // A map that the controller keeps differs from the addresses whenever a running pod was renamed.
+        let is_hand_written = self.stage != Stage::Stored && self.object.metadata.labels.managed_by.is_none();
+        for (subset, list, index, address) in self.object.addresses().filter(|_| is_hand_written) {
+            let name = address.ip.parse().ok().and_then(|ip| map.get(ip));
+            if let Some(name) = name.filter(|name| !["", name.as_str()].contains(&&*address.hostname)) {
+                let field = Field::new(format!("subsets[{subset}].{list}[{index}].hostname"));
+                let fault = Fault::new(
+                    format!("keeps the map's name for {}, {name:?}, out of cluster DNS", quoted(&address.ip)),
+                    "remove the field, or make the two the same",
+                );
+                self.report.add(Check::NoEffect, false, field, Some(&address.hostname), fault);
+            }
+        }
+        self.intent.map = Some(map);
+    }
+
+    /// What stands before `metadata` and `spec` in the paths of the fields that ask for names.
+    fn prefix(&self) -> &'static str {
+        self.object.kind().template_prefix().unwrap_or_default()
+    }
+
+    fn field(&self, key: &str) -> Field {
+        Field::annotation(self.prefix(), key)
+    }
+}

@@ -1,0 +1,252 @@
+//! A pod's hostname and subdomain.
+
+use super::{
+    Evaluation, Rename, Stage,
+    replica::{Name, Replica, head},
+};
+use crate::{
+    Field, Fqdn, Kind, Label, LabelError,
+    annotation::{
+        Fault, HOSTNAME, HOSTNAME_PATTERN, SUBDOMAIN, label,
+        pattern::{NODE, POD},
+    },
+    config::Check,
+    finding::quoted,
+};
+
+/// The longest hostname that Linux takes, and so the longest name under `setHostnameAsFQDN`.
+const MAX_KERNEL_NAME: usize = 64;
+
+/// A valid annotation, and the name that it gives.
+struct Asked<'a> {
+    key: &'static str,
+    value: &'a str,
+    name: Name,
+}
+
+/// The hostname or the subdomain.
+struct Half<'a> {
+    /// Its field in the pod's spec.
+    field: &'static str,
+    /// What the pod has there without us.
+    given: Option<Name>,
+    /// The controller that puts it there.
+    setter: Option<&'static str>,
+    asked: Option<Asked<'a>>,
+}
+
+impl Half<'_> {
+    fn name(&self) -> Option<&Name> {
+        self.asked.as_ref().map(|asked| &asked.name).or(self.given.as_ref())
+    }
+
+    fn label(&self) -> Option<Label> {
+        self.name().filter(|name| name.exact).and_then(|name| Label::parse(&name.text).ok())
+    }
+
+    /// The annotation, if the field does not have its name.
+    fn change(&self) -> Option<&Asked<'_>> {
+        self.asked.as_ref().filter(|asked| self.given.as_ref().is_none_or(|given| given.text != asked.name.text))
+    }
+}
+
+impl<'a> Evaluation<'a> {
+    pub(super) fn hostname(&mut self, replica: &Replica<'_>) {
+        let annotations = self.object.annotations();
+        let has = |key| annotations.get(key).is_some();
+        let has_hostname = has(HOSTNAME) || has(HOSTNAME_PATTERN);
+        if !has_hostname && !has(SUBDOMAIN) && !replica.spec.hostname_as_fqdn {
+            self.intent.hostname = Label::parse(&replica.spec.hostname).ok();
+            self.intent.subdomain = Label::parse(&replica.spec.subdomain).ok();
+            return;
+        }
+
+        let given = |text: &str| (!text.is_empty()).then(|| Name::exact(text));
+        let (setter, set) = replica.set_hostname.clone().unzip();
+        let mut hostname = Half {
+            field: "hostname",
+            given: set.or_else(|| given(&replica.spec.hostname)),
+            setter,
+            asked: self.asked_hostname(replica),
+        };
+        let mut subdomain = Half {
+            field: "subdomain",
+            given: given(replica.set_subdomain.unwrap_or(&replica.spec.subdomain)),
+            setter: replica.set_subdomain.map(|_| "StatefulSet"),
+            asked: self.asked_label(SUBDOMAIN, Check::Subdomain, label::parse),
+        };
+        let annotated = hostname.asked.is_some() || subdomain.asked.is_some();
+        self.settle(&mut hostname);
+        self.settle(&mut subdomain);
+
+        if !self.fits(replica, &hostname, &subdomain) {
+            // Stamping a name that the kubelet refuses would keep the pod from starting.
+            (hostname.asked, subdomain.asked) = (None, None);
+        }
+        if let (Some(asked), None, false) = (&subdomain.asked, hostname.name(), has_hostname) {
+            let fix = format!("add {HOSTNAME_PATTERN}: \"{POD}\", or {HOSTNAME} for a fixed name");
+            let fault = Fault::new("gives the pod no DNS name, because it has no hostname", fix);
+            self.report.withhold(Check::NoEffect, self.field(asked.key), Some(asked.value), fault);
+        }
+        self.shared(replica, &hostname, &subdomain);
+        self.changes(&hostname, &subdomain);
+
+        self.intent.hostname = hostname.label();
+        self.intent.subdomain = subdomain.label();
+        let kept_by_controller = annotated && hostname.setter.is_some();
+        self.intent.annotated_name = hostname.asked.is_some() || subdomain.asked.is_some() || kept_by_controller;
+    }
+
+    fn asked_label(
+        &mut self,
+        key: &'static str,
+        check: Check,
+        parse: fn(&str) -> Result<Label, Fault>,
+    ) -> Option<Asked<'a>> {
+        let value = self.object.annotations().get(key)?;
+        let label = parse(value).map_err(|fault| self.report.withhold(check, self.field(key), Some(value), fault));
+        Some(Asked { key, value, name: Name::exact(label.ok()?.as_str()) })
+    }
+
+    fn asked_hostname(&mut self, replica: &Replica<'_>) -> Option<Asked<'a>> {
+        let fixed = self.asked_label(HOSTNAME, Check::Hostname, label::parse_hostname);
+        let Some(value) = self.object.annotations().get(HOSTNAME_PATTERN) else { return fixed };
+        let name = match expand(value, replica) {
+            Ok(name) => name,
+            Err(fault) => {
+                let check = if fault.too_long { Check::FqdnLength } else { Check::Hostname };
+                self.report.withhold(check, self.field(HOSTNAME_PATTERN), Some(value), fault);
+                return fixed;
+            }
+        };
+        if let Some(fixed) = fixed.filter(|fixed| !name.exact || fixed.name.text != name.text) {
+            let rule = format!("disagrees with {HOSTNAME_PATTERN}, which is {}", quoted(value));
+            let fault = Fault::new(rule, "remove one of the two annotations");
+            self.report.withhold(Check::FieldConflict, self.field(HOSTNAME), Some(fixed.value), fault);
+        }
+        Some(Asked { key: HOSTNAME_PATTERN, value, name })
+    }
+
+    /// Drops an annotation that loses to the field. It wins only on a running pod that no controller names.
+    fn settle(&mut self, half: &mut Half<'_>) {
+        let (Some(asked), Some(given)) = (&half.asked, &half.given) else { return };
+        let is_pod_name = asked.value == POD && half.setter == Some("StatefulSet");
+        let agrees = asked.name.text == given.text && (is_pod_name || (asked.name.exact && given.exact));
+        if agrees || (self.is_running_pod() && half.setter.is_none()) {
+            return;
+        }
+        let (field, given) = (half.field, quoted(&given.text));
+        let fault = match half.setter {
+            Some(setter) if field == "subdomain" => Fault::new(
+                format!("disagrees with the {setter}'s serviceName, {given}, which is its pods' subdomain"),
+                format!("try {given}, or remove the annotation"),
+            ),
+            Some(setter) => Fault::new(
+                format!("disagrees with the hostnames that the {setter} gives its pods, such as {given}"),
+                "remove the annotation: each pod has a name of its own already",
+            ),
+            None => Fault::new(
+                format!("disagrees with {}spec.{field}, which is {given}", self.prefix()),
+                "remove one of the two, or make them the same",
+            ),
+        };
+        self.report.withhold(Check::FieldConflict, self.field(asked.key), Some(asked.value), fault);
+        half.asked = None;
+    }
+
+    /// Checks the length of the pod's full name.
+    fn fits(&mut self, replica: &Replica<'_>, hostname: &Half<'_>, subdomain: &Half<'_>) -> bool {
+        let Some(domain) = subdomain.name() else { return true };
+        // Without a hostname, the kubelet takes what fits of the pod's name.
+        let own = || head(&replica.pod.text, Label::MAX_LEN).trim_end_matches(['-', '.']);
+        let host = hostname.name().map_or_else(own, |name| &name.text);
+        let full = format!("{host}.{}.{}.svc.{}", domain.text, self.object.namespace(), self.config.cluster_domain);
+        let (name, limit, whose) = if host.len() > Label::MAX_LEN {
+            (host, Label::MAX_LEN, "a label may have")
+        } else if replica.spec.hostname_as_fqdn {
+            (&*full, MAX_KERNEL_NAME, "with setHostnameAsFQDN a pod starts only with at most")
+        } else {
+            (&*full, Fqdn::MAX_LEN, "a name may have")
+        };
+        if name.len() <= limit {
+            return true;
+        }
+        let or = if limit == MAX_KERNEL_NAME { ", or remove setHostnameAsFQDN" } else { "" };
+        let fault = Fault::too_long(
+            format!("gives the name {}, which is {} bytes long, and {whose} {limit}", quoted(name), name.len()),
+            format!("shorten the name by {}{or}", name.len() - limit),
+        );
+        let (field, value) = match hostname.asked.as_ref().or(subdomain.asked.as_ref()) {
+            Some(asked) => (self.field(asked.key), Some(asked.value)),
+            None if replica.spec.hostname_as_fqdn => {
+                (Field::new(format!("{}spec.setHostnameAsFQDN", self.prefix())), None)
+            }
+            // The annotations are at fault already, and the fields are not ours to judge.
+            None => return true,
+        };
+        self.report.withhold(Check::FqdnLength, field, value, fault);
+        false
+    }
+
+    fn shared(&mut self, replica: &Replica<'_>, hostname: &Half<'_>, subdomain: &Half<'_>) {
+        let asked = hostname.asked.as_ref().or(subdomain.asked.as_ref()).filter(|_| replica.several);
+        if let (Some(asked), Some(host), Some(domain)) = (asked, hostname.label(), subdomain.label()) {
+            let fault = Fault::new(
+                format!("makes every replica answer to the one name \"{host}.{domain}\""),
+                format!("for a name each, use {HOSTNAME_PATTERN}: \"{POD}\" as the hostname"),
+            );
+            self.report.add(Check::SharedHostname, false, self.field(asked.key), Some(asked.value), fault);
+        }
+    }
+
+    /// Notes where the annotations and the fields differ.
+    fn changes(&mut self, hostname: &Half<'_>, subdomain: &Half<'_>) {
+        let value = |half: &Half<'_>| half.change().map(|asked| asked.value.to_owned());
+        self.rename = Rename { hostname: value(hostname), subdomain: value(subdomain) };
+        if !self.is_running_pod() {
+            return;
+        }
+        let mut differences = Vec::new();
+        for half in [hostname, subdomain] {
+            let Some(asked) = half.change() else { continue };
+            let given = half.given.as_ref().map_or_else(|| "not set".into(), |given| quoted(&given.text));
+            let field = format!("spec.{} is {given}", half.field);
+            differences.push(format!("{field}, and {} asks for {}", asked.key, quoted(&asked.name.text)));
+            if self.stage == Stage::Update {
+                let fault = Fault::new(
+                    format!("does not rename a running pod in cluster DNS: {field}, and cannot change"),
+                    "recreate the pod",
+                );
+                self.report.add(Check::NoEffect, false, self.field(asked.key), Some(asked.value), fault);
+            }
+        }
+        if !differences.is_empty() {
+            let cure = if self.object.is_mirror_pod() { "set the field in its manifest" } else { "recreate the pod" };
+            self.unstamped = Some(format!("{}: cluster DNS does not serve that name; {cure}", differences.join("; ")));
+        }
+    }
+
+    fn is_running_pod(&self) -> bool {
+        self.object.kind() == Kind::Pod && self.stage != Stage::Create
+    }
+}
+
+/// The hostname that a pattern gives the replica.
+fn expand(pattern: &str, replica: &Replica<'_>) -> Result<Name, Fault> {
+    label::check_pattern(pattern)?;
+    if pattern.contains(NODE) && !replica.pinned {
+        return Err(Fault::new(
+            "uses {node}, but a hostname is fixed when the pod is created, and its node is not known then",
+            "try \"{pod}\", set nodeName, or use a DaemonSet",
+        ));
+    }
+    let name = replica.expand(pattern);
+    let Err(error) = Label::parse(&name.text) else { return Ok(name) };
+    let rule = format!("{} {}, which {error}", if name.exact { "gives" } else { "can give" }, quoted(&name.text));
+    Err(match error {
+        LabelError::TooLong(length) => {
+            Fault::too_long(rule, format!("shorten the pattern or the object's name by {}", length - Label::MAX_LEN))
+        }
+        _ => Fault::new(rule, "use only a-z, 0-9 and '-' in the object's name"),
+    })
+}

@@ -1,0 +1,94 @@
+//! The annotations as a set: whether each key is spelled right and in the right place, and the namespace's schema.
+
+use serde_json::Value;
+
+use super::Evaluation;
+use crate::{
+    Field, Kind,
+    annotation::{self, EXTERNAL, Fault, HOSTNAMES_MAP, INTERNAL, SHARE_WITH, STAMP, TTL, near_miss},
+    config::Check,
+    object::{Body, wire::Annotations},
+};
+
+/// The kinds that read `key`, where a pod stands for templates too, and how to say so.
+fn readers(key: &str) -> (&'static [Kind], &'static str) {
+    match key {
+        HOSTNAMES_MAP => (&[Kind::Endpoints], "Endpoints"),
+        INTERNAL | EXTERNAL => (&[Kind::Pod, Kind::Service], "a pod, a pod template or a Service"),
+        TTL | SHARE_WITH => (&[Kind::Pod, Kind::Service, Kind::Ingress], "a pod, a Service or an Ingress"),
+        _ => (&[Kind::Pod], "a pod or a pod template"),
+    }
+}
+
+impl Evaluation<'_> {
+    pub(super) fn keys(&mut self) {
+        let object = self.object;
+        if let Body::Workload(_, job) = &object.body {
+            self.place("", &object.metadata.annotations, object.kind());
+            self.place("spec.jobTemplate.", job, Kind::Job);
+            self.place(self.prefix(), object.annotations(), Kind::Pod);
+        } else {
+            self.place("", object.annotations(), object.kind());
+        }
+    }
+
+    /// Checks the annotations below `prefix`, which are those of a `kind`.
+    fn place(&mut self, prefix: &str, annotations: &Annotations, kind: Kind) {
+        for (key, value) in annotations.iter() {
+            let fault = if annotation::is_ours(self.config, key) {
+                self.misplaced(key, value, kind)
+            } else {
+                near_miss::check(key)
+            };
+            if let Some(fault) = fault {
+                self.report.add(Check::NoEffect, false, Field::annotation(prefix, key), None, fault);
+            }
+        }
+    }
+
+    fn misplaced(&self, key: &str, value: &str, kind: Kind) -> Option<Fault> {
+        let (kinds, places) = readers(key);
+        let fix = if kinds.contains(&kind) {
+            return None;
+        } else if kind.template_prefix().is_some() && kinds.contains(&Kind::Pod) {
+            // Charts often put one set of annotations on a workload and on its template.
+            if self.object.annotations().get(key) == Some(value) {
+                return None;
+            }
+            format!("move it to {}metadata.annotations", self.prefix())
+        } else if kind == Kind::Ingress && kinds.contains(&Kind::Service) {
+            "remove it: an Ingress's names are the hosts of its rules".into()
+        } else {
+            format!("move it to {places}")
+        };
+        Some(Fault::new(format!("has no effect on this {kind}"), fix))
+    }
+
+    /// Applies the namespace's schema, and says whether the object's names may be used.
+    pub(super) fn schema(&mut self) -> bool {
+        // Admission never sees an object without our annotations, so no other place may hold it to the schema.
+        let Some(schema) = self.rules.annotation_schema().filter(|_| self.object.is_annotated(self.config)) else {
+            return true;
+        };
+        let annotations = self.object.annotations();
+        let instance: Value = annotations.iter().filter(|(key, _)| *key != STAMP).collect();
+        let (denied, mut usable) = (self.report.denies(Check::AnnotationSchema), true);
+        for error in schema.validator().iter_errors(&instance) {
+            let key = error.instance_path().as_str().strip_prefix('/');
+            let key = key.map(|key| key.replace("~1", "/").replace("~0", "~"));
+            let (field, verb, subject) = match &key {
+                Some(key) => (self.field(key), "fails", "it"),
+                None => (Field::new(format!("{}metadata.annotations", self.prefix())), "fail", "the set"),
+            };
+            let namespace = self.object.namespace();
+            let fault = Fault::new(
+                format!("{verb} the annotationSchema of namespace {namespace}: {}", error.masked_with(subject)),
+                "make it fit, or ask the cluster's operators to change the policy",
+            );
+            let value = key.and_then(|key| annotations.get(&key));
+            self.report.add(Check::AnnotationSchema, denied, field, value, fault);
+            usable = !denied;
+        }
+        usable
+    }
+}

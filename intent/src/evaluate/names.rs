@@ -1,0 +1,220 @@
+//! The names that an object asks for in zones: whether they are valid, allowed, free and routed.
+
+use std::collections::HashSet;
+
+use super::{
+    Evaluation,
+    replica::{Name, Replica},
+};
+use crate::{
+    Field, Fqdn,
+    annotation::{self, EXTERNAL, Fault, INTERNAL, SHARE_WITH, TTL, hosts, pattern, scalar},
+    config::{Check, Source, View, Zone},
+    finding::quoted,
+    object::wire::{IngressSpec, ServiceSpec},
+};
+
+const LEGACY_INGRESS_CLASS: &str = "kubernetes.io/ingress.class";
+
+/// A valid name that an object asks for.
+struct Claim<'a> {
+    field: &'a Field,
+    /// The entry as it was typed.
+    entry: &'a str,
+    /// The entry in its one spelling, with its placeholders.
+    pattern: String,
+    /// The name, or the longest that the pattern gives.
+    name: Fqdn,
+    exact: bool,
+}
+
+impl<'a> Claim<'a> {
+    fn read(field: &'a Field, entry: &'a str, replica: Option<&Replica<'_>>) -> Result<Self, Fault> {
+        let pattern = hosts::parse(entry, replica.is_some())?;
+        let Name { text, exact } = replica.map_or_else(|| Name::exact(&pattern), |replica| replica.expand(&pattern));
+        let name = hosts::host_name(&text).map_err(|fault| Fault {
+            rule: format!("{} {}, which {}", if exact { "gives" } else { "can give" }, quoted(&text), fault.rule),
+            ..fault
+        })?;
+        Ok(Self { field, entry, pattern, name, exact })
+    }
+
+    /// Whether every name that it can give is `domain` or below it.
+    fn is_within(&self, domain: &Fqdn) -> bool {
+        if self.exact {
+            return self.name.is_within(domain);
+        }
+        // Only the labels after the last placeholder are certain.
+        let certain = self.pattern.rsplit('}').next().and_then(|rest| rest.split_once('.'));
+        certain.is_some_and(|(_, parent)| Fqdn::parse(parent).is_ok_and(|parent| parent.is_within(domain)))
+    }
+}
+
+impl<'a> Evaluation<'a> {
+    pub(super) fn pod_names(&mut self, replica: &Replica<'_>) {
+        let useless = (!replica.spec.host_network).then(|| {
+            Fault::new(
+                "publishes nothing, because the pod is not on the host's network",
+                "set hostNetwork: true, or put the annotation on a LoadBalancer or NodePort Service",
+            )
+        });
+        self.lists(Some(replica), useless.as_ref());
+    }
+
+    pub(super) fn service_names(&mut self, spec: &ServiceSpec) {
+        let useless = (!matches!(&*spec.kind, "LoadBalancer" | "NodePort")).then(|| {
+            let kind = if spec.kind.is_empty() { "ClusterIP" } else { &spec.kind };
+            Fault::new(
+                format!("publishes nothing, because a Service of type {kind} has no address to publish"),
+                "set the type to LoadBalancer or NodePort",
+            )
+        });
+        self.lists(None, useless.as_ref());
+    }
+
+    pub(super) fn ingress_names(&mut self, spec: &IngressSpec) {
+        let class = Some(&*spec.ingress_class_name).filter(|class| !class.is_empty());
+        let class = class.or(self.object.annotations().get(LEGACY_INGRESS_CLASS));
+        self.intent.ingress_class = class.map(Into::into);
+        let (annotated, wanted) = (self.object.is_annotated(self.config), self.config.has_source(Source::Ingress));
+        let allowed = self.rules.allowed_names();
+        let mut listed = HashSet::new();
+        for (index, rule) in spec.rules.iter().enumerate() {
+            if rule.host.is_empty() || !(annotated || wanted) {
+                continue;
+            }
+            let field = Field::new(format!("spec.rules[{index}].host"));
+            let Some(claim) = self.claim(&field, &rule.host, None) else { continue };
+            if !listed.insert(claim.name.clone()) {
+                continue;
+            }
+            let zones = self.zones(&claim, View::External, Source::Ingress).and_then(|mut zones| {
+                zones.retain(|zone| zone.takes_ingress_class(class));
+                if zones.is_empty() { Err("its zone does not take this Ingress class".into()) } else { Ok(zones) }
+            });
+            // Most Ingresses have nothing to do with us, and their hosts are someone else's to publish.
+            let usable = if annotated || zones.is_ok() {
+                self.judge(&claim, allowed.as_deref(), zones)
+            } else {
+                is_allowed(&claim, allowed.as_deref()) || !self.report.denies(Check::NameAllowed)
+            };
+            if usable && wanted {
+                self.intent.external.push(claim.name);
+            }
+        }
+    }
+
+    /// Reads the annotations that qualify an object's names.
+    pub(super) fn options(&mut self) {
+        if let Some(value) = self.object.annotations().get(TTL) {
+            let ttl = scalar::parse_ttl(value);
+            // The names still go out, with the zone's TTL.
+            self.intent.ttl =
+                ttl.map_err(|fault| self.report.add(Check::Ttl, false, self.field(TTL), Some(value), fault)).ok();
+        }
+        let mut listed = HashSet::new();
+        for entry in self.entries(SHARE_WITH).filter(|&entry| listed.insert(entry)) {
+            match scalar::parse_namespace(entry) {
+                Ok(namespace) => self.intent.share_with.push(namespace),
+                Err(fault) => self.report.add(Check::DnsName, false, self.field(SHARE_WITH), Some(entry), fault),
+            }
+        }
+    }
+
+    fn entries(&mut self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let list = self.object.annotations().get(key).unwrap_or_default();
+        let storable = Fault::unless_storable(list)
+            .map_err(|fault| self.report.withhold(Check::DnsName, self.field(key), Some(list), fault));
+        annotation::entries(if storable.is_ok() { list } else { "" })
+    }
+
+    /// Reads both lists. `useless` is why the object has no address for any name.
+    fn lists(&mut self, replica: Option<&Replica<'_>>, useless: Option<&Fault>) {
+        for (key, view) in [(INTERNAL, View::Internal), (EXTERNAL, View::External)] {
+            let mut entries = self.entries(key).peekable();
+            if entries.peek().is_none() {
+                continue;
+            }
+            let (field, allowed) = (self.field(key), self.rules.allowed_names());
+            let (mut listed, mut names, mut shown) = (HashSet::new(), Vec::new(), Vec::new());
+            for entry in entries {
+                let Some(claim) = self.claim(&field, entry, replica) else { continue };
+                if !listed.insert(claim.name.clone()) {
+                    continue;
+                }
+                let zones = self.zones(&claim, view, Source::Annotations);
+                if !self.judge(&claim, allowed.as_deref(), zones) {
+                    continue;
+                }
+                if claim.exact {
+                    shown.push(claim.name.to_string());
+                    names.push(claim.name);
+                } else if let Some(replica) = replica.filter(|replica| replica.pod.exact) {
+                    shown.push(pattern::expand(&claim.pattern, &replica.pod.text, pattern::NODE));
+                }
+            }
+            match (useless, view) {
+                (Some(fault), _) => self.report.withhold(Check::NoEffect, field, None, fault.clone()),
+                (None, View::Internal) => (self.intent.internal, self.shown_internal) = (names, shown),
+                (None, View::External) => (self.intent.external, self.shown_external) = (names, shown),
+            }
+        }
+    }
+
+    fn claim<'c>(&mut self, field: &'c Field, entry: &'c str, replica: Option<&Replica<'_>>) -> Option<Claim<'c>> {
+        let report = |fault: Fault| {
+            let check = if fault.too_long { Check::FqdnLength } else { Check::DnsName };
+            self.report.withhold(check, field.clone(), Some(entry), fault);
+        };
+        Claim::read(field, entry, replica).map_err(report).ok()
+    }
+
+    /// The zones that take the name, or why none does.
+    fn zones(&self, claim: &Claim<'_>, view: View, source: Source) -> Result<Vec<&'a Zone>, String> {
+        let zones = self.config.route(&claim.name, view, source, self.object.namespace());
+        Ok(zones.map_err(|why| why.to_string())?.into_iter().map(|index| &self.config.zones[index]).collect())
+    }
+
+    /// Applies the policies to a valid name, and says whether it belongs in the intent.
+    fn judge(&mut self, claim: &Claim<'_>, allowed: Option<&[Fqdn]>, zones: Result<Vec<&Zone>, String>) -> bool {
+        let (namespace, field, entry) = (self.object.namespace(), || claim.field.clone(), Some(claim.entry));
+        if !is_allowed(claim, allowed) {
+            let denied = self.report.denies(Check::NameAllowed);
+            let domains: Vec<_> = allowed.into_iter().flatten().map(Fqdn::as_str).collect();
+            let fix = match &domains[..] {
+                [] => "ask the cluster's operators to add a domain to its allowedNames".into(),
+                domains => format!("use a name at or below {}", domains.join(" or ")),
+            };
+            let verb = if claim.exact && !claim.name.is_wildcard() { "is" } else { "reaches" };
+            let fault = Fault::new(format!("{verb} outside the names that namespace {namespace} may use"), fix);
+            self.report.add(Check::NameAllowed, denied, field(), entry, fault);
+            if denied {
+                return false;
+            }
+        }
+        match zones {
+            Ok(zones) => {
+                let holders = self.holders.filter(|_| claim.exact);
+                let holder = zones.iter().find_map(|zone| holders?.get(zone.id(), &claim.name)?.blocker(namespace));
+                if let Some(holder) = holder {
+                    let or = match holder {
+                        crate::ledger::Holder::Namespace(_) => format!(", or have it add {namespace} to {SHARE_WITH}"),
+                        _ => String::new(),
+                    };
+                    let fault = Fault::new(format!("is held by {holder}"), format!("choose another name{or}"));
+                    self.report.withhold(Check::NameTaken, field(), entry, fault);
+                }
+            }
+            Err(why) => {
+                let fix = "use a name that a zone takes, or change the zones in Nameplate's config";
+                let fault = Fault::new(format!("is not published, because {why}"), fix);
+                self.report.withhold(Check::NoEffect, field(), entry, fault);
+            }
+        }
+        true
+    }
+}
+
+fn is_allowed(claim: &Claim<'_>, allowed: Option<&[Fqdn]>) -> bool {
+    allowed.is_none_or(|domains| domains.iter().any(|domain| claim.is_within(domain)))
+}

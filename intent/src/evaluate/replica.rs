@@ -1,0 +1,138 @@
+//! The pod that an object is or will make, with the longest names that it can have.
+
+use crate::{
+    Kind, Object,
+    annotation::pattern::{self, NODE, POD},
+    object::{
+        Body,
+        wire::{PodSpec, WorkloadSpec},
+    },
+};
+
+/// The API server cuts `generateName` to this, and adds five characters.
+const MAX_PREFIX: usize = 58;
+/// No object has a longer name.
+const MAX_NAME: usize = 253;
+/// The room that a pattern must leave for a node that is not known yet: an IP-based name or an instance ID fits.
+const SOME_NODE: &str = "nnnnnnnnnnnnnnnnnnnn";
+const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
+
+/// A name, or the longest of those that it stands for.
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    /// Whether every pod has this very name.
+    pub exact: bool,
+}
+
+impl Name {
+    pub fn exact(text: &str) -> Self {
+        Self { text: head(text, MAX_NAME).into(), exact: true }
+    }
+
+    fn like(text: &str) -> Self {
+        Self { exact: false, ..Self::exact(text) }
+    }
+}
+
+pub struct Replica<'a> {
+    pub spec: &'a PodSpec,
+    pub pod: Name,
+    pub node: Name,
+    /// Whether the node is known when the pod is created.
+    pub pinned: bool,
+    /// Whether several pods run at once.
+    pub several: bool,
+    /// The controller that sets the hostname itself, and the hostname that it sets.
+    pub set_hostname: Option<(&'static str, Name)>,
+    /// The subdomain that a StatefulSet sets, which may be empty.
+    pub set_subdomain: Option<&'a str>,
+}
+
+impl<'a> Replica<'a> {
+    pub fn of(object: &'a Object) -> Option<Self> {
+        let name = match &*object.metadata.name {
+            "" => Name::like(&generated(&object.metadata.generate_name, "xxxxx")),
+            name => Name::exact(name),
+        };
+        match &object.body {
+            Body::Pod(spec) => Some(Self::of_pod(object, spec, name)),
+            Body::Workload(spec, _) => Some(Self::of_workload(object.kind(), spec, &name)),
+            _ => None,
+        }
+    }
+
+    fn new(spec: &'a PodSpec, pod: Name) -> Self {
+        let node = spec.node().and_then(|node| node.split('.').next()).map(Name::exact);
+        let (pinned, node) = (node.is_some(), node.unwrap_or_else(|| Name::like(SOME_NODE)));
+        Self { spec, pod, node, pinned, several: false, set_hostname: None, set_subdomain: None }
+    }
+
+    fn of_pod(object: &Object, spec: &'a PodSpec, name: Name) -> Self {
+        let mut replica = Self::new(spec, name);
+        let setter = match object.controller().map(|owner| owner.kind.as_str()) {
+            Some("StatefulSet") => {
+                replica.set_subdomain = Some(&spec.subdomain);
+                Some("StatefulSet")
+            }
+            Some("Job") => object.annotations().get(COMPLETION_INDEX).map(|_| "indexed Job"),
+            _ => None,
+        };
+        replica.set_hostname = setter.filter(|_| !spec.hostname.is_empty()).map(|by| (by, Name::exact(&spec.hostname)));
+        replica
+    }
+
+    fn of_workload(kind: Kind, workload: &'a WorkloadSpec, name: &Name) -> Self {
+        let owner = match kind {
+            // A ReplicaSet is named by its template's hash, and a CronJob's Job by the minutes since 1970.
+            Kind::Deployment => Name::like(&format!("{}-xxxxxxxxxx", name.text)),
+            Kind::CronJob => Name::like(&format!("{}-00000000", name.text)),
+            _ => name.clone(),
+        };
+        let last = |start: i32, count: Option<i32>| {
+            let count = count.unwrap_or(1).max(1);
+            let text = format!("{}-{}", owner.text, i64::from(start.max(0)) + i64::from(count) - 1);
+            Name { text, exact: owner.exact && count == 1 }
+        };
+        let pod = |prefix: &str| Name::like(&generated(&format!("{prefix}-"), "xxxxx"));
+
+        let mut replica = Self::new(&workload.template.spec, pod(&owner.text));
+        replica.several = workload.replicas.is_some_and(|replicas| replicas > 1);
+        match kind {
+            Kind::StatefulSet => {
+                replica.pod = last(workload.ordinals.start, workload.replicas);
+                replica.set_hostname = Some(("StatefulSet", replica.pod.clone()));
+                replica.set_subdomain = Some(&workload.service_name);
+            }
+            Kind::DaemonSet => (replica.several, replica.pinned) = (!replica.node.exact, true),
+            Kind::Job | Kind::CronJob => {
+                replica.several = workload.parallelism.unwrap_or(1).min(workload.completions.unwrap_or(i32::MAX)) > 1;
+                if workload.is_indexed() {
+                    let hostname = last(0, workload.completions);
+                    replica.pod = pod(&hostname.text);
+                    replica.set_hostname = Some(("indexed Job", hostname));
+                }
+            }
+            // Whoever uses a PodTemplate chooses the pods' names.
+            Kind::PodTemplate => replica.pod = Name::like("x"),
+            _ => {}
+        }
+        replica
+    }
+
+    /// The name that `text` gives this pod.
+    pub fn expand(&self, text: &str) -> Name {
+        let exact = (self.pod.exact || !text.contains(POD)) && (self.node.exact || !text.contains(NODE));
+        Name { text: pattern::expand(text, &self.pod.text, &self.node.text), exact }
+    }
+}
+
+/// The name that the API server makes of a `generateName` and five random characters.
+pub fn generated(prefix: &str, suffix: &str) -> String {
+    format!("{}{suffix}", head(prefix, MAX_PREFIX))
+}
+
+/// At most `bytes` bytes from the start of `text`.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}

@@ -1,0 +1,83 @@
+//! Collecting findings, each at the level that it has for this write.
+
+use std::{
+    collections::HashSet,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use crate::{
+    Field, Finding,
+    annotation::Fault,
+    config::{Check, Level, Rules},
+    finding::printable,
+};
+
+/// A check has this many findings of one level listed; the rest are counted.
+const LISTED: usize = 25;
+/// The most characters in a rule or a fix.
+const MAX_TEXT: usize = 500;
+
+/// The findings of an object, as digests that stay the same while the mistake does.
+pub type Seen = HashSet<u64>;
+
+pub struct Report<'a> {
+    rules: Rules<'a>,
+    ceiling: Level,
+    /// What the old object had already.
+    excused: Seen,
+    seen: Seen,
+    findings: Vec<Finding>,
+    /// The first finding past the limit of each check and level, and how many there are.
+    unlisted: Vec<(Finding, usize)>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(rules: Rules<'a>, ceiling: Level, excused: Seen) -> Self {
+        Self { rules, ceiling, excused, seen: Seen::new(), findings: Vec::new(), unlisted: Vec::new() }
+    }
+
+    /// Whether the config denies what `check` finds, even if this write is let through.
+    pub fn denies(&self, check: Check) -> bool {
+        self.rules.level(check) == Level::Deny
+    }
+
+    /// Adds a finding that keeps something from being published.
+    pub fn withhold(&mut self, check: Check, field: Field, value: Option<&str>, fault: Fault) {
+        self.add(check, true, field, value, fault);
+    }
+
+    pub fn add(&mut self, check: Check, withheld: bool, field: Field, value: Option<&str>, fault: Fault) {
+        // A rule's wording may follow the replica count, which does not make the mistake a new one. Only a schema can
+        // fault one value in several ways.
+        let mut hasher = DefaultHasher::new();
+        (check, &field, value, (check == Check::AnnotationSchema).then_some(&fault.rule)).hash(&mut hasher);
+        let digest = hasher.finish();
+        if !self.seen.insert(digest) {
+            return;
+        }
+        let ceiling = if self.excused.contains(&digest) { Level::Warn } else { self.ceiling };
+        let level = self.rules.level(check).min(ceiling);
+        let is_alike = |other: &Finding| (other.check, other.level) == (check, level);
+        if let Some((first, count)) = self.unlisted.iter_mut().find(|(first, _)| is_alike(first)) {
+            first.withheld |= withheld;
+            *count += 1;
+            return;
+        }
+        let Fault { rule, fix, .. } = fault;
+        let (rule, fix) = (printable(&rule, MAX_TEXT), printable(&fix, MAX_TEXT));
+        let finding = Finding { check, level, withheld, field, value: value.map(Into::into), rule, fix };
+        if self.findings.iter().filter(|other| is_alike(other)).count() < LISTED {
+            self.findings.push(finding);
+        } else {
+            self.unlisted.push((finding, 1));
+        }
+    }
+
+    pub fn finish(mut self) -> (Vec<Finding>, Seen) {
+        self.findings.extend(self.unlisted.into_iter().map(|(first, count)| match count {
+            1 => first,
+            _ => Finding { rule: format!("{} (and {} more findings of this check)", first.rule, count - 1), ..first },
+        }));
+        (self.findings, self.seen)
+    }
+}

@@ -1,0 +1,137 @@
+//! A Kubernetes object, cut down to what the rules read.
+
+mod kind;
+pub(crate) mod wire;
+
+use serde::{Deserialize, Deserializer, de::Error as _};
+use serde_json::Value;
+
+pub use self::kind::Kind;
+use self::wire::{
+    Address, Annotations, CronJobSpec, IngressSpec, Metadata, Owner, PodSpec, Resource, ServiceSpec, Subset,
+    WorkloadSpec,
+};
+use crate::{Config, annotation};
+
+const MIRROR: &str = "kubernetes.io/config.mirror";
+
+/// A Kubernetes object, cut down to what the rules read.
+#[derive(Clone, Debug)]
+pub struct Object {
+    kind: Kind,
+    pub(crate) metadata: Metadata,
+    pub(crate) body: Body,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Body {
+    Pod(PodSpec),
+    /// Any kind with a pod template. A CronJob has its Job's spec, and that Job's annotations.
+    Workload(Box<WorkloadSpec>, Annotations),
+    Service(ServiceSpec),
+    Ingress(IngressSpec),
+    Endpoints(Vec<Subset>),
+}
+
+impl Object {
+    /// Reads an object of `kind`. Any part may be missing, so its metadata alone will do.
+    pub fn parse(kind: Kind, json: &str) -> Result<Self, serde_json::Error> {
+        // A derived struct would also read an array.
+        if !json.trim_ascii_start().starts_with('{') {
+            return Err(serde_json::Error::custom("expected an object"));
+        }
+        let mut deserializer = serde_json::Deserializer::from_str(json);
+        let object = Self::read(kind, &mut deserializer)?;
+        deserializer.end().map(|()| object)
+    }
+
+    /// Reads an object of `kind` that is already parsed.
+    pub fn from_value(kind: Kind, value: &Value) -> Result<Self, serde_json::Error> {
+        Self::read(kind, value)
+    }
+
+    fn read<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
+        let workload = |spec, job| Body::Workload(Box::new(spec), job);
+        let (metadata, body) = match kind {
+            Kind::Pod => Resource::deserialize(from).map(|it| (it.metadata, Body::Pod(it.spec)))?,
+            Kind::Service => Resource::deserialize(from).map(|it| (it.metadata, Body::Service(it.spec)))?,
+            Kind::Ingress => Resource::deserialize(from).map(|it| (it.metadata, Body::Ingress(it.spec)))?,
+            Kind::Endpoints => {
+                wire::Endpoints::deserialize(from).map(|it| (it.metadata, Body::Endpoints(it.subsets)))?
+            }
+            Kind::PodTemplate => {
+                let wire::PodTemplate { metadata, template } = Deserialize::deserialize(from)?;
+                (metadata, workload(WorkloadSpec { template, ..WorkloadSpec::default() }, Annotations::default()))
+            }
+            Kind::CronJob => {
+                let Resource { metadata, spec: CronJobSpec { job_template } } = Deserialize::deserialize(from)?;
+                (metadata, workload(job_template.spec, job_template.metadata.annotations))
+            }
+            _ => Resource::deserialize(from).map(|it| (it.metadata, workload(it.spec, Annotations::default())))?,
+        };
+        Ok(Self { kind, metadata, body })
+    }
+
+    /// The object, in `namespace` unless it names its own.
+    #[must_use]
+    pub fn or_namespace(mut self, namespace: &str) -> Self {
+        if self.metadata.namespace.is_empty() {
+            self.metadata.namespace = namespace.into();
+        }
+        self
+    }
+
+    /// Its kind.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Its name, or its `generateName` while it has none.
+    pub fn name(&self) -> &str {
+        if self.metadata.name.is_empty() { &self.metadata.generate_name } else { &self.metadata.name }
+    }
+
+    /// Its namespace.
+    pub fn namespace(&self) -> &str {
+        &self.metadata.namespace
+    }
+
+    /// Whether it is the kubelet's copy of a static pod.
+    pub fn is_mirror_pod(&self) -> bool {
+        self.kind == Kind::Pod && self.metadata.annotations.get(MIRROR).is_some()
+    }
+
+    /// The kind of its controlling owner, if the rules know that kind.
+    pub fn controller_kind(&self) -> Option<Kind> {
+        let owner = self.controller()?;
+        Kind::find(owner.api_version.rsplit_once('/').map_or("", |(group, _)| group), &owner.kind)
+    }
+
+    pub(crate) fn controller(&self) -> Option<&Owner> {
+        self.metadata.owner_references.iter().find(|owner| owner.controller)
+    }
+
+    /// The annotations that ask for names, which for a workload are its template's.
+    pub(crate) fn annotations(&self) -> &Annotations {
+        match &self.body {
+            Body::Workload(spec, _) => &spec.template.metadata.annotations,
+            _ => &self.metadata.annotations,
+        }
+    }
+
+    /// Whether any of [`Self::annotations`] is one that we read.
+    pub(crate) fn is_annotated(&self, config: &Config) -> bool {
+        self.annotations().iter().any(|(key, _)| annotation::is_ours(config, key))
+    }
+
+    /// Each address of an Endpoints object, after its subset's index, its list's name and its index in that list.
+    pub(crate) fn addresses(&self) -> impl Iterator<Item = (usize, &'static str, usize, &Address)> {
+        let subsets = if let Body::Endpoints(subsets) = &self.body { &subsets[..] } else { &[] };
+        subsets.iter().enumerate().flat_map(|(at, subset)| {
+            let lists = [("addresses", &subset.addresses), ("notReadyAddresses", &subset.not_ready_addresses)];
+            lists.into_iter().flat_map(move |(list, addresses)| {
+                addresses.iter().enumerate().map(move |(index, address)| (at, list, index, address))
+            })
+        })
+    }
+}

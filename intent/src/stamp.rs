@@ -1,0 +1,157 @@
+//! The edits that carry a name from an annotation to the fields that Kubernetes reads.
+
+#[cfg(test)]
+mod tests;
+
+use std::{collections::HashSet, net::IpAddr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Config, Fqdn, HostnamesMap, Kind, Label, Object,
+    annotation::{EXTERNAL, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, STAMP, pattern::POD},
+    config::Mode,
+    evaluate::{Evaluation, Stage, replica},
+};
+
+const VERSION: u32 = 1;
+/// The characters of the API server's generated names, which spell no words.
+const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+const SUFFIX_LEN: usize = 5;
+
+/// One operation of a JSON Patch (RFC 6902).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "op", rename_all = "lowercase")]
+pub enum Edit {
+    /// Sets a field, whether or not it exists.
+    Add {
+        /// A JSON Pointer to the field.
+        path: String,
+        /// Its new value.
+        value: String,
+    },
+    /// Removes a field.
+    Remove {
+        /// A JSON Pointer to the field.
+        path: String,
+    },
+}
+
+/// The value of the annotation `nameplate.dev/intent`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stamp {
+    /// The format's version.
+    pub v: u32,
+    /// The pod's hostname.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hostname: Option<Label>,
+    /// The pod's subdomain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subdomain: Option<Label>,
+    /// Its full name in the cluster, if it has both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fqdn: Option<Fqdn>,
+    /// Its internal names. `{node}` stays in them while the pod has no node.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub internal: Vec<String>,
+    /// Its external names, likewise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub external: Vec<String>,
+}
+
+/// The edits for a write of `object`, over `old` if it is an update. They are none on a second pass.
+///
+/// `random` is used if the pod's name must be chosen. Edits of Endpoints are right only if their Service has no
+/// selector, which the caller must find out.
+pub fn edits(config: &Config, object: &Object, old: Option<&Object>, random: u64) -> Vec<Edit> {
+    match object.kind() {
+        _ if config.rules(object.namespace()).mode() == Mode::Audit || object.is_mirror_pod() => Vec::new(),
+        Kind::Pod if old.is_some() => pod(config, object, Stage::Update),
+        Kind::Pod if needs_name(object) => {
+            let mut named = object.clone();
+            named.metadata.name = replica::generated(&object.metadata.generate_name, &suffix(random));
+            let rest = pod(config, &named, Stage::Create);
+            [Edit::Add { path: "/metadata/name".into(), value: named.metadata.name }].into_iter().chain(rest).collect()
+        }
+        Kind::Pod => pod(config, object, Stage::Create),
+        Kind::Endpoints if object.metadata.labels.managed_by.is_none() => endpoints(config, object, old),
+        _ => Vec::new(),
+    }
+}
+
+/// Whether an annotation needs the pod's name, which the API server would generate only after mutation.
+fn needs_name(pod: &Object) -> bool {
+    let uses_name = |key| pod.annotations().get(key).is_some_and(|value| value.to_ascii_lowercase().contains(POD));
+    pod.metadata.name.is_empty()
+        && !pod.metadata.generate_name.is_empty()
+        && [HOSTNAME_PATTERN, INTERNAL, EXTERNAL].into_iter().any(uses_name)
+}
+
+fn suffix(random: u64) -> String {
+    let base = SUFFIX_ALPHABET.len() as u64;
+    let digits = std::iter::successors(Some(random), |rest| Some(rest / base)).map(|rest| rest % base);
+    digits.take(SUFFIX_LEN).map(|digit| char::from(SUFFIX_ALPHABET[usize::try_from(digit).unwrap_or(0)])).collect()
+}
+
+fn pod(config: &Config, pod: &Object, stage: Stage) -> Vec<Edit> {
+    let Evaluation { intent, rename, shown_internal, shown_external, .. } = Evaluation::new(config, pod, stage).run();
+    let mut edits = Vec::new();
+    // On creation an annotation loses to a field that is set, so a change is always of an empty field.
+    for (path, change, name) in [
+        ("/spec/hostname", rename.hostname, &intent.hostname),
+        ("/spec/subdomain", rename.subdomain, &intent.subdomain),
+    ] {
+        if let (Stage::Create, Some(_), Some(name)) = (stage, change, name) {
+            edits.push(Edit::Add { path: path.into(), value: name.to_string() });
+        }
+    }
+
+    let applies = intent.annotated_name || !shown_internal.is_empty() || !shown_external.is_empty();
+    let (hostname, subdomain) = if intent.annotated_name { (intent.hostname, intent.subdomain) } else { (None, None) };
+    let fqdn = hostname.as_ref().zip(subdomain.as_ref()).and_then(|(hostname, subdomain)| {
+        config.cluster_domain.child(&format!("{hostname}.{subdomain}.{}.svc", pod.namespace())).ok()
+    });
+    let stamp = Stamp { v: VERSION, hostname, subdomain, fqdn, internal: shown_internal, external: shown_external };
+    let wanted = serde_json::to_string(&stamp).ok().filter(|_| applies);
+    let path = format!("/metadata/annotations/{}", STAMP.replace('/', "~1"));
+    edits.extend(edit(path, pod.annotations().get(STAMP), wanted.as_deref()));
+    edits
+}
+
+fn endpoints(config: &Config, object: &Object, old: Option<&Object>) -> Vec<Edit> {
+    let map = match Evaluation::new(config, object, Stage::Stored).run().intent.map {
+        Some(map) => map,
+        // A typing mistake in the map is no reason to take its names away.
+        None if object.annotations().get(HOSTNAMES_MAP).is_some() => return Vec::new(),
+        None => HostnamesMap::default(),
+    };
+    let copies = old.map(copies).unwrap_or_default();
+    let edits = object.addresses().filter_map(|(subset, list, index, address)| {
+        let ip = address.ip.parse::<IpAddr>().ok()?.to_canonical();
+        let current = Some(&*address.hostname).filter(|name| !name.is_empty());
+        if current.is_some_and(|name| !copies.contains(&(ip, name))) {
+            return None;
+        }
+        edit(format!("/subsets/{subset}/{list}/{index}/hostname"), current, map.get(ip).map(Label::as_str))
+    });
+    edits.collect()
+}
+
+/// The hostnames of an Endpoints object that are copies from its map.
+fn copies(object: &Object) -> HashSet<(IpAddr, &str)> {
+    let map = object.annotations().get(HOSTNAMES_MAP).and_then(|text| HostnamesMap::parse(text).ok());
+    let copies = object.addresses().filter_map(|(.., address)| {
+        let ip = address.ip.parse::<IpAddr>().ok()?.to_canonical();
+        (map.as_ref()?.get(ip)?.as_str() == address.hostname).then_some((ip, &*address.hostname))
+    });
+    copies.collect()
+}
+
+fn edit(path: String, current: Option<&str>, wanted: Option<&str>) -> Option<Edit> {
+    match wanted {
+        _ if current == wanted => None,
+        Some(value) => Some(Edit::Add { path, value: value.into() }),
+        None => Some(Edit::Remove { path }),
+    }
+}
