@@ -5,6 +5,8 @@ mod cli;
 mod cluster;
 mod command;
 mod config;
+#[cfg(test)]
+mod generated;
 mod logging;
 mod shutdown;
 mod text;

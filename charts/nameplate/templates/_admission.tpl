@@ -1,0 +1,238 @@
+{{/*
+The entries of the two webhook configurations.
+
+Each shape of object gets a strict entry and a lenient one, and a request matches one of them at most:
+
+  strict   a new object with our annotations, or a change to them: webhook.failurePolicy
+  lenient  a new object that a controller owns, or a change only to a field that bears on the names: it goes through
+           when the webhook is down
+
+An entry has one condition, because the API server evaluates every condition of a list, while `&&` stops at the first
+test, which turns away unrelated objects. Keys are looked up exactly: a scan by prefix is far slower.
+
+A shape has:
+  resources    what it takes from webhook.rules
+  annotated    the paths of what has `metadata.annotations`, "" being the object
+  podSpec      the path of the pod's spec
+  strict       more fields whose change goes to the strict entry
+  lenient      the fields whose change goes to the lenient entry
+  writers      users whose requests are never sent
+*/}}
+{{- define "nameplate.shapes" -}}
+{{- $system := "system:serviceaccount:kube-system" -}}
+- name: pods
+  resources: [pods]
+  mutated: true
+  annotated: [""]
+  podSpec: .spec
+- name: workloads
+  resources: [deployments, replicasets, statefulsets, daemonsets, replicationcontrollers, jobs]
+  annotated: ["", .spec.template]
+  podSpec: .spec.template.spec
+  lenient: [.spec.replicas, .spec.ordinals, .spec.serviceName, .spec.completions, .spec.parallelism]
+  writers: [system:kube-controller-manager, {{ $system }}:deployment-controller, {{ $system }}:cronjob-controller]
+- name: cronjobs
+  resources: [cronjobs]
+  annotated: ["", .spec.jobTemplate, .spec.jobTemplate.spec.template]
+  podSpec: .spec.jobTemplate.spec.template.spec
+  lenient: [.spec.jobTemplate.spec.completions, .spec.jobTemplate.spec.completionMode, .spec.jobTemplate.spec.parallelism]
+- name: podtemplates
+  resources: [podtemplates]
+  annotated: ["", .template]
+  podSpec: .template.spec
+- name: services
+  resources: [services]
+  annotated: [""]
+  lenient: [.spec.type]
+- name: ingresses
+  resources: [ingresses]
+  annotated: [""]
+  lenient: [.spec.rules, .spec.tls, .spec.ingressClassName]
+- name: endpoints
+  resources: [endpoints]
+  mutated: true
+  annotated: [""]
+  strict: [.subsets]
+  writers:
+    - system:kube-controller-manager
+    - {{ $system }}:endpoint-controller
+    - system:serviceaccount:{{ .Release.Namespace }}:{{ include "nameplate.serviceAccount" (list . "controller") }}
+{{- end }}
+
+{{/* Every key counts on every shape, so that one on the wrong kind of object draws its warning. */}}
+{{- define "nameplate.keys" -}}
+- pod.beta.kubernetes.io/hostname
+- pod.beta.kubernetes.io/subdomain
+- endpoints.beta.kubernetes.io/hostnames-map
+- dns.alpha.kubernetes.io/internal
+- dns.alpha.kubernetes.io/external
+- nameplate.dev/hostname
+- nameplate.dev/ttl
+- nameplate.dev/share-with
+- nameplate.dev/intent
+{{- if (.Values.config | default dict).externalDnsAnnotations }}
+{{- range $prefix := list "external-dns.alpha.kubernetes.io" "external-dns.kubernetes.io" }}
+{{- range list "hostname" "internal-hostname" "target" "ttl" "controller" "access" "endpoints-type" "ingress-hostname-source" "alias" "set-identifier" }}
+- {{ $prefix }}/{{ . }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* CEL: one of these paths differs between the old object and the new. */}}
+{{- define "nameplate.differs" -}}
+{{- $tests := list -}}
+{{- range . -}}
+  {{- $path := replace "." ".?" . -}}
+  {{- $tests = append $tests (printf "object%s != oldObject%s" $path $path) -}}
+{{- end -}}
+{{ join " || " $tests | default "false" }}
+{{- end }}
+
+{{/* Takes (list $ SHAPE), and gives the CEL of its `strict` entry and, if it has one, its `lenient` entry. */}}
+{{- define "nameplate.conditions" -}}
+{{- $ := first . -}}
+{{- $shape := last . -}}
+{{- $keys := include "nameplate.keys" $ | fromYamlArray | toJson | replace "\"" "'" | replace "," ", " -}}
+
+{{- $uses := list -}}
+{{- $annotations := list -}}
+{{- range $shape.annotated -}}
+  {{- $path := printf "%s.metadata.annotations" . -}}
+  {{- $uses = append $uses (printf "object%s.hasValue() && %s.exists(k, k in object%s)" (replace "." ".?" $path) $keys $path) -}}
+  {{- $annotations = append $annotations (printf "%s[?k]" $path) -}}
+{{- end -}}
+{{- $strictFields := $shape.strict | default list -}}
+{{- $lenientFields := $shape.lenient | default list -}}
+{{- with $spec := $shape.podSpec -}}
+  {{- $uses = append $uses (printf "object%s.?setHostnameAsFQDN.orValue(false)" (replace "." ".?" $spec)) -}}
+  {{- /* A pod's own spec cannot change in these fields. */ -}}
+  {{- if ne $shape.name "pods" -}}
+    {{- range list "hostname" "subdomain" "setHostnameAsFQDN" -}}
+      {{- $strictFields = append $strictFields (printf "%s.%s" $spec .) -}}
+    {{- end -}}
+    {{- $lenientFields = concat $lenientFields (list (printf "%s.hostNetwork" $spec) (printf "%s.nodeName" $spec)) -}}
+  {{- end -}}
+{{- end -}}
+{{- /* Removing the map must remove its copies. */ -}}
+{{- if eq $shape.name "endpoints" -}}
+  {{- $uses = append $uses "oldObject != null && oldObject.?metadata.?annotations[?'endpoints.beta.kubernetes.io/hostnames-map'].hasValue()" -}}
+{{- end -}}
+
+{{- $concerned := printf "(%s)" (join " || " $uses) -}}
+{{- with $shape.writers -}}
+  {{- $concerned = printf "%s && !(request.userInfo.username in ['%s'])" $concerned (join "', '" .) -}}
+{{- end -}}
+{{- if eq $shape.name "pods" -}}
+  {{- $concerned = printf "%s && !object.?metadata.?annotations[?'kubernetes.io/config.mirror'].hasValue()" $concerned -}}
+{{- end -}}
+{{- $changed := printf "%s.exists(k, %s)" $keys (include "nameplate.differs" $annotations) -}}
+{{- with $strictFields -}}
+  {{- $changed = printf "%s || %s" $changed (include "nameplate.differs" .) -}}
+{{- end -}}
+{{- $new := "request.operation == 'CREATE'" -}}
+{{- $owned := "object.?metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))" -}}
+{{- $reshaped := include "nameplate.differs" $lenientFields -}}
+
+{{- $conditions := dict -}}
+{{- if eq $shape.name "endpoints" -}}
+  {{- /* Nothing would make up for a copy of the map that was skipped, so there is no lenient entry. */ -}}
+  {{- $_ := set $conditions "strict" (printf "%s && (%s || %s)" $concerned $new $changed) -}}
+{{- else -}}
+  {{- $_ := set $conditions "strict" (printf "%s && (%s ? !%s : %s)" $concerned $new $owned $changed) -}}
+  {{- $update := ternary "false" (printf "(%s) && !(%s)" $reshaped $changed) (empty $lenientFields) -}}
+  {{- $lenient := printf "%s && (%s ? %s : %s)" $concerned $new $owned $update -}}
+  {{- /* With the source `ingress`, an Ingress claims its hosts without any annotation. */ -}}
+  {{- if and (eq $shape.name "ingresses") (has "ingress" (include "nameplate.sources" $ | splitList " ")) -}}
+    {{- $lenient = printf "%s || !%s && (%s || %s)" $lenient $concerned $new $reshaped -}}
+  {{- end -}}
+  {{- $_ := set $conditions "lenient" $lenient -}}
+{{- end -}}
+{{ toJson $conditions }}
+{{- end }}
+
+{{/* Takes (list $ "validate") or (list $ "mutate"), and gives that configuration's `metadata` and `webhooks`. */}}
+{{- define "nameplate.admission" -}}
+{{- $ := first . -}}
+{{- $verb := last . -}}
+{{- $webhook := $.Values.webhook -}}
+{{- $certs := $.Values.certs -}}
+{{- $service := include "nameplate.name" (list $ "webhook") -}}
+
+{{- $annotations := deepCopy ($webhook.configurationAnnotations | default dict) -}}
+{{- if eq $certs.mode "cert-manager" -}}
+  {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" $.Release.Namespace $service) -}}
+{{- else if and (eq $certs.mode "secret") (or $certs.caBundle (not $annotations)) (not (contains "-----BEGIN CERTIFICATE-----" $certs.caBundle)) -}}
+  {{- fail "certs.mode is \"secret\", so certs.caBundle must hold the CA's certificate in PEM: add --set-file certs.caBundle=ca.crt" -}}
+{{- end -}}
+{{- $namespaces := deepCopy ($webhook.namespaceSelector | default dict) -}}
+{{- $exempt := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (list "kube-system" $.Release.Namespace | uniq) -}}
+{{- $_ := set $namespaces "matchExpressions" (append ($namespaces.matchExpressions | default list) $exempt) -}}
+
+metadata:
+  name: {{ include "nameplate.webhookConfiguration" $ }}
+  labels:
+    {{- include "nameplate.labels" (list $ "webhook") | nindent 4 }}
+  {{- with $annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+webhooks:
+{{- range $shape := include "nameplate.shapes" $ | fromYamlArray }}
+{{- $rules := list }}
+{{- range $rule := $webhook.rules }}
+  {{- $resources := list }}
+  {{- range $rule.resources }}
+    {{- if has . $shape.resources }}{{ $resources = append $resources . }}{{ end }}
+  {{- end }}
+  {{- if $resources }}
+    {{- $rules = append $rules (merge (dict "resources" $resources "scope" "Namespaced") $rule) }}
+  {{- end }}
+{{- end }}
+{{- if and $rules (or $shape.mutated (eq $verb "validate")) }}
+{{- range $kind, $condition := include "nameplate.conditions" (list $ $shape) | fromJson }}
+  {{- if eq $kind "strict" }}
+  - name: {{ $shape.name }}.nameplate.dev
+    failurePolicy: {{ $webhook.failurePolicy }}
+  {{- else if eq $shape.name "pods" }}
+  - name: owned-pods.nameplate.dev
+    failurePolicy: {{ $webhook.ownedPodFailurePolicy }}
+  {{- else }}
+  - name: lenient-{{ $shape.name }}.nameplate.dev
+    failurePolicy: Ignore
+  {{- end }}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: {{ $webhook.timeoutSeconds }}
+    {{- if eq $verb "mutate" }}
+    reinvocationPolicy: IfNeeded
+    {{- end }}
+    clientConfig:
+      service:
+        namespace: {{ quote $.Release.Namespace }}
+        name: {{ $service }}
+        path: /{{ $verb }}
+        port: 443
+      {{- /* In the other modes the field belongs to whoever fills it in, and even an empty one would conflict. */}}
+      {{- if and (eq $certs.mode "secret") $certs.caBundle }}
+      caBundle: {{ b64enc $certs.caBundle }}
+      {{- end }}
+    rules:
+      {{- toYaml $rules | nindent 6 }}
+    namespaceSelector:
+      {{- toYaml $namespaces | nindent 6 }}
+    {{- with $webhook.objectSelector }}
+    objectSelector:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    matchConditions:
+      - name: concerns-nameplate
+        expression: >-
+          {{- wrap 108 $condition | nindent 10 }}
+      {{- with $webhook.matchConditions }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

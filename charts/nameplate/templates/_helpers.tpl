@@ -1,0 +1,77 @@
+{{/* Names and labels. A template that is about one part takes (list $ "webhook") or (list $ "controller"). */}}
+
+{{/* Short enough for the longest suffix to fit a DNS label. */}}
+{{- define "nameplate.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-nameplate" .Release.Name) (contains "nameplate" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | replace "." "-" | trunc 48 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "nameplate.name" -}}
+{{ include "nameplate.fullname" (first .) }}-{{ last . }}
+{{- end }}
+
+{{/* Cluster-wide objects carry the namespace, so that releases in two namespaces do not collide. */}}
+{{- define "nameplate.clusterName" -}}
+{{ include "nameplate.name" . }}.{{ (first .).Release.Namespace }}
+{{- end }}
+
+{{- define "nameplate.webhookConfiguration" -}}
+{{ include "nameplate.fullname" . }}.{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "nameplate.serviceAccount" -}}
+{{ (get (first .).Values (last .)).serviceAccount.name | default (include "nameplate.name" .) }}
+{{- end }}
+
+{{/* Each mode has a Secret of its own, so that a change of mode never finds another's contents. */}}
+{{- define "nameplate.tlsSecret" -}}
+{{- if eq .Values.certs.mode "secret" -}}
+{{ required "certs.mode is \"secret\", so certs.secretName must name a Secret with tls.crt and tls.key" .Values.certs.secretName }}
+{{- else -}}
+{{ include "nameplate.name" (list . "webhook") }}-{{ ternary "tls" "cert" (eq .Values.certs.mode "self-managed") }}
+{{- end -}}
+{{- end }}
+
+{{/* The command line finds a release by these, so the name label is fixed. */}}
+{{- define "nameplate.selector" -}}
+app.kubernetes.io/name: nameplate
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{- define "nameplate.labels" -}}
+{{- $ := first . -}}
+{{- $labels := dict
+  "app.kubernetes.io/version" $.Chart.AppVersion
+  "app.kubernetes.io/managed-by" $.Release.Service
+  "helm.sh/chart" (printf "%s-%s" $.Chart.Name $.Chart.Version | replace "+" "_") -}}
+{{ merge (include "nameplate.selector" . | fromYaml) $labels ($.Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
+{{/* The metadata of an object that is named after its part. */}}
+{{- define "nameplate.metadata" -}}
+name: {{ include "nameplate.name" . }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels:
+  {{- include "nameplate.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* The parts that are installed, separated by spaces. */}}
+{{- define "nameplate.parts" -}}
+controller{{ if .Values.webhook.enabled }} webhook{{ end }}
+{{- end }}
+
+{{/* The sources that some zone has, separated by spaces. A zone that lists none gets the config's default. */}}
+{{- define "nameplate.sources" -}}
+{{- $config := .Values.config | default dict -}}
+{{- $clusterDomain := $config.clusterDomain | default "cluster.local" | lower | trimSuffix "." -}}
+{{- $sources := ternary (list) (list "headless") (kindIs "slice" $config.zones) -}}
+{{- range $config.zones -}}
+  {{- if kindIs "slice" .sources -}}
+    {{- $sources = concat $sources .sources -}}
+  {{- else -}}
+    {{- $sources = append $sources (ternary "headless" "annotations" (eq $clusterDomain (.name | lower | trimSuffix "."))) -}}
+  {{- end -}}
+{{- end -}}
+{{ $sources | uniq | join " " }}
+{{- end }}

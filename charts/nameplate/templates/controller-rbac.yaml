@@ -1,0 +1,27 @@
+{{- define "nameplate.controllerRules" -}}
+{{- $sources := include "nameplate.sources" . | splitList " " -}}
+ClusterRole:
+  - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  {{- if or (has "annotations" $sources) (has "nodes" $sources) }}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  {{- end }}
+  {{- if has "ingress" $sources }}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
+  {{- end }}
+  # The hostnames-map.
+  - {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch, patch]}
+  # The condition nameplate.dev/Published.
+  - {apiGroups: [""], resources: [pods/status, services/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  # The default owner comes from this namespace's UID.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+Role:
+  # RBAC cannot limit `create` to a name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nameplate-controller], verbs: [get, update]}
+  # The ledger.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
+{{- end }}
+
+{{- include "nameplate.rbac" (list . "controller" (include "nameplate.controllerRules" . | fromYaml)) }}
