@@ -3,12 +3,42 @@
 //! A provider knows records and nothing of ownership. It reads a zone, and makes each [`Change`] only if the zone still
 //! holds what the change expects.
 
+mod batch;
+mod change;
+mod rfc2136;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use nameplate_intent::Fqdn;
+use nameplate_intent::{
+    Fqdn,
+    config::{Backend, Zone},
+};
 
-use crate::record::{RecordSet, Records, Type};
+use crate::record::{RecordSet, Records, Type, Value};
+
+/// The label between a marker's own and the marker domain.
+pub(crate) const MARKER_LABEL: &str = "_nameplate";
+
+/// The provider of `zone`, unless that is built-in.
+///
+/// It makes no network call and cannot fail: a missing key file or credentials are an error of each call that needs them.
+#[expect(clippy::unused_async)]
+pub async fn open(zone: &Zone, meter: Meter) -> Option<Box<dyn Provider>> {
+    match zone.backend() {
+        Backend::Rfc2136(settings) => Some(Box::new(rfc2136::Rfc2136::new(zone, settings, meter))),
+        _ => None,
+    }
+}
+
+/// The making of a TXT record beside the markers, with which a provider tells a fault of the zone from one of a name.
+fn canary(marker_domain: &Fqdn) -> Result<Edit, Error> {
+    let name = marker_domain.child(&format!("probe.{MARKER_LABEL}"));
+    let name =
+        name.map_err(|_| ErrorKind::WrongZone.because(format!("{marker_domain} is too long to hold markers")))?;
+    let set = RecordSet { ttl: 300, values: [Value::Txt("nameplate-probe".into())].into() };
+    Ok(Edit { name, kind: Type::Txt, before: None, after: Some(set) })
+}
 
 /// One remote zone. Every call is bounded in time, and none is made unless a method is called.
 #[async_trait]
@@ -30,6 +60,34 @@ pub trait Provider: Send {
     fn adapt(&self, _name: &Fqdn, wanted: Records, _stored: &Records) -> Records {
         wanted
     }
+
+    /// Checks that the zone can be reached, and what may be done in it, without changing it.
+    async fn probe(&mut self) -> Result<Probe, Error> {
+        let lists = matches!(self.snapshot(None, Purpose::Read).await?, Snapshot::Listed(_));
+        Ok(Probe { service: "the provider".into(), lists, writes: Access::Unknown })
+    }
+}
+
+/// What a zone that can be read allows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Probe {
+    /// What answered, for people: a server and key, a hosted zone or a sidecar.
+    pub service: String,
+    /// Whether the zone can be listed. One that cannot is read name by name.
+    pub lists: bool,
+    /// Whether markers can be written. A grant may still leave out some names.
+    pub writes: Access,
+}
+
+/// Whether something is allowed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// It is.
+    Allowed,
+    /// It is not. The text names the cause and the fix.
+    Denied(String),
+    /// Only a real write could tell.
+    Unknown,
 }
 
 /// The result of reading a whole zone.
@@ -112,6 +170,12 @@ pub enum ErrorKind {
     WrongZone,
     /// The fence closed.
     Fenced,
+}
+
+impl ErrorKind {
+    fn because(self, message: impl Into<String>) -> Error {
+        Error { kind: self, message: message.into() }
+    }
 }
 
 /// Why a call is made: the `reason` label of the metric that counts calls.
