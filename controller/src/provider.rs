@@ -6,10 +6,14 @@
 mod batch;
 mod change;
 mod rfc2136;
+mod route53;
+mod sidecar;
+mod text;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
+use aws_config::ConfigLoader;
 use nameplate_intent::{
     Fqdn,
     config::{Backend, Zone},
@@ -23,12 +27,18 @@ pub(crate) const MARKER_LABEL: &str = "_nameplate";
 /// The provider of `zone`, unless that is built-in.
 ///
 /// It makes no network call and cannot fail: a missing key file or credentials are an error of each call that needs them.
-#[expect(clippy::unused_async)]
 pub async fn open(zone: &Zone, meter: Meter) -> Option<Box<dyn Provider>> {
-    match zone.backend() {
-        Backend::Rfc2136(settings) => Some(Box::new(rfc2136::Rfc2136::new(zone, settings, meter))),
-        _ => None,
-    }
+    open_with(zone, meter, route53::from_environment).await
+}
+
+/// As [`open`], but Route 53's endpoint, region and credentials come from `aws` and not from the environment.
+pub async fn open_with(zone: &Zone, meter: Meter, aws: impl FnOnce() -> ConfigLoader) -> Option<Box<dyn Provider>> {
+    Some(match zone.backend() {
+        Backend::Builtin => return None,
+        Backend::Rfc2136(settings) => Box::new(rfc2136::Rfc2136::new(zone, settings, meter)),
+        Backend::Route53(settings) => Box::new(Box::pin(route53::Route53::new(zone, settings, meter, aws())).await),
+        Backend::ExternalDnsWebhook(settings) => Box::new(sidecar::Sidecar::new(zone, settings, meter)),
+    })
 }
 
 /// The making of a TXT record beside the markers, with which a provider tells a fault of the zone from one of a name.
