@@ -1,0 +1,82 @@
+//! Reading a request's body within limits of size, time and memory.
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
+};
+
+use axum::body::{Body, HttpBody};
+use bytes::Bytes;
+use http_body_util::BodyExt;
+
+use crate::handler::Refusal;
+
+/// An UPDATE carries two objects, and the API server takes 3 MiB of each.
+pub const MAX_BODY: usize = 8 << 20;
+/// How long a body may take to arrive.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// The memory of all the bodies in flight.
+const POOL: usize = 24 << 20;
+/// The part of the pool that large bodies may fill. The rest is kept for ordinary reviews.
+const LARGE_POOL: usize = 16 << 20;
+/// A body is large past this.
+const LARGE: usize = 128 << 10;
+
+/// The bytes that bodies in flight hold.
+#[derive(Default)]
+pub struct Budget(AtomicUsize);
+
+/// One body's share of the budget, which is returned on drop.
+pub struct Share<'a> {
+    budget: &'a Budget,
+    bytes: usize,
+}
+
+impl Budget {
+    /// Reads a whole body. Memory is taken as bytes arrive, so a mere promise of a large body costs nothing.
+    pub async fn read(&self, mut body: Body) -> Result<(Bytes, Share<'_>), Refusal> {
+        let promised = body.size_hint().exact().and_then(|length| usize::try_from(length).ok());
+        if promised.is_some_and(|length| length > MAX_BODY) {
+            return Err(Refusal::TooLarge);
+        }
+        let mut share = Share { budget: self, bytes: 0 };
+        let mut buffer = Vec::new();
+        let read = async {
+            while let Some(frame) = body.frame().await {
+                let Ok(data) = frame.map_err(|_| Refusal::Broken)?.into_data() else { continue };
+                // A body that comes in one piece is answered before any other is read, so it needs no share.
+                if buffer.is_empty() && promised == Some(data.len()) && data.len() <= LARGE {
+                    return Ok(data);
+                }
+                let length = buffer.len() + data.len();
+                if length > MAX_BODY {
+                    return Err(Refusal::TooLarge);
+                }
+                if length > share.bytes {
+                    share.grow(length.next_power_of_two().min(promised.unwrap_or(MAX_BODY)).max(length))?;
+                    buffer.reserve_exact(share.bytes - buffer.len());
+                }
+                buffer.extend_from_slice(&data);
+            }
+            Ok(Bytes::from(buffer))
+        };
+        let bytes = tokio::time::timeout(PATIENCE, read).await.map_err(|_| Refusal::Slow)??;
+        Ok((bytes, share))
+    }
+}
+
+impl Share<'_> {
+    fn grow(&mut self, bytes: usize) -> Result<(), Refusal> {
+        let pool = if bytes > LARGE { LARGE_POOL } else { POOL };
+        let grown = |held: usize| Some(held + bytes - self.bytes).filter(|&held| held <= pool);
+        self.budget.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).map_err(|_| Refusal::Busy)?;
+        self.bytes = bytes;
+        Ok(())
+    }
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        self.budget.0.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,102 @@
+//! HTTP: a request becomes a review, and a verdict becomes a response.
+
+use std::{sync::Arc, time::Instant};
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderMap, HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::post,
+};
+
+use crate::{
+    body::{self, Budget},
+    metrics::Metrics,
+    review::Review,
+    service::{Service, Webhook},
+};
+
+const JSON: &str = "application/json";
+
+pub struct Handler {
+    pub service: Service,
+    pub budget: Budget,
+    pub metrics: Metrics,
+}
+
+/// Why a request gets no verdict.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("the content type must be {JSON}")]
+    ContentType,
+    #[error("the body is larger than {} MiB", body::MAX_BODY >> 20)]
+    TooLarge,
+    #[error("the body did not arrive within {} seconds", body::PATIENCE.as_secs())]
+    Slow,
+    #[error("the body was cut short")]
+    Broken,
+    #[error("too many large reviews are under way; try again")]
+    Busy,
+    #[error("the body is not an AdmissionReview of admission.k8s.io/v1: {0}")]
+    Malformed(String),
+}
+
+impl Refusal {
+    /// The HTTP status, and the reason in metrics.
+    fn class(&self) -> (StatusCode, &'static str) {
+        match self {
+            Self::ContentType => (StatusCode::UNSUPPORTED_MEDIA_TYPE, "content-type"),
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too-large"),
+            Self::Slow => (StatusCode::REQUEST_TIMEOUT, "slow"),
+            Self::Busy => (StatusCode::TOO_MANY_REQUESTS, "busy"),
+            Self::Broken | Self::Malformed(_) => (StatusCode::BAD_REQUEST, "malformed"),
+        }
+    }
+}
+
+pub fn router(handler: Arc<Handler>) -> Router {
+    let route = |webhook| {
+        post(move |State(handler): State<Arc<Handler>>, request: Request| async move {
+            handler.answer(webhook, request).await.unwrap_or_else(|refusal| handler.refuse(&refusal))
+        })
+    };
+    Router::new()
+        .route("/validate", route(Webhook::Validate))
+        .route("/mutate", route(Webhook::Mutate))
+        .with_state(handler)
+}
+
+impl Handler {
+    async fn answer(&self, webhook: Webhook, request: Request) -> Result<Response, Refusal> {
+        let started = Instant::now();
+        if !is_json(request.headers()) {
+            return Err(Refusal::ContentType);
+        }
+        let review = {
+            let (body, _share) = self.budget.read(request.into_body()).await?;
+            Review::parse(&body).map_err(Refusal::Malformed)?
+        };
+        let verdict = self.service.decide(webhook, &review).await;
+        let answer = review.answer(&verdict);
+        self.metrics.reviewed(webhook, review.kind, &verdict, started.elapsed());
+        Ok(([(header::CONTENT_TYPE, HeaderValue::from_static(JSON))], answer).into_response())
+    }
+
+    fn refuse(&self, refusal: &Refusal) -> Response {
+        let (status, reason) = refusal.class();
+        self.metrics.refused(reason);
+        tracing::debug!(%refusal, "refused a request");
+        let mut response = (status, format!("{refusal}\n")).into_response();
+        if matches!(refusal, Refusal::Busy) {
+            // With this header the API server's client tries again by itself.
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        response
+    }
+}
+
+fn is_json(headers: &HeaderMap) -> bool {
+    let value = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    value.and_then(|value| value.split(';').next()).is_some_and(|media| media.trim().eq_ignore_ascii_case(JSON))
+}

@@ -1,0 +1,72 @@
+//! The webhook's copy of who holds each name.
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{
+    Api, ResourceExt,
+    runtime::{
+        WatchStreamExt,
+        watcher::{self, Event},
+    },
+};
+use nameplate_intent::ledger::{self, Holders, Page};
+use parking_lot::{RwLock, RwLockReadGuard};
+
+use crate::Cluster;
+
+/// A ConfigMap can hold 1 MiB, and a list is read a page at a time.
+const PAGE_SIZE: u32 = 8;
+
+/// The holders, once the whole ledger has been listed.
+#[derive(Default)]
+pub struct Ledger(RwLock<Option<Holders>>);
+
+impl Ledger {
+    pub fn holders(&self) -> RwLockReadGuard<'_, Option<Holders>> {
+        self.0.read()
+    }
+
+    /// Follows the ledger for ever. Through an outage it keeps what it last read.
+    pub async fn watch(&self, cluster: &Cluster) {
+        let api = Api::<ConfigMap>::namespaced(cluster.client.clone(), &cluster.namespace);
+        let config = watcher::Config::default().labels(ledger::LABEL).page_size(PAGE_SIZE);
+        let mut events = std::pin::pin!(watcher::watcher(api, config).default_backoff());
+        let mut listing = Holders::default();
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(event) => self.apply(&event, &mut listing),
+                Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
+                Err(error) => tracing::warn!(%error, "cannot watch the ledger"),
+            }
+        }
+    }
+
+    /// Takes in one event. A list gathers in `listing`, and replaces the holders only when it is whole.
+    pub fn apply(&self, event: &Event<ConfigMap>, listing: &mut Holders) {
+        let (name, page) = match event {
+            Event::InitApply(map) | Event::Apply(map) => (map.name_any(), page(map)),
+            Event::Delete(map) => (map.name_any(), None),
+            Event::Init | Event::InitDone => (String::new(), None),
+        };
+        let change = |holders: &mut Holders| match page {
+            Some(page) => holders.apply(&name, page),
+            None => holders.remove(&name),
+        };
+        match event {
+            Event::Init => *listing = Holders::default(),
+            Event::InitApply(_) => change(listing),
+            Event::InitDone => *self.0.write() = Some(std::mem::take(listing)),
+            Event::Apply(_) | Event::Delete(_) => {
+                if let Some(holders) = self.0.write().as_mut() {
+                    change(holders);
+                }
+            }
+        }
+    }
+}
+
+fn page(map: &ConfigMap) -> Option<Page> {
+    let text = map.data.as_ref().and_then(|data| data.get(ledger::KEY)).map_or("", String::as_str);
+    let report = |error| tracing::warn!(name = map.name_any(), %error, "name-taken skips a page of the ledger");
+    Page::parse(text).map_err(report).ok()
+}

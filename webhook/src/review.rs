@@ -1,0 +1,186 @@
+//! An AdmissionReview on the wire: the few fields that we read, and the answer.
+
+use std::fmt::{Display, Write as _};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use nameplate_intent::{Finding, Kind, Object, config::Level};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::service::Verdict;
+
+const API_VERSION: &str = "admission.k8s.io/v1";
+/// The API server's own limit on nesting.
+const MAX_DEPTH: usize = 10_000;
+/// Several times what two objects of etcd's largest size have. It bounds what parsing can build.
+const MAX_VALUES: usize = 500_000;
+/// A parser's message can quote the input.
+const MAX_MESSAGE: usize = 300;
+
+/// What a review asks.
+pub struct Review {
+    uid: String,
+    pub kind: Option<Kind>,
+    pub namespace: String,
+    /// None if it is no write of an object that the rules know; an error if the object cannot be read.
+    pub write: Option<Result<Write, String>>,
+}
+
+/// An object's creation or update.
+pub struct Write {
+    pub object: Object,
+    pub old: Option<Object>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object")]
+struct Envelope<'a> {
+    api_version: String,
+    #[serde(borrow)]
+    request: Request<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object")]
+struct Request<'a> {
+    uid: String,
+    kind: Option<GroupKind>,
+    sub_resource: Option<String>,
+    namespace: Option<String>,
+    operation: Option<String>,
+    #[serde(borrow)]
+    object: Option<&'a RawValue>,
+    #[serde(borrow)]
+    old_object: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct GroupKind {
+    group: String,
+    kind: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Answer<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: Response<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Status {
+    code: u16,
+    message: String,
+}
+
+impl Review {
+    /// Reads a review. It fails only if there is no `uid` to answer to.
+    pub fn parse(body: &[u8]) -> Result<Self, String> {
+        check_shape(body)?;
+        let text = str::from_utf8(body).map_err(brief)?;
+        let Envelope { api_version, request } = serde_json::from_str(text).map_err(brief)?;
+        if api_version != API_VERSION {
+            return Err(brief(format_args!("its apiVersion is {api_version:?}")));
+        }
+        let kind = request.kind.as_ref().and_then(|kind| Kind::find(&kind.group, &kind.kind));
+        let write = request.write(kind).transpose();
+        Ok(Self { uid: request.uid, kind, namespace: request.namespace.unwrap_or_default(), write })
+    }
+
+    /// The body of the response.
+    pub fn answer(&self, verdict: &Verdict) -> Vec<u8> {
+        let at = |level| verdict.findings.iter().filter(move |finding| finding.level == level);
+        let status = match (&verdict.error, &at(Level::Deny).collect::<Vec<_>>()[..]) {
+            (Some(error), _) => Some(Status { code: 400, message: error.clone() }),
+            (None, []) => None,
+            (None, denials) => Some(Status { code: 403, message: denial(denials) }),
+        };
+        // Text and lists of text always serialise.
+        let patch = (!verdict.edits.is_empty()).then(|| serde_json::to_vec(&verdict.edits).unwrap_or_default());
+        let response = Response {
+            uid: &self.uid,
+            allowed: status.is_none(),
+            status,
+            warnings: at(Level::Warn).map(Finding::to_string).chain(verdict.warning.clone()).collect(),
+            patch_type: patch.as_ref().map(|_| "JSONPatch"),
+            patch: patch.map(|patch| STANDARD.encode(patch)),
+        };
+        serde_json::to_vec(&Answer { api_version: API_VERSION, kind: "AdmissionReview", response }).unwrap_or_default()
+    }
+}
+
+impl Request<'_> {
+    fn write(&self, kind: Option<Kind>) -> Result<Option<Write>, String> {
+        let (Some(operation), Some(_)) = (self.operation.as_deref(), &self.kind) else {
+            return Err("the review names no operation or no kind".into());
+        };
+        let is_whole = self.sub_resource.as_deref().is_none_or(str::is_empty);
+        let Some(kind) = kind.filter(|_| is_whole && matches!(operation, "CREATE" | "UPDATE")) else { return Ok(None) };
+        let read = |json: Option<&RawValue>, which: &str| {
+            let json = json.ok_or_else(|| format!("the review has no {which}"))?;
+            let object = Object::parse(kind, json.get())
+                .map_err(|error| brief(format_args!("cannot read the {which} as a {kind}: {error}")))?;
+            Ok::<_, String>(object.or_namespace(self.namespace.as_deref().unwrap_or_default()))
+        };
+        let object = read(self.object, "object")?;
+        let old = (operation == "UPDATE").then(|| read(self.old_object, "oldObject")).transpose()?;
+        Ok(Some(Write { object, old }))
+    }
+}
+
+fn denial(findings: &[&Finding]) -> String {
+    match findings {
+        [finding] => finding.to_string(),
+        _ => findings.iter().fold(format!("{} findings:", findings.len()), |mut message, finding| {
+            let _ = write!(message, "\n- {finding}");
+            message
+        }),
+    }
+}
+
+fn brief(message: impl Display) -> String {
+    format!("{:.MAX_MESSAGE$}", message.to_string())
+}
+
+/// Refuses JSON that nests too deeply or has too many values. An ordinary review is too short to do either.
+fn check_shape(body: &[u8]) -> Result<(), String> {
+    if body.len() < 2 * MAX_DEPTH {
+        return Ok(());
+    }
+    let (mut depth, mut values, mut in_string) = (0_usize, 0, false);
+    let mut bytes = body.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            (b',', false) => values += 1,
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            return Err(format!("it nests more than {MAX_DEPTH} levels deep"));
+        }
+        if values > MAX_VALUES {
+            return Err(format!("it has more than {MAX_VALUES} values"));
+        }
+    }
+    Ok(())
+}
