@@ -25,6 +25,7 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    Webhook(Box<command::webhook::Webhook>),
     Schema(command::schema::Schema),
     Completions(command::completions::Completions),
 }
@@ -32,6 +33,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Webhook(command) => command.run().await,
             Self::Schema(_) => command::schema::run(),
             Self::Completions(command) => command.run(),
         }

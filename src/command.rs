@@ -2,6 +2,7 @@
 
 pub mod completions;
 pub mod schema;
+pub mod webhook;
 
 use std::io::{self, Write};
 
