@@ -1,0 +1,29 @@
+# docs/testing.md describes these targets and their settings.
+
+IMAGE ?= nameplate:dev
+
+.PHONY: help demo shell test lint unit e2e image
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Start a throwaway cluster, install the chart and show it at work
+	@e2e/bin/run cluster e2e/bin/demo
+
+shell: ## Open a shell beside such a cluster
+	@e2e/bin/run cluster bash --rcfile e2e/bin/shellrc.sh -i
+
+test: lint unit e2e ## Run the lints, the unit tests and the end-to-end tests
+
+lint: ## Run rustfmt, shellcheck, helm lint, cargo-deny and clippy
+	@scripts/lint
+
+unit: ## Run the tests that need no cluster
+	cargo test --locked
+
+e2e: ## Run the end-to-end tests; T=FILTER picks some
+	@e2e/bin/run tests $(T)
+
+image: ## Build the release image; IMAGE=REPOSITORY:TAG names it
+	@binary=$$(scripts/build-static release) && scripts/build-image "$$binary" '$(IMAGE)'
