@@ -126,10 +126,15 @@ impl Keeper {
         let configurations = self.configurations.read().await?;
         let plan = self.settle_secret(&configurations).await?;
         let bundle = secret::bundle(&plan.authorities);
+        let mut published = Ok(());
         for configuration in configurations.iter().filter(|configuration| !configuration.has_bundle(&bundle)) {
-            self.configurations.set_bundle(configuration, &bundle).await?;
-            if !configuration.trusts(&plan.serving.certificate, &self.server_name) {
+            let patched = self.configurations.set_bundle(configuration, &bundle).await;
+            if configuration.trusts(&plan.serving.certificate, &self.server_name) {
+                // A bundle that is merely out of date must not hold up a renewal.
+                published = published.and(patched);
+            } else {
                 self.handover.restart();
+                patched?;
             }
         }
         if let Some(authority) = plan.authorities.first() {
@@ -147,7 +152,7 @@ impl Keeper {
                 handover => wait = wait.min(handover),
             }
         }
-        Ok(wait)
+        published.map(|()| wait)
     }
 
     async fn settle_secret(&mut self, configurations: &[Configuration]) -> Result<Plan, Error> {

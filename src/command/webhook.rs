@@ -14,8 +14,8 @@ use crate::{admin::Admin, cli::ServerFlags, cluster, shutdown};
 
 const EXAMPLES: &str = "\
 Examples:
-  nameplate webhook --config /etc/nameplate/config/config.yaml     In a pod, with certificates of its own
-  nameplate webhook --tls-dir ./tls --listen 127.0.0.1:9443        Anywhere, with no cluster";
+  nameplate webhook --config config.yaml    In a pod, with certificates of its own
+  nameplate webhook --tls-dir ./tls         Anywhere, with no cluster";
 
 const OWN: &str = "Certificates of its own (without --tls-dir)";
 
