@@ -60,6 +60,7 @@ fn replicas_that_start_at_once_agree_and_then_write_nothing() {
 #[test]
 fn no_write_is_refused_through_rotations_and_a_rolling_restart() {
     let cluster = Cluster::exclusive();
+    let first = stored(&cluster, "ca.crt");
     let mut authorities = BTreeSet::from([stored(&cluster, "ca.key")]);
     let mut await_authorities = |count| {
         let seen = || {
@@ -75,7 +76,7 @@ fn no_write_is_refused_through_rotations_and_a_rolling_restart() {
         cluster.release().kubectl("rollout status deployment/nameplate-webhook").ok();
         cluster.scale("webhook", 2);
         await_authorities(4);
-        // By now the newest CA has signed what is served, and the first ones have left the bundle.
+        // The writes must also meet a certificate from the newest CA.
         for replica in cluster.replicas("webhook") {
             let serves_latest = || {
                 let connection = tls::Connection::open((replica.ip, 9443).into(), &stored(&cluster, "ca.crt"));
@@ -84,7 +85,11 @@ fn no_write_is_refused_through_rotations_and_a_rolling_restart() {
             eventually_eq("serving the latest certificate", serves_latest, true);
         }
     });
-    assert!(tls::certificates(&stored(&cluster, "ca.crt")).len() <= 2);
+    eventually_eq(
+        "the first CA being trusted",
+        || bundles(&cluster).iter().any(|bundle| bundle.contains(&first)),
+        false,
+    );
 }
 
 #[test]
