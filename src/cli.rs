@@ -26,6 +26,7 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     Webhook(Box<command::webhook::Webhook>),
+    Controller(command::controller::Controller),
     Schema(command::schema::Schema),
     Completions(command::completions::Completions),
 }
@@ -34,6 +35,7 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Webhook(command) => command.run().await,
+            Self::Controller(command) => command.run().await,
             Self::Schema(_) => command::schema::run(),
             Self::Completions(command) => command.run(),
         }

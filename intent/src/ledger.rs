@@ -90,8 +90,10 @@ pub enum DeletionState {
     HeldByBrake,
     /// The config changed.
     HeldByConfig,
-    /// The brake or a person let it go.
+    /// The brake let it go.
     Released,
+    /// A person let it go.
+    Approved,
 }
 
 /// Why a page cannot be read.
@@ -140,7 +142,8 @@ impl Page {
 impl Entry {
     /// Whether the name's deletion waits for approval.
     pub fn is_held(&self) -> bool {
-        self.deletion.is_some_and(|deletion| deletion.state != DeletionState::Released)
+        self.deletion
+            .is_some_and(|deletion| matches!(deletion.state, DeletionState::HeldByBrake | DeletionState::HeldByConfig))
     }
 
     /// The holder that keeps the objects of `namespace` from the name, if any does.

@@ -12,7 +12,7 @@ fn entry(name: &str) -> Entry {
 #[test]
 fn reads_version_1_whole() {
     let page = Page::parse(V1).unwrap();
-    assert_eq!((page.zone.as_str(), page.names.len(), page.deleted[&1_798_000_000]), ("corp", 7, 3));
+    assert_eq!((page.zone.as_str(), page.names.len(), page.deleted[&1_798_000_000]), ("corp", 8, 3));
     let held: Vec<_> = page.names.iter().filter(|(_, entry)| entry.is_held()).map(|(name, _)| name.as_str()).collect();
     assert_eq!(held, ["many.corp.example.com", "moved.corp.example.com"]);
     assert_eq!(serde_json::from_str::<Value>(&page.to_json()).unwrap(), serde_json::from_str::<Value>(V1).unwrap());

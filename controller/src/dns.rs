@@ -1,0 +1,13 @@
+//! The built-in DNS server. It answers for the built-in zones from memory, on every replica.
+
+mod answer;
+mod server;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use self::answer::{Authority, Transport};
+pub(crate) use self::{
+    server::Server,
+    table::{Node, Table},
+};

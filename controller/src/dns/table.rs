@@ -1,0 +1,138 @@
+//! The records of one zone, in memory.
+
+use std::collections::HashMap;
+
+use nameplate_intent::Fqdn;
+
+use crate::record::{Records, Value};
+
+/// Names and their records. It also knows the empty non-terminals between the apex and those names.
+#[derive(Debug)]
+pub struct Table {
+    apex: Fqdn,
+    nodes: HashMap<Fqdn, Node>,
+    /// Nodes that have records.
+    len: usize,
+}
+
+/// One name.
+#[derive(Debug, Default)]
+pub struct Node {
+    pub ttl: u32,
+    /// Sorted, each with the number of endpoints that give it.
+    pub values: Vec<(Value, u32)>,
+    /// The nodes one label below, and pins.
+    children: u32,
+}
+
+impl Table {
+    pub fn new(apex: Fqdn) -> Self {
+        let nodes = HashMap::from([(apex.clone(), Node { children: 1, ..Node::default() })]);
+        Self { apex, nodes, len: 0 }
+    }
+
+    pub fn apex(&self) -> &Fqdn {
+        &self.apex
+    }
+
+    /// How many names have records.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The names that have records.
+    pub fn names(&self) -> impl Iterator<Item = &Fqdn> {
+        self.nodes.iter().filter(|(_, node)| !node.values.is_empty()).map(|(name, _)| name)
+    }
+
+    /// The node of exactly this name.
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        self.nodes.get(name)
+    }
+
+    /// The node that answers for `name`: its own, or the wildcard of its closest encloser (RFC 4592, section 3.3.1).
+    pub fn find(&self, name: &str) -> Option<&Node> {
+        self.get(name).or_else(|| {
+            let mut above = name.match_indices('.').map(|(dot, _)| &name[dot + 1..]);
+            self.get(&format!("*.{}", above.find(|parent| self.nodes.contains_key(*parent))?))
+        })
+    }
+
+    /// Makes `name` exist for good, so that no wildcard above it answers for names below it.
+    pub fn pin(&mut self, name: &Fqdn) {
+        self.edit(name, &mut |node| node.children += 1);
+    }
+
+    /// Counts one more endpoint that gives `value`. Says whether the value is new.
+    pub fn add(&mut self, name: &Fqdn, value: &Value, ttl: u32) -> bool {
+        let mut is_new = false;
+        self.edit(name, &mut |node| {
+            node.ttl = ttl;
+            match node.position(value) {
+                Ok(at) => node.values[at].1 += 1,
+                Err(at) => {
+                    // Most names have one value, and a Vec would start with room for four.
+                    node.values.reserve_exact(usize::from(node.values.is_empty()));
+                    node.values.insert(at, (value.clone(), 1));
+                    is_new = true;
+                }
+            }
+        });
+        is_new
+    }
+
+    /// Counts one endpoint fewer. Says whether the value is gone.
+    pub fn remove(&mut self, name: &Fqdn, value: &Value) -> bool {
+        let mut is_gone = false;
+        self.edit(name, &mut |node| {
+            let Ok(at) = node.position(value) else { return };
+            node.values[at].1 -= 1;
+            is_gone = node.values[at].1 == 0;
+            if is_gone {
+                node.values.remove(at);
+            }
+        });
+        is_gone
+    }
+
+    /// Replaces all of a name's records.
+    pub fn set(&mut self, name: &Fqdn, records: &Records) {
+        self.edit(name, &mut |node| {
+            node.ttl = records.values().map(|set| set.ttl).min().unwrap_or_default();
+            node.values = records.values().flat_map(|set| &set.values).map(|value| (value.clone(), 1)).collect();
+        });
+    }
+
+    /// Changes a node, and makes or prunes it and its ancestors.
+    fn edit(&mut self, name: &Fqdn, change: &mut dyn FnMut(&mut Node)) {
+        let was_there = self.nodes.contains_key(name);
+        let node = self.nodes.entry(name.clone()).or_default();
+        let had_records = !node.values.is_empty();
+        change(node);
+        let has_records = !node.values.is_empty();
+        let exists = has_records || node.children > 0;
+        self.len = self.len + usize::from(has_records) - usize::from(had_records);
+        if !exists {
+            self.nodes.remove(name);
+        }
+        if let Some(parent) = (exists != was_there).then(|| name.parent()).flatten() {
+            self.edit(&parent, &mut |parent| {
+                parent.children = parent.children + u32::from(exists) - u32::from(was_there);
+            });
+        }
+    }
+}
+
+impl Node {
+    pub fn records(&self) -> Records {
+        crate::claim::records(self.values.iter().map(|(value, _)| value.clone()), self.ttl)
+    }
+
+    pub fn contains(&self, value: &Value) -> bool {
+        self.position(value).is_ok()
+    }
+
+    fn position(&self, value: &Value) -> Result<usize, usize> {
+        self.values.binary_search_by(|(other, _)| other.cmp(value))
+    }
+}

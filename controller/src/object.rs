@@ -1,0 +1,256 @@
+//! Kubernetes objects, cut down to the fields in use.
+
+mod decode;
+mod wire;
+
+use std::{fmt, net::IpAddr, sync::Arc};
+
+use nameplate_intent::{Finding, Fqdn, HostnamesMap, Intent, Label};
+use serde::Serialize;
+
+pub use self::decode::{Decoded, decode};
+
+/// The type of the condition that annotated pods and Services carry.
+pub const CONDITION: &str = "nameplate.dev/Published";
+
+/// What the controller watches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Resource {
+    /// Pods that have not finished.
+    Pods,
+    /// Services.
+    Services,
+    /// EndpointSlices.
+    Slices,
+    /// The metadata of Endpoints.
+    Endpoints,
+    /// Nodes.
+    Nodes,
+    /// Ingresses.
+    Ingresses,
+    /// The ledger's ConfigMaps.
+    Ledger,
+}
+
+/// An object's namespace, which is empty for a Node, and name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    /// The namespace.
+    pub namespace: Arc<str>,
+    /// The name.
+    pub name: Arc<str>,
+}
+
+/// The kinds of object that ask for names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Kind {
+    /// A Pod.
+    Pod,
+    /// A Service.
+    Service,
+    /// An Ingress.
+    Ingress,
+    /// A Node.
+    Node,
+}
+
+/// An object that asks for names.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id {
+    /// Its kind.
+    pub kind: Kind,
+    /// Its namespace and name.
+    pub key: Key,
+}
+
+/// An object that concerns us.
+#[derive(Debug)]
+pub struct Object(pub(crate) Body);
+
+#[derive(Debug)]
+pub(crate) enum Body {
+    Pod(Box<Pod>),
+    Service(Box<Service>),
+    Slice(Slice),
+    Endpoints(Endpoints),
+    Node(Node),
+    Ingress(Box<Ingress>),
+    Page(Page),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Meta {
+    pub uid: Box<str>,
+    pub version: Box<str>,
+    /// Unix seconds.
+    pub created: i64,
+}
+
+/// What the rules made of an object's annotations.
+#[derive(Debug, Default)]
+pub(crate) struct Asked {
+    /// Whether it has any annotation of ours, valid or not.
+    pub annotated: bool,
+    pub intent: Intent,
+    /// The findings that keep something from being published.
+    pub withheld: Vec<Finding>,
+    pub unstamped: Option<String>,
+}
+
+/// The state of [`CONDITION`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Condition {
+    pub is_true: bool,
+    pub reason: Box<str>,
+    pub message: Box<str>,
+    pub since: Option<Box<str>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Pod {
+    pub meta: Meta,
+    pub asked: Asked,
+    pub condition: Option<Condition>,
+    pub node: Option<Arc<str>>,
+    pub addresses: Vec<IpAddr>,
+    pub terminating: bool,
+    /// Whether it lists [`CONDITION`] as a readiness gate.
+    pub gated: bool,
+    pub containers_ready: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Headless,
+    NodePort,
+    LoadBalancer,
+    /// ClusterIP or ExternalName.
+    Other,
+}
+
+#[derive(Debug)]
+pub(crate) struct Service {
+    pub meta: Meta,
+    pub asked: Asked,
+    pub condition: Option<Condition>,
+    pub shape: Shape,
+    pub has_selector: bool,
+    /// `externalTrafficPolicy: Local`.
+    pub local: bool,
+    pub balancer: Vec<Target>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Ingress {
+    pub meta: Meta,
+    pub asked: Asked,
+    pub balancer: Vec<Target>,
+}
+
+/// Where a name points.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    /// At an address.
+    Address(IpAddr),
+    /// At another name.
+    Host(Fqdn),
+}
+
+#[derive(Debug)]
+pub(crate) struct Slice {
+    pub service: Arc<str>,
+    pub ports: Arc<[Port]>,
+    pub endpoints: Vec<Endpoint>,
+}
+
+/// A named port.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Port {
+    /// `_NAME._PROTOCOL`.
+    pub labels: String,
+    pub number: u16,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Endpoint {
+    pub address: IpAddr,
+    pub ready: bool,
+    pub hostname: Option<Label>,
+    pub pod: Option<Arc<str>>,
+    pub node: Option<Arc<str>>,
+}
+
+/// Endpoints that have a hostnames-map.
+#[derive(Debug)]
+pub(crate) struct Endpoints {
+    /// `None` if the annotation is invalid.
+    pub map: Option<HostnamesMap>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Node {
+    pub meta: Meta,
+    pub facts: NodeFacts,
+}
+
+/// What records are made from. A Node's heartbeat changes none of it.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct NodeFacts {
+    pub internal: Vec<IpAddr>,
+    pub external: Vec<IpAddr>,
+    /// Its `Hostname` and `InternalDNS` addresses.
+    pub names: Vec<String>,
+    pub ready: bool,
+    pub worker: bool,
+}
+
+/// One ConfigMap of the ledger.
+#[derive(Debug)]
+pub(crate) struct Page {
+    pub version: String,
+    /// `None` if it cannot be read.
+    pub page: Option<nameplate_intent::ledger::Page>,
+}
+
+impl Resource {
+    /// The resource's name in URLs, logs and metrics.
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Pods => "pods",
+            Self::Services => "services",
+            Self::Slices => "endpointslices",
+            Self::Endpoints => "endpoints",
+            Self::Nodes => "nodes",
+            Self::Ingresses => "ingresses",
+            Self::Ledger => "configmaps",
+        }
+    }
+}
+
+impl Key {
+    /// The key of a namespaced object.
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    /// The key of another object in the same namespace.
+    pub(crate) fn sibling(&self, name: impl Into<Arc<str>>) -> Self {
+        Self { namespace: self.namespace.clone(), name: name.into() }
+    }
+
+    pub(crate) fn of(&self, kind: Kind) -> Id {
+        Id { kind, key: self.clone() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.namespace.is_empty() { f.write_str(&self.name) } else { write!(f, "{}/{}", self.namespace, self.name) }
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}", self.kind, self.key)
+    }
+}

@@ -1,0 +1,209 @@
+//! The controller's tasks, and their lifetimes.
+
+use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
+
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Api;
+use nameplate_intent::Config;
+use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
+use tokio::{
+    task::{JoinError, JoinSet},
+    time::sleep,
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{info, warn};
+
+use crate::{
+    api,
+    backoff::Backoff,
+    dns,
+    index::{Index, Shared},
+    lease::Elector,
+    ledger::ConfigMaps,
+    metrics::Metrics,
+    provider::{self, Fence},
+    publish::Task,
+    watch::Watch,
+    writeback::Writer,
+};
+
+/// What a controller needs to know.
+pub struct Options {
+    /// The cluster. Its default namespace is the release's.
+    pub client: kube::Client,
+    /// The config.
+    pub config: Config,
+    /// Where the built-in DNS server listens, on UDP and TCP.
+    pub dns: SocketAddr,
+    /// This replica's name, for the Lease and for Events.
+    pub name: String,
+    /// For how long queries are still answered after the signal to stop, while Services learn that this replica goes.
+    pub drain: Duration,
+}
+
+/// Why the controller cannot go on.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The DNS port is not to be had.
+    #[error("cannot listen on {0} (--dns)")]
+    Listen(SocketAddr, #[source] io::Error),
+    /// The DNS server stopped.
+    #[error("the DNS server failed")]
+    Dns(#[source] io::Error),
+    /// A task panicked.
+    #[error("a task died")]
+    Task(#[source] JoinError),
+    /// The default `owner` cannot be worked out.
+    #[error("cannot read the namespace kube-system, whose UID makes the default owner: {0}")]
+    Owner(String),
+}
+
+/// One replica of the controller.
+pub struct Controller {
+    client: kube::Client,
+    config: Arc<Config>,
+    name: String,
+    drain: Duration,
+    index: Shared,
+    metrics: Metrics,
+    /// There is none without a built-in zone, so that no port is taken for nothing on the host's network.
+    server: Option<dns::Server>,
+}
+
+/// The name on this installation's markers: the config's `owner`, or `UID-OF-KUBE-SYSTEM/NAMESPACE`.
+pub async fn owner(client: &kube::Client, namespace: &str, config: &Config) -> Result<String, Error> {
+    if let Some(owner) = &config.owner {
+        return Ok(owner.to_string());
+    }
+    let system = api::call(Api::<Namespace>::all(client.clone()).get_metadata("kube-system")).await;
+    let uid = system.map_err(|error| Error::Owner(error.to_string()))?.metadata.uid.unwrap_or_default();
+    Ok(format!("{uid}/{namespace}"))
+}
+
+impl Controller {
+    /// Takes the DNS port and registers the metrics.
+    pub fn new(options: Options, registry: &mut Registry) -> Result<Self, Error> {
+        let Options { client, config, dns, name, drain } = options;
+        let bind = || {
+            let server = dns::Server::bind(dns)?;
+            info!(address = %server.address()?, "serving DNS");
+            Ok(server)
+        };
+        let server = config.zones.iter().any(nameplate_intent::config::Zone::is_builtin).then(bind).transpose();
+        let server = server.map_err(|error| Error::Listen(dns, error))?;
+        let config = Arc::new(config);
+        let index = Arc::new(Mutex::new(Index::new(config.clone())));
+        let metrics = Metrics::new(&index, registry);
+        Ok(Self { client, config, name, drain, index, metrics, server })
+    }
+
+    /// Tells whether every watch has listed.
+    pub fn readiness(&self) -> impl Fn() -> bool + Send + Sync + use<> {
+        let authority = self.index.lock().authority();
+        move || authority.is_ready()
+    }
+
+    /// Runs until `stop`, or until a task dies.
+    pub async fn run(mut self, stop: CancellationToken) -> Result<(), Error> {
+        let mut watches = JoinSet::new();
+        for resource in self.index.lock().resources() {
+            let (client, config, index) = (self.client.clone(), self.config.clone(), self.index.clone());
+            watches
+                .spawn(Watch { namespace: client.default_namespace().into(), client, resource, config, index }.run());
+        }
+        let drain = if self.server.is_some() { self.drain } else { Duration::ZERO };
+        let authority = self.index.lock().authority();
+        let server = self.server.take().map(|server| server.run(authority, self.metrics.queries.clone()));
+        let serve = async {
+            match server {
+                Some(server) => server.await,
+                None => std::future::pending().await,
+            }
+        };
+        let work = async {
+            let mut elector = Elector::new(self.client.clone(), self.client.default_namespace(), &self.name);
+            if let Some(error) = stop.run_until_cancelled(self.campaign(&mut elector)).await {
+                return Err(error);
+            }
+            self.index.lock().lead(false);
+            tokio::join!(elector.release(), sleep(drain));
+            Ok(())
+        };
+        tokio::select! {
+            result = work => result,
+            error = serve => Err(Error::Dns(error)),
+            error = first_death(&mut watches) => Err(error),
+        }
+    }
+
+    /// Leads whenever it can. A replica that has not listed the cluster leaves the lease to one that has.
+    async fn campaign(&self, elector: &mut Elector) -> Error {
+        let is_ready = self.readiness();
+        while !is_ready() {
+            sleep(Duration::from_millis(20)).await;
+        }
+        info!("every watch has listed");
+        let owner = self.owner().await;
+        loop {
+            let fence = elector.acquire().await;
+            info!(owner, "leading");
+            self.index.lock().lead(true);
+            let mut tasks = self.lead(&owner, &fence);
+            tokio::select! {
+                () = elector.hold() => warn!("the lease is lost; following"),
+                error = first_death(&mut tasks) => return error,
+            }
+            tasks.shutdown().await;
+            self.index.lock().lead(false);
+        }
+    }
+
+    /// Only remote zones have markers, so nothing else needs an owner.
+    async fn owner(&self) -> String {
+        let mut backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(15));
+        while self.config.zones.iter().any(|zone| !zone.is_builtin()) {
+            match owner(&self.client, self.client.default_namespace(), &self.config).await {
+                Ok(owner) => return owner,
+                Err(error) => warn!(%error, "retrying"),
+            }
+            sleep(backoff.next()).await;
+        }
+        String::new()
+    }
+
+    fn lead(&self, owner: &str, fence: &Fence) -> JoinSet<Infallible> {
+        let (client, index, metrics) = (self.client.clone(), self.index.clone(), self.metrics.clone());
+        let store = Arc::new(ConfigMaps::new(client.clone(), client.default_namespace()));
+        let mut tasks = JoinSet::new();
+        for zone in (0..self.config.zones.len()).filter(|zone| index.lock().zones[*zone].uses_ledger()) {
+            let task = Task {
+                config: self.config.clone(),
+                zone,
+                owner: owner.into(),
+                index: index.clone(),
+                store: store.clone(),
+                fence: fence.clone(),
+                metrics: metrics.clone(),
+            };
+            tasks.spawn(async move {
+                let zone = &task.config.zones[zone];
+                match provider::open(zone, task.metrics.meter(zone.id())).await {
+                    Some(provider) => task.publish(provider).await,
+                    None => task.record_holders().await,
+                }
+            });
+        }
+        let writer = Writer { client, index, fence: fence.clone(), metrics, instance: self.name.clone() };
+        tasks.spawn(writer.clone().keep_maps());
+        tasks.spawn(writer.keep_status());
+        tasks
+    }
+}
+
+async fn first_death(tasks: &mut JoinSet<Infallible>) -> Error {
+    match tasks.join_next().await {
+        Some(Err(error)) => Error::Task(error),
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,22 @@
+//! What the leader writes back to the cluster: the hostnames-map, conditions and Events.
+//!
+//! These have tasks of their own, so a slow API server never delays a record.
+
+mod condition;
+mod event;
+mod map;
+mod schedule;
+mod status;
+
+use crate::{index::Shared, metrics::Metrics, provider::Fence};
+
+/// What the write-back tasks work with.
+#[derive(Clone)]
+pub struct Writer {
+    pub client: kube::Client,
+    pub index: Shared,
+    pub fence: Fence,
+    pub metrics: Metrics,
+    /// This replica's name, for Events.
+    pub instance: String,
+}

@@ -1,0 +1,159 @@
+//! What the condition `nameplate.dev/Published` should say.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::{
+    index::Subject,
+    object::{CONDITION, Condition},
+    status::{Problem, Reason},
+};
+
+/// The API server takes 1,024 bytes in an Event's note, and a condition is no place for more.
+const MAX_MESSAGE: usize = 1000;
+
+/// A change to an object's condition.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Update {
+    Set(Condition),
+    Remove,
+}
+
+/// The change that the object's condition needs, if any.
+pub fn update(subject: &Subject) -> Option<Update> {
+    let Subject { report, condition: old, .. } = subject;
+    if !subject.has_condition {
+        return old.is_some().then_some(Update::Remove);
+    }
+    let was_true = old.as_ref().is_some_and(|old| old.is_true);
+    let problems = if report.problems.is_empty() { &report.unverified } else { &report.problems };
+    let new = match problems.first() {
+        // Once a gate has opened it stays open, so that a dead provider never makes a running pod unready.
+        Some(_) if subject.gated && was_true => return None,
+        // Until this leader has looked, the last one's word stands.
+        Some(first) if report.problems.is_empty() && (was_true || (old.is_some() && first.reason.is_passing())) => {
+            return None;
+        }
+        Some(first) => condition(first.reason, &summary(problems)),
+        None if report.published.is_empty() => condition(Reason::Published, "there is no name to publish"),
+        None => condition(Reason::Published, &list(report.published.iter().map(nameplate_intent::Fqdn::as_str), ", ")),
+    };
+    let since = old.as_ref().filter(|old| old.is_true == new.is_true).and_then(|old| old.since.clone());
+    let new = Condition { since, ..new };
+    (old.as_ref() != Some(&new)).then_some(Update::Set(new))
+}
+
+fn condition(reason: Reason, message: &str) -> Condition {
+    Condition {
+        is_true: reason == Reason::Published,
+        reason: reason.to_string().into(),
+        message: message.into(),
+        since: None,
+    }
+}
+
+fn summary(problems: &[Problem]) -> String {
+    list(problems.iter().map(|problem| &*problem.message), "; ")
+}
+
+/// Joins texts, and cuts the result to size.
+pub fn list<'a>(texts: impl Iterator<Item = &'a str>, separator: &str) -> String {
+    let mut text = texts.take(MAX_MESSAGE).collect::<Vec<_>>().join(separator);
+    if text.len() > MAX_MESSAGE {
+        text.truncate(text.floor_char_boundary(MAX_MESSAGE));
+        text.push('…');
+    }
+    text
+}
+
+impl Update {
+    /// A strategic merge patch of the status, which leaves other controllers' conditions alone. With the version in
+    /// it, a verdict on an outdated object is never written.
+    pub fn patch(&self, version: &str) -> Value {
+        let condition = match self {
+            Self::Remove => json!({"type": CONDITION, "$patch": "delete"}),
+            Self::Set(condition) => json!({
+                "type": CONDITION,
+                "status": if condition.is_true { "True" } else { "False" },
+                "reason": condition.reason,
+                "message": condition.message,
+                "lastTransitionTime": condition.since.as_deref().map_or_else(now, String::from),
+            }),
+        };
+        json!({"metadata": {"resourceVersion": version}, "status": {"conditions": [condition]}})
+    }
+}
+
+/// The time as Kubernetes writes it, to the second.
+pub fn now() -> String {
+    format!("{:.0}", Timestamp::now())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{object::Meta, status::Report};
+
+    fn subject(old: Option<Reason>, problems: &[Reason], unverified: &[Reason]) -> Subject {
+        let listed = |reasons: &[Reason]| reasons.iter().map(|reason| Problem::new(*reason, "text")).collect();
+        Subject {
+            meta: Meta { uid: "u".into(), version: "1".into(), created: 0 },
+            report: Report {
+                problems: listed(problems),
+                unverified: listed(unverified),
+                published: vec!["text".parse().unwrap()],
+                ..Report::default()
+            },
+            has_condition: true,
+            condition: old.map(|reason| Condition { since: Some("then".into()), ..condition(reason, "text") }),
+            gated: false,
+        }
+    }
+
+    fn outcome(subject: &Subject) -> Option<(String, Option<Box<str>>)> {
+        update(subject).map(|update| match update {
+            Update::Set(condition) => (condition.reason.into(), condition.since),
+            Update::Remove => ("removed".into(), None),
+        })
+    }
+
+    #[test]
+    fn is_written_only_on_change_and_keeps_its_time_within_one_status() {
+        use Reason::{NameTaken, Pending, Published};
+        assert_eq!(outcome(&subject(None, &[], &[])), Some(("Published".into(), None)));
+        assert_eq!(outcome(&subject(Some(Published), &[], &[])), None);
+        assert_eq!(outcome(&subject(Some(NameTaken), &[NameTaken], &[])), None);
+        assert_eq!(outcome(&subject(Some(Published), &[NameTaken], &[])), Some(("NameTaken".into(), None)));
+        assert_eq!(
+            outcome(&subject(Some(Pending), &[NameTaken], &[])),
+            Some(("NameTaken".into(), Some("then".into())))
+        );
+    }
+
+    #[test]
+    fn a_new_leader_changes_nothing_until_it_knows_better() {
+        use Reason::{ForeignRecord, Pending, Published, ZoneUnavailable};
+        assert_eq!(outcome(&subject(Some(Published), &[], &[ZoneUnavailable])), None);
+        assert_eq!(outcome(&subject(Some(ForeignRecord), &[], &[Pending])), None);
+        assert_eq!(outcome(&subject(None, &[], &[ZoneUnavailable])), Some(("ZoneUnavailable".into(), None)));
+    }
+
+    #[test]
+    fn an_open_gate_stays_open() {
+        let broken = subject(Some(Reason::Published), &[Reason::ZoneUnavailable], &[]);
+        assert_eq!(outcome(&Subject { gated: true, ..broken }), None);
+    }
+
+    #[test]
+    fn goes_with_the_annotations() {
+        let bare = |old| Subject { has_condition: false, ..subject(old, &[], &[]) };
+        assert_eq!(update(&bare(Some(Reason::Published))), Some(Update::Remove));
+        assert_eq!(update(&bare(None)), None);
+    }
+
+    #[test]
+    fn a_long_message_is_cut_between_characters() {
+        let text = list(["a", &"é".repeat(2000)].into_iter(), "");
+        assert_eq!((text.len(), text.chars().last()), (1002, Some('…')));
+    }
+}

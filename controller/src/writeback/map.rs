@@ -1,0 +1,105 @@
+//! Keeps the hostnames-map true on the Endpoints of Services with a selector.
+//!
+//! Only the metadata of Endpoints is watched. Their addresses are read here, just for the Services concerned.
+
+use std::{
+    collections::{HashMap, HashSet},
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use k8s_openapi::api::core::v1::Endpoints;
+use kube::{
+    Api,
+    api::{Patch, PatchParams},
+};
+use nameplate_intent::annotation::HOSTNAMES_MAP;
+use serde_json::json;
+use tracing::warn;
+
+use super::{
+    Writer,
+    schedule::{Schedule, until},
+};
+use crate::{api, backoff::Backoff, object::Key};
+
+/// The least time between two visits to one Service: each patch can cost Kubernetes' own controller a retry.
+const PACE: Duration = Duration::from_secs(1);
+const RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_mins(1));
+const AT_ONCE: usize = 4;
+
+impl Writer {
+    /// Runs until it is dropped.
+    pub async fn keep_maps(self) -> Infallible {
+        let bell = self.index.lock().maps.bell();
+        let (mut due, mut resting) = (Schedule::<Key>::default(), Schedule::<Key>::default());
+        // `again` has the Services that changed while they were visited or resting.
+        let (mut busy, mut again, mut failures) = (HashSet::new(), HashSet::new(), HashMap::new());
+        let mut visits = FuturesUnordered::new();
+        loop {
+            let now = Instant::now();
+            for key in self.index.lock().maps.take().into_keys() {
+                if busy.contains(&key) || resting.contains(&key) {
+                    again.insert(key);
+                } else {
+                    due.add(key, now);
+                }
+            }
+            while let Some(key) = resting.pop(now) {
+                again.take(&key).into_iter().for_each(|key| due.add(key, now));
+            }
+            while let Some(key) = (busy.len() < AT_ONCE).then(|| due.pop(now)).flatten() {
+                busy.insert(key.clone());
+                visits.push(async { (self.update_map(&key).await, key) });
+            }
+            tokio::select! {
+                () = bell.notified() => {}
+                () = until(resting.next()) => {}
+                Some((result, key)) = visits.next() => {
+                    let mut rest = PACE;
+                    match result {
+                        Ok(()) => drop(failures.remove(&key)),
+                        Err(error) => {
+                            if !error.is_conflict() {
+                                warn!(endpoints = %key, %error, "cannot update the hostnames-map; retrying");
+                                rest = failures.entry(key.clone()).or_insert(RETRY).next();
+                            }
+                            again.insert(key.clone());
+                        }
+                    }
+                    busy.remove(&key);
+                    resting.add(key, Instant::now() + rest);
+                }
+            }
+        }
+    }
+
+    async fn update_map(&self, key: &Key) -> Result<(), api::Error> {
+        let api = Api::<Endpoints>::namespaced(self.client.clone(), &key.namespace);
+        let Some(endpoints) = api::call(api.get_opt(&key.name)).await? else { return Ok(()) };
+        let subsets = endpoints.subsets.iter().flatten();
+        let listed = subsets.flat_map(|subset| [&subset.addresses, &subset.not_ready_addresses]).flatten().flatten();
+        let pods = listed.filter_map(|address| {
+            let pod = address.target_ref.as_ref().filter(|target| target.kind.as_deref() == Some("Pod"))?;
+            Some((address.ip.parse().ok()?, Arc::from(pod.name.as_deref()?)))
+        });
+        let Some(map) = self.index.lock().hostnames_map(key, &pods.collect::<Vec<_>>()) else { return Ok(()) };
+        let wanted = (!map.is_empty()).then(|| map.to_json());
+        let stored = endpoints.metadata.annotations.as_ref().and_then(|annotations| annotations.get(HOSTNAMES_MAP));
+        if stored == wanted.as_ref() || self.fence.check().is_err() {
+            return Ok(());
+        }
+        // The uid keeps the patch off Endpoints made since. A version would be wrong here: under steady churn every
+        // patch would conflict, and any later change brings another visit anyway.
+        let patch = json!({"metadata": {"uid": endpoints.metadata.uid, "annotations": {HOSTNAMES_MAP: wanted}}});
+        let params = PatchParams { field_manager: Some(api::MANAGER.into()), ..PatchParams::default() };
+        match api::call(api.patch_metadata(&key.name, &params, &Patch::Merge(patch))).await {
+            Ok(_) => self.metrics.wrote("map", 1),
+            Err(error) if error.is_not_found() => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+}

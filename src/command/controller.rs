@@ -1,0 +1,56 @@
+//! `nameplate controller`
+
+use std::{net::SocketAddr, process::ExitCode, time::Duration};
+
+use nameplate_controller::Options;
+use nameplate_intent::duration;
+use prometheus_client::registry::Registry;
+
+use crate::{admin::Admin, cli::ServerFlags, cluster, shutdown};
+
+const EXAMPLES: &str = "\
+Examples:
+  nameplate controller --config config.yaml    In a pod
+  nameplate controller --dns 127.0.0.1:5353    Against the current context, whose namespace gets the Lease and the ledger";
+
+/// Keep the hostnames-map true, and publish the cluster's DNS records
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Controller {
+    /// Where to answer for the built-in zones, over UDP and TCP
+    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:5353")]
+    dns: SocketAddr,
+
+    /// How long to go on answering queries after SIGTERM
+    #[arg(long, value_name = "TIME", env = "NAMEPLATE_SHUTDOWN_DELAY", default_value = "0s", value_parser = duration::parse)]
+    shutdown_delay: Duration,
+
+    /// This replica's name in the Lease and in Events
+    #[arg(long, value_name = "NAME", env = "POD_NAME", default_value = "nameplate")]
+    name: String,
+
+    #[command(flatten)]
+    server: ServerFlags,
+}
+
+impl Controller {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let config = self.server.start()?;
+        let stop = shutdown::on_signal()?;
+        let client = cluster::connect(None).await?;
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = client.default_namespace(), "starting");
+
+        let mut registry = Registry::default();
+        let options = Options { client, config, dns: self.dns, name: self.name, drain: self.shutdown_delay };
+        let controller = nameplate_controller::Controller::new(options, &mut registry)?;
+        let stopping = stop.clone();
+        let admin = Admin::new(registry)
+            .ready_when("watches", controller.readiness())
+            .ready_when("running", move || !stopping.is_cancelled());
+
+        tokio::select! {
+            ended = controller.run(stop) => Ok(ended.map(|()| ExitCode::SUCCESS)?),
+            ended = admin.serve(self.server.admin) => ended.map(|()| ExitCode::FAILURE),
+        }
+    }
+}
