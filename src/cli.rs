@@ -27,6 +27,7 @@ pub struct Cli {
 pub enum Command {
     Webhook(Box<command::webhook::Webhook>),
     Controller(command::controller::Controller),
+    ApproveDeletions(command::approve_deletions::ApproveDeletions),
     Schema(command::schema::Schema),
     Completions(command::completions::Completions),
 }
@@ -36,6 +37,7 @@ impl Command {
         match self {
             Self::Webhook(command) => command.run().await,
             Self::Controller(command) => command.run().await,
+            Self::ApproveDeletions(command) => command.run().await,
             Self::Schema(_) => command::schema::run(),
             Self::Completions(command) => command.run(),
         }

@@ -1,5 +1,6 @@
 //! One module for each command: its flags, and the wiring behind them.
 
+pub mod approve_deletions;
 pub mod completions;
 pub mod controller;
 pub mod schema;

@@ -9,6 +9,7 @@ mod config;
 mod generated;
 mod logging;
 mod shutdown;
+mod terminal;
 mod text;
 
 use std::{num::NonZero, process::ExitCode, thread};
