@@ -10,9 +10,9 @@ use aws_sdk_route53::{
     Client,
     config::{ConfigBag, Intercept, Region, RuntimeComponents, interceptors::BeforeTransmitInterceptorContextRef},
     error::{BoxError, ProvideErrorMetadata, SdkError},
-    operation::change_resource_record_sets::ChangeResourceRecordSetsError,
     types::{Change, ChangeBatch, HostedZone, ResourceRecordSet},
 };
+use aws_smithy_xml::decode::{Document, try_data};
 use nameplate_intent::Fqdn;
 
 use super::sets;
@@ -146,14 +146,9 @@ impl Api {
         let Err(error) = sent else { return Ok(None) };
         fence.map_or(Ok(()), Fence::check)?;
         let explained = explain(&error, "ChangeResourceRecordSets", &resource(id));
-        match (error.as_service_error(), error.code()) {
-            (Some(ChangeResourceRecordSetsError::InvalidChangeBatch(invalid)), _) if !invalid.messages().is_empty() => {
-                Ok(Some(Rejection::Invalid(invalid.messages().into())))
-            }
-            (Some(ChangeResourceRecordSetsError::InvalidChangeBatch(invalid)), _) => {
-                Ok(Some(Rejection::Invalid(vec![invalid.message().or(error.message()).unwrap_or_default().into()])))
-            }
-            (_, Some(code @ ("InvalidInput" | "NoSuchHealthCheck"))) => {
+        match (complaints(&error), error.code()) {
+            (Some(messages), _) => Ok(Some(Rejection::Invalid(messages))),
+            (_, Some(code @ ("InvalidChangeBatch" | "InvalidInput" | "NoSuchHealthCheck"))) => {
                 Ok(Some(Rejection::Invalid(vec![error.message().unwrap_or(code).into()])))
             }
             (_, Some("AccessDenied" | "AccessDeniedException")) => Ok(Some(Rejection::Forbidden(explained))),
@@ -177,7 +172,8 @@ impl Api {
             let allowed = match &error {
                 _ if is_throttled(&error) => THROTTLED_TRIES,
                 SdkError::ServiceError(service) if service.raw().status().is_server_error() => FAILED_TRIES,
-                SdkError::DispatchFailure(failure) if failure.is_io() => FAILED_TRIES,
+                // Above all a kept connection that the other side has just closed.
+                SdkError::DispatchFailure(failure) if !failure.is_timeout() => FAILED_TRIES,
                 _ => 1,
             };
             let wait = FIRST_WAIT.saturating_mul(1 << tries).mul_f64(0.5 + fastrand::f64() / 2.0);
@@ -232,6 +228,19 @@ fn endless() -> Error {
     ErrorKind::Unreachable.because("Route 53 sent a listing that is empty or has no end; check AWS_ENDPOINT_URL")
 }
 
+/// The messages of an error whose root element is `InvalidChangeBatch`, a shape that the SDK does not read.
+fn complaints<E>(error: &SdkError<E>) -> Option<Vec<String>> {
+    let mut document = Document::try_from(error.raw_response()?.body().bytes()?).ok()?;
+    let mut root = document.root_element().ok().filter(|root| root.start_el().matches("InvalidChangeBatch"))?;
+    let mut messages = Vec::new();
+    while let Some(mut list) = root.next_tag() {
+        while let Some(mut message) = list.next_tag() {
+            messages.extend(try_data(&mut message).map(String::from));
+        }
+    }
+    Some(messages)
+}
+
 fn is_throttled<E: ProvideErrorMetadata>(error: &SdkError<E>) -> bool {
     matches!(
         error.code(),
@@ -260,6 +269,10 @@ fn explain<E: ProvideErrorMetadata + std::error::Error + 'static>(
             ErrorKind::Denied
                 .because(format!("AWS rejects the credentials ({code}: {said}); renew them, and check this machine's clock"))
         }
+        "" if let Some(response) = error.raw_response() => ErrorKind::Unreachable.because(format!(
+            "the answer to {action} (HTTP {}) is not Route 53's; check AWS_ENDPOINT_URL, and any proxy on the way",
+            response.status()
+        )),
         "" => {
             let causes = causes(error);
             if causes.to_lowercase().contains("credential") {

@@ -22,6 +22,7 @@ use crate::provider::{
 
 const MEDIA_TYPE: &str = "application/external.dns.webhook+json;version=1";
 const MAX_BODY: usize = 32 << 20;
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 /// A sidecar often makes one call to its cloud for each set.
 const CALL_LIMIT: Duration = Duration::from_mins(1);
 
@@ -68,13 +69,13 @@ impl Client {
     pub fn new(url: &str, meter: Meter) -> Self {
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
-        connector.set_connect_timeout(Some(Duration::from_secs(5)));
+        connector.set_connect_timeout(Some(CONNECT_LIMIT));
         let mut http = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
         Self { url: url.trim_end_matches('/').into(), http: http.pool_timer(TokioTimer::new()).build(connector), meter }
     }
 
     pub async fn negotiate(&self, purpose: Purpose) -> Result<Filter, Error> {
-        let response = self.send("/", None, purpose).await?;
+        let response = self.ask("/", None, purpose).await?;
         if !response.status().is_success() {
             return Err(self.failure("GET /", &response));
         }
@@ -90,7 +91,7 @@ impl Client {
     }
 
     pub async fn records(&self, purpose: Purpose) -> Result<Vec<Endpoint>, Error> {
-        let response = self.send("/records", None, purpose).await?;
+        let response = self.ask("/records", None, purpose).await?;
         if response.status() == StatusCode::OK {
             self.decode("GET /records", &response)
         } else {
@@ -100,7 +101,7 @@ impl Client {
 
     /// Gives the endpoints as the sidecar would store them, or what it said against them.
     pub async fn adjust(&self, endpoints: &[Endpoint]) -> Result<Result<Vec<Endpoint>, Error>, Error> {
-        let response = self.send("/adjustendpoints", Some(self.encode(&endpoints)?), Purpose::Write).await?;
+        let response = self.ask("/adjustendpoints", Some(self.encode(&endpoints)?), Purpose::Write).await?;
         if response.status() == StatusCode::OK {
             self.decode("POST /adjustendpoints", &response).map(Ok)
         } else {
@@ -117,6 +118,16 @@ impl Client {
             Ok(None)
         } else {
             self.rejection("POST /records", &response).map(Some)
+        }
+    }
+
+    /// Sends a request that changes nothing, and again if it fails at once, as it does on a connection that the sidecar
+    /// has just closed.
+    async fn ask(&self, path: &str, body: Option<Bytes>, purpose: Purpose) -> Result<Response<Bytes>, Error> {
+        let start = tokio::time::Instant::now();
+        match self.send(path, body.clone(), purpose).await {
+            Err(_) if start.elapsed() < CONNECT_LIMIT => self.send(path, body, purpose).await,
+            result => result,
         }
     }
 

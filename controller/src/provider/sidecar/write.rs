@@ -86,7 +86,7 @@ pub(super) async fn write(
         outcomes.open().into_iter().partition(|&at| changes[at].marker.removes());
     for group in [removals, others] {
         let mut work = writer.plan(group.iter().map(|&at| (at, &changes[at])));
-        writer.adjust(&mut work).await?;
+
         writer.run(&mut work, changes, outcomes).await?;
     }
     Ok(())
@@ -195,6 +195,7 @@ impl Writer<'_> {
     }
 
     async fn stages(&mut self, work: &mut Work) -> Result<(), Error> {
+        self.adjust(work).await?;
         for steps in STAGES {
             let mut sent = false;
             for &step in steps {
@@ -231,7 +232,9 @@ impl Writer<'_> {
                 self.try_canary().await?;
             }
             if let Some(at) = batches.bisect(batch) {
-                work.refuse(at, format!("other records are taken, but for this name {error}"));
+                let sets: Vec<_> =
+                    work.of(&[at], step).map(|task| format!("{} {}", task.edit.name, task.edit.kind)).collect();
+                work.refuse(at, format!("other records are taken, but for {} {error}", sets.join(" and ")));
             }
         }
         Ok(sent)
