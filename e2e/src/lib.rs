@@ -23,6 +23,7 @@ mod plane;
 mod process;
 mod runtime;
 mod seal;
+pub mod servers;
 mod wait;
 
 pub use hickory_proto::{op::ResponseCode, rr::RecordType};

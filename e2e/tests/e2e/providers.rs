@@ -1,0 +1,183 @@
+//! The providers, each against its service, with no cluster and no controller.
+
+mod conformance;
+mod rfc2136;
+mod route53;
+mod sidecar;
+
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use nameplate_controller::{
+    provider::{self, Change, Edit, Error, ErrorKind, Fence, Meter, Outcome, Provider, Purpose, Snapshot},
+    record::{RecordSet, Records, Srv, Type, Value},
+};
+use nameplate_e2e::{
+    block_on, json,
+    servers::{Route53, Server},
+};
+use nameplate_intent::{Config, Fqdn};
+
+const ZONE: &str = "example.com";
+
+/// A provider, driven as the publisher drives it.
+struct Client {
+    provider: Box<dyn Provider>,
+    marker_domain: Fqdn,
+    metered: Arc<AtomicUsize>,
+}
+
+impl Client {
+    fn new(server: &dyn Server) -> Self {
+        Self::open(&server.zone(ZONE, ""), None)
+    }
+
+    fn route53(server: &Route53) -> Self {
+        Self::open(&server.zone(ZONE, ""), Some(server))
+    }
+
+    /// `zone` is an item of the config's `zones`.
+    fn open(zone: &str, aws: Option<&Route53>) -> Self {
+        let zone: serde_json::Value = serde_saphyr::from_str(zone).unwrap();
+        let config = Config::from_value(json!({"zones": [zone]})).unwrap();
+        let metered = Arc::new(AtomicUsize::new(0));
+        let count = metered.clone();
+        let meter: Meter = Arc::new(move |_| _ = count.fetch_add(1, Ordering::Relaxed));
+        let provider = block_on(provider::open_with(&config.zones[0], meter, || aws.unwrap().sdk())).unwrap();
+        Self { provider, marker_domain: config.zones[0].marker_domain().clone(), metered }
+    }
+
+    fn snapshot(&mut self, serial: Option<u32>) -> Result<Snapshot, Error> {
+        block_on(self.provider.snapshot(serial, Purpose::Resync))
+    }
+
+    fn listing(&mut self) -> BTreeMap<Fqdn, Records> {
+        match self.snapshot(None).unwrap() {
+            Snapshot::Listed(names) => names,
+            other => panic!("the zone is not listed: {other:?}"),
+        }
+    }
+
+    fn try_read(&mut self, names: &[&str]) -> Result<Vec<Result<Records, String>>, Error> {
+        block_on(self.provider.read(&names.iter().map(|name| fqdn(name)).collect::<Vec<_>>(), Purpose::Read))
+    }
+
+    fn read(&mut self, name: &str) -> Records {
+        self.try_read(&[name]).unwrap().remove(0).unwrap()
+    }
+
+    fn write(&mut self, changes: &[Change]) -> Vec<Outcome> {
+        block_on(self.provider.write(changes, &Fence::new(|| true)))
+    }
+
+    /// Takes `name` from one text of [`records`] to another.
+    fn swap(&mut self, name: &str, before: &str, after: &str) -> Outcome {
+        self.write(&[self.change(name, before, after)]).remove(0)
+    }
+
+    #[track_caller]
+    fn make(&mut self, name: &str, before: &str, after: &str) {
+        assert_eq!(self.swap(name, before, after), Outcome::Done, "{name}: {before} -> {after}");
+    }
+
+    fn change(&self, name: &str, before: &str, after: &str) -> Change {
+        self.change_records(name, &records(before), &records(after))
+    }
+
+    /// The name is ours, and has a marker, whenever it has records.
+    fn change_records(&self, name: &str, before: &Records, after: &Records) -> Change {
+        let edit = |kind| Edit {
+            name: fqdn(name),
+            kind,
+            before: before.get(&kind).cloned(),
+            after: after.get(&kind).cloned(),
+        };
+        let marker = |records: &Records| {
+            let kinds: Vec<_> = records.keys().map(|kind| kind.as_str()).collect();
+            let text = Value::Txt(format!("types={},name={name}", kinds.join("+")));
+            (!kinds.is_empty()).then(|| RecordSet { ttl: 300, values: [text].into() })
+        };
+        let marker =
+            Edit { name: fqdn(&self.marker(name)), kind: Type::Txt, before: marker(before), after: marker(after) };
+        Change { name: fqdn(name), records: Type::OWNED.map(edit).into(), marker, retired: Vec::new() }
+    }
+
+    fn marker(&self, name: &str) -> String {
+        format!("{:032x}._nameplate.{}", BuildHasherDefault::<DefaultHasher>::new().hash_one(name), self.marker_domain)
+    }
+
+    /// Changes that make the names `n0` and so on.
+    fn many(&self, zone: &str, count: usize, before: &str, after: &str) -> Vec<Change> {
+        (0..count).map(|n| self.change(&format!("n{n}.{zone}"), before, after)).collect()
+    }
+}
+
+fn fqdn(name: &str) -> Fqdn {
+    name.parse().unwrap()
+}
+
+/// Reads `60 A 192.0.2.1; 60 CNAME a.example.net`.
+fn records(text: &str) -> Records {
+    let mut records = Records::new();
+    for record in text.split("; ").filter(|record| !record.is_empty()) {
+        let [ttl, kind, data] = record.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+            panic!("{record:?} is no record")
+        };
+        let kind = Type::parse(kind).unwrap();
+        let value = match (kind, &data.split(' ').collect::<Vec<_>>()[..]) {
+            (Type::Txt, _) => Value::Txt(data.into()),
+            (Type::Cname, _) => Value::Cname(fqdn(data)),
+            (Type::Srv, [priority, weight, port, target]) => {
+                let [priority, weight, port] = [priority, weight, port].map(|number| number.parse().unwrap());
+                Value::Srv(Srv { priority, weight, port, target: fqdn(target) })
+            }
+            _ => data.parse::<std::net::IpAddr>().unwrap().into(),
+        };
+        records.entry(kind).or_insert(RecordSet { ttl: ttl.parse().unwrap(), values: [].into() }).values.insert(value);
+    }
+    records
+}
+
+/// A text of [`records`] with one address for each number.
+fn addresses(numbers: std::ops::Range<u32>) -> String {
+    numbers.map(|n| format!("60 A 10.0.{}.{}", n / 256, n % 256)).collect::<Vec<_>>().join("; ")
+}
+
+#[track_caller]
+fn assert_says(text: &str, words: &[&str]) {
+    assert!(words.iter().all(|word| text.contains(word)), "{text:?} lacks one of {words:?}");
+}
+
+#[track_caller]
+fn assert_refused(outcome: &Outcome, words: &[&str]) {
+    let Outcome::Refused(why) = outcome else { panic!("{outcome:?} is no refusal") };
+    assert_says(why, words);
+}
+
+#[track_caller]
+fn assert_error<T: std::fmt::Debug>(result: Result<T, Error>, kind: ErrorKind, words: &[&str]) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind, kind, "{error}");
+    assert_says(&error.message, words);
+}
+
+/// No name is blamed.
+#[track_caller]
+fn assert_all_failed(outcomes: &[Outcome], kind: ErrorKind, words: &[&str]) {
+    assert!(!outcomes.is_empty());
+    for outcome in outcomes {
+        let Outcome::Failed(error) = outcome else { panic!("{outcome:?} is no failure of the zone") };
+        assert_error::<()>(Err(error.clone()), kind, words);
+    }
+}
+
+/// The outcomes other than `Done`, with their positions.
+fn undone(outcomes: Vec<Outcome>) -> Vec<(usize, Outcome)> {
+    outcomes.into_iter().enumerate().filter(|(_, outcome)| *outcome != Outcome::Done).collect()
+}

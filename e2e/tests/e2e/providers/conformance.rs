@@ -1,0 +1,390 @@
+//! What every provider must do. Each case becomes a test for each service.
+
+use nameplate_controller::provider::Access;
+use nameplate_e2e::servers::{Fault, NameServer, Sidecar};
+
+use super::*;
+
+const WWW: &str = "www.example.com";
+const ONE: &str = "60 A 192.0.2.1";
+const TWO: &str = "60 A 192.0.2.2";
+const CNAME: &str = "60 CNAME lb.example.net";
+
+struct Subject {
+    server: Box<dyn Server>,
+    client: Client,
+    lists: bool,
+    /// The most addresses that one name can have.
+    most: u32,
+    /// The requests that a change of address takes.
+    cost: usize,
+}
+
+impl Subject {
+    fn name_server(setup: nameplate_e2e::servers::Setup, lists: bool, most: u32) -> Self {
+        let server = if lists { setup } else { setup.without_transfers() }.start();
+        Self { client: Client::new(&server), server: Box::new(server), lists, most, cost: 1 }
+    }
+
+    fn route53() -> Self {
+        let server = Route53::start(&[ZONE]);
+        server.faults(|faults| faults.page = Some(7));
+        Self { client: Client::route53(&server), server: Box::new(server), lists: true, most: 400, cost: 1 }
+    }
+
+    fn sidecar() -> Self {
+        let server = Sidecar::start(&[ZONE]);
+        Self { client: Client::new(&server), server: Box::new(server), lists: true, most: 200, cost: 4 }
+    }
+
+    /// The zone without its markers.
+    fn dump(&self) -> Vec<String> {
+        self.server.dump(ZONE).into_iter().filter(|line| !line.contains("._nameplate.")).collect()
+    }
+}
+
+macro_rules! suite {
+    ($cases:tt for $($service:ident = $subject:expr;)*) => {
+        $(mod $service {
+            use super::*;
+            suite!($cases with $subject);
+        })*
+    };
+    ([$($case:ident,)*] with $subject:expr) => {
+        $(#[test]
+        fn $case() {
+            let mut subject = $subject;
+            super::$case(&mut subject);
+        })*
+    };
+}
+
+suite! {
+    [
+        makes_changes_and_removes_every_type,
+        takes_the_apex_a_wildcard_and_the_longest_name,
+        changes_a_ttl_alone,
+        changes_an_address_cheaply_and_counts_each_request,
+        switches_between_addresses_and_a_cname,
+        reads_only_what_is_stored_at_a_name,
+        leaves_others_records_alone,
+        changes_nothing_that_is_not_as_expected,
+        adopts_records_however_they_are_spelled,
+        isolates_stale_and_oversized_names,
+        refuses_a_cname_beside_other_data,
+        refuses_a_name_that_would_never_be_answered,
+        splits_a_large_write,
+        sends_nothing_past_the_fence,
+        never_takes_an_outage_for_an_empty_zone,
+        survives_a_lost_reply_and_a_closed_connection,
+        probes_without_a_change,
+        follows_random_changes,
+    ] for
+    bind = Subject::name_server(NameServer::bind(&[ZONE]), true, 100);
+    bind_unlisted = Subject::name_server(NameServer::bind(&[ZONE]), false, 100);
+    knot = Subject::name_server(NameServer::knot(&[ZONE]), true, 4100);
+    knot_unlisted = Subject::name_server(NameServer::knot(&[ZONE]), false, 4100);
+    route53 = Subject::route53();
+    sidecar = Subject::sidecar();
+}
+
+fn makes_changes_and_removes_every_type(Subject { server, client, lists, .. }: &mut Subject) {
+    let all = "60 A 192.0.2.1; 60 A 192.0.2.2; 30 AAAA 2001:db8::1; 5 SRV 0 50 80 a.example.com";
+    client.make(WWW, "", all);
+    client.make("c.example.com", "", CNAME);
+    let mut expected = vec![
+        "c.example.com 60 CNAME lb.example.net.".into(),
+        "www.example.com 30 AAAA 2001:db8::1".into(),
+        "www.example.com 5 SRV 0 50 80 a.example.com.".into(),
+        "www.example.com 60 A 192.0.2.1".into(),
+        "www.example.com 60 A 192.0.2.2".into(),
+        format!("{} 300 TXT \"types=A+AAAA+SRV,name={WWW}\"", client.marker(WWW)),
+        format!("{} 300 TXT \"types=CNAME,name=c.example.com\"", client.marker("c.example.com")),
+    ];
+    expected.sort();
+    assert_eq!(server.dump(ZONE), expected);
+    assert_eq!(client.read(WWW), records(all));
+    if *lists {
+        let listing = client.listing();
+        assert_eq!(
+            (listing.len(), &listing[&fqdn(WWW)], &listing[&fqdn("c.example.com")]),
+            (4, &records(all), &records(CNAME))
+        );
+    }
+
+    let fewer = "60 A 192.0.2.2; 60 A 192.0.2.3; 5 SRV 1 2 3 b.example.com";
+    client.make(WWW, all, fewer);
+    client.make("c.example.com", CNAME, "60 CNAME other.example.net");
+    assert_eq!(client.read(WWW), records(fewer));
+    assert_eq!(server.values("c.example.com", "CNAME"), ["other.example.net."]);
+
+    client.make(WWW, fewer, "");
+    client.make("c.example.com", "60 CNAME other.example.net", "");
+    assert_eq!(server.dump(ZONE), [""; 0]);
+}
+
+fn takes_the_apex_a_wildcard_and_the_longest_name(Subject { server, client, lists, .. }: &mut Subject) {
+    let longest = format!("{0}.{0}.{0}.{1}.{ZONE}", "a".repeat(63), "b".repeat(49));
+    for name in [ZONE, "*.example.com", "*.apps.example.com", &longest] {
+        client.make(name, "", ONE);
+        assert_eq!(server.values(name, "A"), ["192.0.2.1"]);
+        // What comes back is what was written, so nothing is rewritten when idle.
+        let marker = client.change(name, "", ONE).marker;
+        assert_eq!(client.read(name), records(ONE));
+        assert_eq!(client.read(marker.name.as_str()).get(&Type::Txt), marker.after.as_ref());
+        assert!(!*lists || client.listing()[&fqdn(name)] == records(ONE));
+        client.make(name, ONE, TWO);
+        client.make(name, TWO, "");
+    }
+    assert_eq!(server.dump(ZONE), [""; 0]);
+}
+
+fn changes_a_ttl_alone(subject: &mut Subject) {
+    subject.client.make(WWW, "", ONE);
+    subject.client.make(WWW, ONE, "5 A 192.0.2.1");
+    assert_eq!(subject.dump(), ["www.example.com 5 A 192.0.2.1"]);
+}
+
+fn changes_an_address_cheaply_and_counts_each_request(Subject { server, client, cost, .. }: &mut Subject) {
+    assert_eq!(server.counts().connections, 0);
+    client.snapshot(None).unwrap();
+    client.make(WWW, "", ONE);
+    let before = server.counts();
+    client.make(WWW, ONE, TWO);
+    let spent = server.counts() - before;
+    assert_eq!((spent.requests, spent.writes, spent.connections), (*cost, 1, 0));
+    assert_eq!(client.metered.load(Ordering::Relaxed), server.counts().requests);
+}
+
+fn switches_between_addresses_and_a_cname(subject: &mut Subject) {
+    let both = "60 A 192.0.2.1; 60 AAAA 2001:db8::1";
+    subject.client.make(WWW, "", both);
+    subject.client.make(WWW, both, CNAME);
+    assert_eq!(subject.dump(), ["www.example.com 60 CNAME lb.example.net."]);
+    subject.client.make(WWW, CNAME, ONE);
+    assert_eq!(subject.dump(), ["www.example.com 60 A 192.0.2.1"]);
+}
+
+fn reads_only_what_is_stored_at_a_name(Subject { server, client, .. }: &mut Subject) {
+    server.set("*.example.com", 60, "A", &["192.0.2.1"]);
+    server.set("*.example.com", 60, "TXT", &["\"wild\""]);
+    server.set("*.c.example.com", 60, "CNAME", &["www.example.com."]);
+    server.set(WWW, 60, "A", &["192.0.2.1"]);
+    server.set("loop.example.com", 60, "CNAME", &["loop.example.com."]);
+    server.set("to.example.com", 60, "CNAME", &["www.example.com."]);
+    server.set("mail.example.com", 60, "MX", &["10 mx.example.net."]);
+    let marker = client.marker(WWW);
+    let cases = [
+        ("new.example.com", ""),
+        (WWW, ONE),
+        ("a.c.example.com", ""),
+        ("c.example.com", ""),
+        ("to.example.com", "60 CNAME www.example.com"),
+        ("loop.example.com", "60 CNAME loop.example.com"),
+        ("mail.example.com", ""),
+        (&marker, ""),
+        ("*.example.com", "60 A 192.0.2.1; 60 TXT wild"),
+    ];
+    assert_eq!(client.try_read(&cases.map(|(name, _)| name)).unwrap(), cases.map(|(_, stored)| Ok(records(stored))));
+    for (name, stored) in cases {
+        assert_eq!(client.read(name), records(stored), "{name}");
+    }
+    assert_says(&client.try_read(&["example.net"]).unwrap().remove(0).unwrap_err(), &["outside the zone"]);
+    client.make("new.example.com", "", TWO);
+    client.make("a.c.example.com", "", CNAME);
+}
+
+fn leaves_others_records_alone(Subject { server, client, .. }: &mut Subject) {
+    server.set(WWW, 3600, "MX", &["10 mx.example.net."]);
+    server.set(WWW, 3600, "TXT", &["\"v=spf1 -all\""]);
+    server.set("a\\100b.example.com", 60, "TXT", &["\"<odd & \\\"quoted\\\">\""]);
+    let theirs = server.dump(ZONE);
+    client.snapshot(None).unwrap();
+    client.make(WWW, "", ONE);
+    client.make(WWW, ONE, "");
+    assert_eq!(server.dump(ZONE), theirs);
+}
+
+fn changes_nothing_that_is_not_as_expected(Subject { server, client, .. }: &mut Subject) {
+    client.make(WWW, "", ONE);
+    let is_stale = |client: &mut Client, name, before, after| {
+        let zone = server.dump(ZONE);
+        assert_eq!(client.swap(name, before, after), Outcome::Stale, "{name}: {before} -> {after}");
+        assert_eq!(server.dump(ZONE), zone);
+    };
+    for values in [&["192.0.2.9"][..], &["192.0.2.1", "192.0.2.9"], &[]] {
+        server.set(WWW, 60, "A", values);
+        is_stale(client, WWW, ONE, TWO);
+        is_stale(client, WWW, ONE, "");
+    }
+    // Another owner has taken the name, and kept its address.
+    server.set(WWW, 60, "A", &["192.0.2.1"]);
+    server.set(&client.marker(WWW), 300, "TXT", &["\"theirs\""]);
+    is_stale(client, WWW, ONE, TWO);
+
+    server.set("a.example.com", 60, "A", &["192.0.2.9"]);
+    is_stale(client, "a.example.com", "", ONE);
+    is_stale(client, "a.example.com", "", CNAME);
+    server.set("c.example.com", 60, "CNAME", &["example.net."]);
+    is_stale(client, "c.example.com", "", ONE);
+}
+
+fn adopts_records_however_they_are_spelled(subject: &mut Subject) {
+    let Subject { server, client, .. } = subject;
+    server.set(WWW, 300, "AAAA", &["2001:DB8:0:0::1"]);
+    server.set(WWW, 300, "TXT", &["\"heritage=\" \"old\"", "\"v=spf1 \" \"-all\""]);
+    server.set("aaaa-www.example.com", 300, "TXT", &["\"heritage=old\""]);
+    server.set("c.example.com", 300, "CNAME", &["LB.example.net."]);
+    server.set("d.example.com", 300, "A", &["192.0.2.1"]);
+    server.set("d.example.com", 300, "TXT", &["\"heritage=old\""]);
+    let mut adopt = |name, after, retire: &[(&str, &str)]| {
+        let mut change = client.change(name, "", after);
+        let stored = client.read(name);
+        change.records.iter_mut().for_each(|edit| edit.before = stored.get(&edit.kind).cloned());
+        for (name, left) in retire {
+            let (before, after) = (client.read(name).remove(&Type::Txt), records(left).remove(&Type::Txt));
+            change.retired.push(Edit { name: fqdn(name), kind: Type::Txt, before, after });
+        }
+        assert_eq!(client.write(&[change]), [Outcome::Done], "{name}");
+    };
+    adopt(WWW, "60 AAAA 2001:db8::2", &[(WWW, "300 TXT v=spf1 -all"), ("aaaa-www.example.com", "")]);
+    adopt("c.example.com", "300 CNAME new.example.net", &[]);
+    adopt("d.example.com", CNAME, &[("d.example.com", "")]);
+    let dump: Vec<_> = subject.dump().iter().map(|line| line.replace("\" \"", "")).collect();
+    let expected = [
+        "c.example.com 300 CNAME new.example.net.",
+        "d.example.com 60 CNAME lb.example.net.",
+        "www.example.com 300 TXT \"v=spf1 -all\"",
+        "www.example.com 60 AAAA 2001:db8::2",
+    ];
+    assert_eq!(dump, expected);
+}
+
+fn isolates_stale_and_oversized_names(Subject { server, client, most, .. }: &mut Subject) {
+    server.set("n5.example.com", 60, "A", &["192.0.2.9"]);
+    let mut changes = client.many(ZONE, 64, "", ONE);
+    changes[40] = client.change("big.example.com", "", &addresses(0..*most + 1));
+    changes[41] = client.change("www.example.net", "", ONE);
+    let outcomes = undone(client.write(&changes));
+    let [(5, Outcome::Stale), (40, big), (41, outside)] = &outcomes[..] else { panic!("{outcomes:?}") };
+    assert_refused(big, &["big.example.com"]);
+    assert_refused(outside, &["outside the zone"]);
+    assert_eq!(server.dump(ZONE).len(), 61 * 2 + 1);
+    assert!(server.counts().writes < 32, "{:?}", server.counts());
+
+    // A full set can still swap a member.
+    let most = (*most).min(1500);
+    client.make(WWW, "", &addresses(0..most));
+    client.make(WWW, &addresses(0..most), &addresses(1..most + 1));
+    assert_eq!(client.read(WWW), records(&addresses(1..most + 1)));
+}
+
+fn refuses_a_cname_beside_other_data(Subject { server, client, .. }: &mut Subject) {
+    for name in ["mx.example.com", "rare.example.com", ZONE] {
+        client.make(name, "", ONE);
+    }
+    server.set("mx.example.com", 60, "MX", &["10 mx.example.net."]);
+    server.set("rare.example.com", 60, "AFSDB", &["1 afs.example.net."]);
+    server.set("txt.example.com", 60, "TXT", &["\"hello\""]);
+    let zone = server.dump(ZONE);
+    for (name, before) in [("mx.example.com", ONE), ("rare.example.com", ONE), ("txt.example.com", ""), (ZONE, ONE)] {
+        assert_refused(&client.swap(name, before, CNAME), &[name, "CNAME"]);
+        assert_eq!(server.dump(ZONE), zone, "{name}");
+    }
+}
+
+fn refuses_a_name_that_would_never_be_answered(Subject { server, client, .. }: &mut Subject) {
+    server.set("sub.example.com", 60, "NS", &["ns.example.net."]);
+    let zone = server.dump(ZONE);
+    for name in ["sub.example.com", "a.b.sub.example.com"] {
+        assert_refused(&client.swap(name, "", ONE), &[name, "delegates sub.example.com"]);
+        assert_eq!(server.dump(ZONE), zone);
+    }
+    server.set("sub.example.com", 60, "NS", &[]);
+    client.make("a.b.sub.example.com", "", ONE);
+}
+
+fn splits_a_large_write(Subject { server, client, lists, .. }: &mut Subject) {
+    // 40 NodePort names on 30 nodes, and 300 plain names.
+    let (old, new) = (addresses(0..30), addresses(1..31));
+    let changes = [client.many("ports.example.com", 40, "", &old), client.many(ZONE, 300, "", ONE)].concat();
+    assert_eq!(undone(client.write(&changes)), []);
+    assert!((2..=14).contains(&server.counts().writes), "{:?}", server.counts());
+    assert_eq!(undone(client.write(&client.many("ports.example.com", 40, &old, &new))), []);
+    assert_eq!(server.dump(ZONE).len(), 40 * 31 + 300 * 2);
+    assert!(!*lists || client.listing().len() == 340 * 2);
+    let names: Vec<_> = changes.iter().map(|change| change.name.as_str()).collect();
+    let expected = [vec![Ok(records(&new)); 40], vec![Ok(records(ONE)); 300]].concat();
+    assert_eq!(client.try_read(&names).unwrap(), expected);
+}
+
+fn sends_nothing_past_the_fence(Subject { server, client, .. }: &mut Subject) {
+    let changes = client.many(ZONE, 100, "", &addresses(0..50));
+    assert_all_failed(&block_on(client.provider.write(&changes, &Fence::new(|| false))), ErrorKind::Fenced, &["lease"]);
+    assert_eq!(server.counts().writes, 0);
+
+    let asked = AtomicUsize::new(0);
+    let once = Fence::new(move || asked.fetch_add(1, Ordering::Relaxed) == 0);
+    assert_all_failed(&block_on(client.provider.write(&changes, &once))[99..], ErrorKind::Fenced, &["lease"]);
+    assert_eq!(server.counts().writes, 1);
+}
+
+fn never_takes_an_outage_for_an_empty_zone(Subject { server, client, .. }: &mut Subject) {
+    client.make(WWW, "", ONE);
+    server.proxy().set(Fault::Down);
+    let before = server.counts();
+    assert_error(client.snapshot(None), ErrorKind::Unreachable, &["no answer from"]);
+    assert_error(client.try_read(&[WWW]), ErrorKind::Unreachable, &["no answer from"]);
+    assert_all_failed(&client.write(&client.many(ZONE, 100, "", ONE)), ErrorKind::Unreachable, &["no answer from"]);
+    assert!((server.counts() - before).connections <= 6);
+    server.proxy().set(Fault::None);
+    client.make(WWW, ONE, TWO);
+}
+
+fn survives_a_lost_reply_and_a_closed_connection(Subject { server, client, .. }: &mut Subject) {
+    client.make(WWW, "", ONE);
+    server.proxy().cut();
+    client.make(WWW, ONE, TWO);
+
+    server.proxy().set(Fault::CutReplies);
+    assert_all_failed(&[client.swap(WWW, TWO, ONE)], ErrorKind::Unreachable, &["no answer from"]);
+    server.proxy().set(Fault::None);
+    // Whether or not the change was made, a reading shows the truth and the next change starts from there.
+    let stored = client.read(WWW);
+    assert_eq!(stored, records(&format!("60 A {}", server.values(WWW, "A").concat())));
+    assert_eq!(client.write(&[client.change_records(WWW, &stored, &Records::new())]), [Outcome::Done]);
+}
+
+fn probes_without_a_change(Subject { server, client, lists, cost, .. }: &mut Subject) {
+    let before = client.snapshot(None).unwrap();
+    let probe = block_on(client.provider.probe()).unwrap();
+    assert_eq!((probe.lists, probe.writes), (*lists, if *cost == 1 { Access::Allowed } else { Access::Unknown }));
+    assert_eq!(client.snapshot(None).unwrap(), before);
+    assert_eq!(server.dump(ZONE), [""; 0]);
+}
+
+fn follows_random_changes(Subject { client, .. }: &mut Subject) {
+    let states = [
+        "",
+        "",
+        ONE,
+        "5 A 192.0.2.1; 5 A 192.0.2.2",
+        "60 A 192.0.2.1; 9 AAAA 2001:db8::1",
+        CNAME,
+        "60 SRV 0 0 1 a.example.com",
+    ];
+    let names =
+        ["a.example.com", "b.a.example.com", "*.a.example.com", "*.example.com", "c.example.com", "d.e.example.com"];
+    let mut random = fastrand::Rng::with_seed(53);
+    let mut stored = [""; 6];
+    for _ in 0..25 {
+        let wanted = stored.map(|_| states[random.usize(..states.len())]);
+        // One change in the batch may start from a wrong belief, in which the name has an address that it never had.
+        let wrong = random.usize(..12);
+        let before = |n: usize| if n == wrong { "60 A 192.0.2.99" } else { stored[n] };
+        let changes: Vec<_> = (0..6).map(|n| client.change(names[n], before(n), wanted[n])).collect();
+        assert_eq!(undone(client.write(&changes)), Vec::from_iter((wrong < 6).then_some((wrong, Outcome::Stale))));
+        stored = std::array::from_fn(|n| if n == wrong { stored[n] } else { wanted[n] });
+        assert_eq!(client.try_read(&names).unwrap(), stored.map(|state| Ok(records(state))));
+    }
+}

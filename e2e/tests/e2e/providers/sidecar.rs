@@ -1,0 +1,119 @@
+//! What only a sidecar has: no atomic write, a domain filter, and habits of its own.
+
+use nameplate_e2e::servers::{Quirks, Sidecar};
+
+use super::*;
+
+const WWW: &str = "www.example.com";
+const ONE: &str = "60 A 192.0.2.1";
+const CNAME: &str = "60 CNAME lb.example.net";
+
+fn start(quirks: Quirks) -> (Sidecar, Client) {
+    let server = Sidecar::start(&[ZONE]);
+    server.quirks(|current| *current = quirks);
+    let client = Client::new(&server);
+    (server, client)
+}
+
+#[test]
+fn the_marker_comes_first_and_goes_last_and_new_records_precede_the_removal_of_old_ones() {
+    let (server, mut client) = start(Quirks::default());
+    let marker = client.marker(WWW);
+    let history = || server.take_history().join(", ").replace(&marker, "marker").replace(WWW, "www");
+    server.set("a-www.example.com", 60, "TXT", &["\"old\""]);
+    let mut change = client.change(WWW, "", ONE);
+    let before = records("60 TXT old").remove(&Type::Txt);
+    change.retired.push(Edit { name: fqdn("a-www.example.com"), kind: Type::Txt, before, after: None });
+    assert_eq!(client.write(&[change]), [Outcome::Done]);
+    assert_eq!(history(), "create marker TXT, create www A, delete a-www TXT");
+    client.make(WWW, ONE, "60 A 192.0.2.2");
+    assert_eq!(history(), "update www A");
+    client.make(WWW, "60 A 192.0.2.2", "60 AAAA 2001:db8::1");
+    assert_eq!(history(), "update marker TXT, create www AAAA, delete www A");
+    client.make(WWW, "60 AAAA 2001:db8::1", "");
+    assert_eq!(history(), "delete www AAAA, delete marker TXT");
+}
+
+#[test]
+fn a_change_that_fails_halfway_is_undone() {
+    let (server, mut client) =
+        start(Quirks { fails: vec!["www.example.com CNAME", "a.example.com AAAA"], ..Quirks::default() });
+    client.make(WWW, "", ONE);
+    let zone = server.dump(ZONE);
+    assert_refused(&client.swap(WWW, ONE, CNAME), &["500", "log"]);
+    assert_refused(&client.swap("a.example.com", "", "60 A 192.0.2.1; 60 AAAA 2001:db8::1"), &["500"]);
+    assert_eq!(server.dump(ZONE), zone);
+}
+
+#[test]
+fn records_that_are_silently_dropped_are_not_reported_as_published() {
+    let (server, mut client) =
+        start(Quirks { ignores_types: vec!["AAAA"], adjusts_away: vec!["SRV"], ..Quirks::default() });
+    client.make(WWW, "", ONE);
+    let zone = server.dump(ZONE);
+    assert_refused(&client.swap(WWW, ONE, "60 AAAA 2001:db8::1"), &["AAAA", "does not list it"]);
+    assert_refused(&client.swap(WWW, ONE, "60 SRV 0 0 1 a.example.com"), &["SRV", "adjust"]);
+    assert_eq!(server.dump(ZONE), zone);
+    assert!(!server.take_history().contains(&"delete www.example.com A".into()));
+}
+
+#[test]
+fn a_sidecar_that_takes_no_write_blames_no_name() {
+    let (server, mut client) = start(Quirks { read_only: true, ..Quirks::default() });
+    assert_all_failed(
+        &client.write(&client.many(ZONE, 100, "", ONE)),
+        ErrorKind::Unreachable,
+        &["POST /records", "500"],
+    );
+    assert_eq!(server.counts().writes, 2);
+}
+
+#[test]
+fn a_wrong_media_type_or_status_is_an_error() {
+    let (_server, mut client) = start(Quirks { media_type: Some("application/json"), ..Quirks::default() });
+    assert_error(client.snapshot(None), ErrorKind::Unreachable, &["application/json", "8888"]);
+    let (_server, mut client) = start(Quirks { success: Some(200), ..Quirks::default() });
+    assert_all_failed(&[client.swap(WWW, "", ONE)], ErrorKind::Unreachable, &["200 OK"]);
+}
+
+#[test]
+fn the_domain_filter_is_honoured() {
+    let (server, mut client) = start(Quirks { filter: Some(json!({"include": ["example.net"]})), ..Quirks::default() });
+    assert_error(client.snapshot(None), ErrorKind::WrongZone, &["domain filter (example.net)"]);
+    server.quirks(|quirks| quirks.filter = Some(json!({"include": [ZONE], "exclude": ["lab.example.com"]})));
+    assert_refused(&client.swap("a.lab.example.com", "", ONE), &["not lab.example.com"]);
+    assert_says(&client.try_read(&["a.lab.example.com"]).unwrap().remove(0).unwrap_err(), &["domain filter"]);
+    assert_eq!(server.counts().writes, 0);
+    client.make(WWW, "", ONE);
+}
+
+#[test]
+fn what_a_sidecar_normalises_still_reads_as_it_was_written() {
+    let two = "60 A 192.0.2.1; 60 A 192.0.2.2";
+    let name = format!("{0}.{0}.{0}.{1}.{ZONE}", "a".repeat(63), "b".repeat(49));
+    for quirks in [
+        Quirks { min_ttl: 600, ..Quirks::default() },
+        Quirks { omits_ttls: true, ..Quirks::default() },
+        Quirks { strips_quotes: true, splits_sets: true, ..Quirks::default() },
+    ] {
+        let (server, mut client) = start(quirks);
+        client.make(&name, "", two);
+        let (listing, marker) = (client.listing(), client.change(&name, "", two).marker);
+        assert_eq!(
+            (&listing[&fqdn(&name)], listing[&marker.name].get(&Type::Txt)),
+            (&records(two), marker.after.as_ref())
+        );
+        client.make(&name, two, "");
+        assert_eq!(server.dump(ZONE), [""; 0]);
+    }
+}
+
+#[test]
+fn a_missing_ttl_is_no_reason_to_write_after_a_restart() {
+    let (server, mut client) = start(Quirks { omits_ttls: true, ..Quirks::default() });
+    client.make(WWW, "", ONE);
+    let mut restarted = Client::new(&server);
+    let stored = restarted.read(WWW);
+    assert_eq!(restarted.provider.adapt(&fqdn(WWW), records(ONE), &stored), stored);
+    assert_eq!(restarted.provider.adapt(&fqdn(WWW), records("60 A 192.0.2.2"), &stored), records("60 A 192.0.2.2"));
+}
