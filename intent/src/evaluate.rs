@@ -89,10 +89,7 @@ pub fn admit(config: &Config, object: &Object, old: Option<&Object>, holders: Op
             .report
             .finish()
     };
-    // The API server sends no plain Ingress, so a denial would be one that `nameplate check` alone makes.
-    let is_plain_ingress = object.kind() == Kind::Ingress && !object.is_annotated(config);
-    let lenient = object.controller().is_some() || is_plain_ingress;
-    let ceiling = if lenient { Level::Warn } else { ceiling(config.rules(object.namespace())) };
+    let ceiling = if object.controller().is_some() { Level::Warn } else { ceiling(config.rules(object.namespace())) };
 
     let (mut findings, _) = run(object, ceiling, Seen::new());
     if let Some(old) = old.filter(|_| findings.iter().any(|finding| finding.level == Level::Deny)) {

@@ -4,7 +4,6 @@ mod kind;
 pub(crate) mod wire;
 
 use serde::{Deserialize, Deserializer, de::Error as _};
-use serde_json::Value;
 
 pub use self::kind::Kind;
 use self::wire::{
@@ -43,11 +42,6 @@ impl Object {
         let mut deserializer = serde_json::Deserializer::from_str(json);
         let object = Self::read(kind, &mut deserializer)?;
         deserializer.end().map(|()| object)
-    }
-
-    /// Reads an object of `kind` that is already parsed.
-    pub fn from_value(kind: Kind, value: &Value) -> Result<Self, serde_json::Error> {
-        Self::read(kind, value)
     }
 
     fn read<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
