@@ -28,6 +28,7 @@ pub enum Command {
     Webhook(Box<command::webhook::Webhook>),
     Controller(command::controller::Controller),
     ApproveDeletions(command::approve_deletions::ApproveDeletions),
+    Check(command::check::Check),
     Schema(command::schema::Schema),
     Completions(command::completions::Completions),
 }
@@ -38,6 +39,7 @@ impl Command {
             Self::Webhook(command) => command.run().await,
             Self::Controller(command) => command.run().await,
             Self::ApproveDeletions(command) => command.run().await,
+            Self::Check(command) => command.run().await,
             Self::Schema(_) => command::schema::run(),
             Self::Completions(command) => command.run(),
         }

@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and the wiring behind them.
 
 pub mod approve_deletions;
+pub mod check;
 pub mod completions;
 pub mod controller;
 pub mod schema;

@@ -1,0 +1,91 @@
+//! `nameplate check`
+
+mod files;
+mod live;
+mod manifest;
+mod place;
+mod report;
+mod scalar;
+mod text;
+mod yaml;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, anyhow};
+use nameplate_intent::Label;
+
+use self::report::Report;
+use crate::{cluster::ReleaseFlags, config};
+
+const EXAMPLES: &str = "\
+Examples:
+  nameplate check --config nameplate.yaml deploy/            Check a folder of manifests
+  helm template shop ./chart | nameplate check -n team-a -   Check what Helm would apply
+  nameplate check --cluster                                  See what an install would refuse or rename
+
+Exit status: 0 if nothing is denied, 1 if something is, 2 if some input cannot be read.";
+
+/// Apply the admission checks to manifests, or to the objects in a cluster
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Check {
+    /// Files or folders of YAML or JSON, or - for standard input
+    #[arg(value_name = "PATH", required_unless_present = "cluster", conflicts_with = "cluster")]
+    paths: Vec<PathBuf>,
+
+    /// Check the live objects of every namespace
+    #[arg(long)]
+    cluster: bool,
+
+    /// The config, in YAML [default: every key at its default; with --cluster, the installed release's]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// The namespace of manifests that name none [default: default]; with --cluster, the release's namespace
+    #[arg(short, long)]
+    namespace: Option<String>,
+
+    /// With --cluster, the kubeconfig context to use [default: the current one]
+    #[arg(long, value_name = "NAME", conflicts_with = "paths")]
+    context: Option<String>,
+
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
+    output: Format,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Check {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let Self { paths, cluster, config, namespace, context, output } = self;
+        if let Some(namespace) = &namespace {
+            Label::parse(namespace).map_err(|error| anyhow!("the namespace {namespace:?} {error}"))?;
+        }
+        let mut report = Report::default();
+        if cluster {
+            live::check(&ReleaseFlags { context, namespace, config }.find().await?, &mut report).await?;
+        } else {
+            let config = config::load_or_default(config.as_deref())?;
+            let namespace = namespace.as_deref().unwrap_or("default");
+            files::each(&paths, |file, text| match text {
+                Ok(text) => manifest::check(&config, namespace, file, text, &mut report),
+                Err(error) => report.unreadable(Some(file), format!("{error:#}")),
+            });
+        }
+
+        let printed = match output {
+            Format::Json => serde_json::to_string_pretty(&report.to_json()).context("cannot write JSON")? + "\n",
+            Format::Text => {
+                let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+                text::render(&report, colour)
+            }
+        };
+        super::print(printed.as_bytes())?;
+        Ok(ExitCode::from(report.exit_status()))
+    }
+}

@@ -1,0 +1,105 @@
+//! Checking the objects in a cluster, a page at a time.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    time::Duration,
+};
+
+use anyhow::Context;
+use kube::{api::ListParams, core::Request};
+use nameplate_intent::{Config, Finding, Kind, Object, config::Level};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::timeout;
+
+use super::report::{Item, Report, Subject, What};
+use crate::cluster::Release;
+
+const PAGE_SIZE: u32 = 500;
+/// The API server's own limit on a request.
+const PATIENCE: Duration = Duration::from_mins(1);
+
+#[derive(Deserialize)]
+struct List<'a> {
+    metadata: ListMetadata,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct ListMetadata {
+    #[serde(rename = "continue")]
+    next: Option<String>,
+}
+
+/// Checks every object as if it were being created again. A kind that cannot be listed hides no other.
+pub async fn check(release: &Release, report: &mut Report) -> anyhow::Result<()> {
+    let version = timeout(PATIENCE, release.client.apiserver_version()).await;
+    version.context("the API server does not answer")?.context("cannot reach the API server")?;
+    for kind in Kind::ALL {
+        if let Err(error) = check_kind(release, kind, report).await {
+            report.unreadable(None, format!("cannot list {}: {error:#}", plural(kind)));
+        }
+    }
+    progress("");
+    Ok(())
+}
+
+async fn check_kind(release: &Release, kind: Kind, report: &mut Report) -> anyhow::Result<()> {
+    let root = if kind.group().is_empty() { "/api".into() } else { format!("/apis/{}", kind.group()) };
+    let resource = Request::new(format!("{root}/v1/{}", plural(kind)));
+    let (mut params, mut read) = (ListParams::default().limit(PAGE_SIZE), 0);
+    loop {
+        progress(&format!("Reading {}: {read}", plural(kind)));
+        let page = timeout(PATIENCE, release.client.request_text(resource.list(&params)?)).await;
+        let page = page.context("the API server does not answer")?.map_err(|error| match error {
+            kube::Error::Api(status) => anyhow::Error::msg(status.message),
+            other => other.into(),
+        })?;
+        let List { metadata, items } = serde_json::from_str(&page).context("the answer is not a list")?;
+        for item in items.into_iter().flatten() {
+            read += 1;
+            match Object::parse(kind, item.get()) {
+                Ok(object) => check_object(&release.config, &object, report),
+                Err(error) => report.unreadable(None, format!("cannot read a {kind}: {error}")),
+            }
+        }
+        params.continue_token = metadata.next.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+fn check_object(config: &Config, object: &Object, report: &mut Report) {
+    // A workload speaks for its pods, ReplicaSets and Jobs.
+    if object.controller_kind().is_some_and(|owner| owner.template_prefix().is_some()) {
+        return;
+    }
+    report.objects += 1;
+    let findings = if object.is_mirror_pod() {
+        // Admission lets these through, but the controller still withholds their bad names.
+        let findings = nameplate_intent::derive(config, object).findings.into_iter();
+        findings.filter(|it| it.level != Level::Ignore).map(|it| Finding { level: Level::Warn, ..it }).collect()
+    } else {
+        nameplate_intent::admit(config, object, None, None)
+    };
+    let findings = findings.into_iter().map(|finding| What::Finding(Subject::of(object), finding));
+    let rename = nameplate_intent::rename(config, object).map(|rename| What::Rename(Subject::of(object), rename));
+    report.items.extend(findings.chain(rename).map(|what| Item { file: None, place: None, what }));
+}
+
+fn plural(kind: Kind) -> String {
+    match kind {
+        Kind::Endpoints => "endpoints".into(),
+        Kind::Ingress => "ingresses".into(),
+        _ => kind.as_str().to_ascii_lowercase() + "s",
+    }
+}
+
+/// Replaces the status line, if a person is watching.
+fn progress(status: &str) {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r\x1b[K{status}");
+    }
+}

@@ -1,0 +1,177 @@
+//! Checking the objects in one file.
+
+mod json;
+
+use nameplate_intent::{
+    Config, Field, Finding, Kind, Object, annotation,
+    config::{Check, Level},
+};
+
+use self::json::Json;
+use super::{
+    place::Cursor,
+    report::{Item, Report, Subject, What},
+    scalar::Type,
+    yaml::{self, Node, Span, Value},
+};
+
+struct File<'a> {
+    config: &'a Config,
+    namespace: &'a str,
+    text: &'a str,
+    objects: usize,
+    found: Vec<(Span, What)>,
+}
+
+/// Checks each object in `text` as if it were being created, in `namespace` unless it names its own.
+pub fn check(config: &Config, namespace: &str, name: &str, text: &str, report: &mut Report) {
+    let mut file = File { config, namespace, text, objects: 0, found: Vec::new() };
+    for document in yaml::documents(text) {
+        match document {
+            Ok(node) => file.visit(&node, None),
+            Err(error) => file.unreadable(error),
+        }
+    }
+    report.objects += file.objects;
+    file.found.sort_by_key(|(span, _)| span.start);
+    let mut cursor = Cursor::new(text);
+    for (span, mut what) in file.found {
+        let place = cursor.place(&span);
+        if let What::Unreadable { fix, .. } = &mut what {
+            *fix = hint(&place.excerpt.concat());
+        }
+        report.items.push(Item { file: Some(name.into()), place: Some(place), what });
+    }
+}
+
+impl File<'_> {
+    /// Checks an object or a list of them. The items of a list such as PodList have the kind `implied`.
+    fn visit(&mut self, node: &Node<'_>, implied: Option<Kind>) {
+        let text = |key| node.get(key).and_then(Node::text);
+        let find = |name: &str| match text("apiVersion") {
+            Some(version) => Kind::find(version.rsplit_once('/').map_or("", |(group, _)| group), name),
+            None => Kind::ALL.into_iter().find(|kind| kind.as_str() == name && node.get("metadata").is_some()),
+        };
+        let listed = text("kind").and_then(|kind| kind.strip_suffix("List")).zip(node.get("items"));
+        if let Value::List(items) = &listed.map_or(node, |(_, items)| items).value {
+            let implied = listed.and_then(|(kind, _)| find(kind));
+            for item in items {
+                self.visit(item, implied);
+            }
+        } else if let Some(kind) = text("kind").map_or(implied, find) {
+            self.object(kind, node);
+        }
+    }
+
+    fn object(&mut self, kind: Kind, node: &Node<'_>) {
+        let json = Json::of(node);
+        let object = match Object::parse(kind, &json.text) {
+            Ok(object) => object.or_namespace(self.namespace),
+            Err(error) => {
+                let message = error.to_string();
+                let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+                let message = format!("cannot read this {kind}: {}", cause.replace("i32", "a whole number"));
+                return self.unreadable(yaml::Error { span: json.source(error.column()), message });
+            }
+        };
+        self.objects += 1;
+        let findings = nameplate_intent::admit(self.config, &object, None, None);
+        for finding in self.unquoted(kind, node).into_iter().chain(findings) {
+            self.found.push((self.locate(node, &finding), What::Finding(Subject::of(&object), finding)));
+        }
+    }
+
+    fn unreadable(&mut self, yaml::Error { span, message }: yaml::Error) {
+        self.found.push((span, What::Unreadable { message, fix: None }));
+    }
+
+    /// Our annotations that are not text. Kubernetes refuses those before any webhook is asked, so each is a denial.
+    fn unquoted(&self, kind: Kind, object: &Node<'_>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let job = (kind == Kind::CronJob).then_some("spec.jobTemplate.");
+        for prefix in [Some(""), job, kind.template_prefix()].into_iter().flatten() {
+            let annotations = Field::new(format!("{prefix}metadata.annotations")).steps().try_fold(object, Node::get);
+            let Some(Value::Map(entries)) = annotations.map(|node| &node.value) else { continue };
+            for (key, value) in entries {
+                let Some(key) = key.text().filter(|key| annotation::is_ours(self.config, key)) else { continue };
+                let read_as = match value.value {
+                    Value::Scalar(_, Type::Text | Type::Null) => continue,
+                    Value::Scalar(_, Type::Bool(_)) => "a boolean",
+                    Value::Scalar(_, Type::Number(_)) => "a number",
+                    Value::List(_) => "a list",
+                    Value::Map(_) => "a map",
+                };
+                findings.push(Finding {
+                    check: check_of(key),
+                    level: Level::Deny,
+                    withheld: true,
+                    field: Field::annotation(prefix, key),
+                    value: None,
+                    rule: format!("is {read_as} to YAML, and an annotation must be text"),
+                    fix: self.quoting(value),
+                });
+            }
+        }
+        findings
+    }
+
+    fn quoting(&self, value: &Node<'_>) -> String {
+        let source = self.text.get(value.span.clone()).unwrap_or_default();
+        match &value.value {
+            Value::Scalar(text, _) => format!("quote it: {text:?}"),
+            Value::List(_) => "quote it, as one text with commas between the entries".into(),
+            _ if source.starts_with('{') && source.len() < 100 && !source.contains(['\n', '\'']) => {
+                format!("quote it: '{source}'")
+            }
+            Value::Map(_) => "quote it".into(),
+        }
+    }
+
+    /// Where a finding is: its entry of a list, else its value, else its key.
+    fn locate(&self, object: &Node<'_>, finding: &Finding) -> Span {
+        let (mut node, mut key) = (object, object.span.clone());
+        for step in finding.field.steps() {
+            let Some(next) = node.get(step) else { return key };
+            key = node.entry(step).map_or(&next.span, |(key, _)| &key.span).clone();
+            node = next;
+        }
+        let source = self.text.get(node.span.clone()).unwrap_or_default();
+        match &finding.value {
+            None if finding.fix.starts_with("quote it") => node.span.clone(),
+            Some(value) if !source.is_empty() => {
+                let start = find_entry(source, value).filter(|_| node.text() != Some(value));
+                start.map_or(node.span.clone(), |at| node.span.start + at..node.span.start + at + value.len())
+            }
+            _ => key,
+        }
+    }
+}
+
+/// Where `entry` stands in `source` as a whole, and not as a part of a longer name.
+fn find_entry(source: &str, entry: &str) -> Option<usize> {
+    let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || ",\"'\\".contains(c));
+    let mut starts = source.match_indices(entry).map(|(at, _)| at);
+    starts.find(|&at| is_edge(source[..at].chars().next_back()) && is_edge(source[at + entry.len()..].chars().next()))
+}
+
+/// The check that judges the value of one of our annotations.
+fn check_of(key: &str) -> Check {
+    match key {
+        annotation::HOSTNAME | annotation::HOSTNAME_PATTERN => Check::Hostname,
+        annotation::SUBDOMAIN => Check::Subdomain,
+        annotation::HOSTNAMES_MAP => Check::HostnamesMap,
+        annotation::TTL => Check::Ttl,
+        _ => Check::DnsName,
+    }
+}
+
+/// The usual cure for a line that cannot be read.
+fn hint(line: &str) -> Option<&'static str> {
+    if line.contains("{{") {
+        Some("if this is a template, check what it renders: helm template CHART | nameplate check -")
+    } else if [": {pod}", ": {node}", ": *."].into_iter().any(|start| line.contains(start)) {
+        Some("quote it: to YAML, a value that starts with '{' or '*' is not text")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,183 @@
+//! `nameplate check` on files, as people and tools run it.
+
+use std::{
+    fs,
+    io::Write,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use serde_json::{Value, json};
+
+const CASES: &str = include_str!("check/cases.yaml");
+const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/check/config.yaml");
+const BAD_POD: &str =
+    "apiVersion: v1\nkind: Pod\nmetadata:\n  name: db\n  annotations:\n    pod.beta.kubernetes.io/hostname: DB_0\n";
+
+/// The exit status and the output of a run in `folder`.
+fn run(folder: &Path, args: &[&str], input: &[u8]) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nameplate"));
+    command.arg("check").args(args).current_dir(folder).env_remove("CLICOLOR_FORCE");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+}
+
+fn text(input: &str) -> (i32, String) {
+    run(Path::new("."), &["--config", CONFIG, "-"], input.as_bytes())
+}
+
+fn json(input: impl AsRef<[u8]>) -> Value {
+    serde_json::from_str(&run(Path::new("."), &["--config", CONFIG, "-o", "json", "-"], input.as_ref()).1).unwrap()
+}
+
+fn column(rows: &Value, key: &str) -> Vec<Value> {
+    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+}
+
+#[test]
+fn each_case_gets_its_findings_and_its_exit_status() {
+    for case in CASES.split("---\n").skip(1) {
+        let expected = case.lines().next().unwrap().strip_prefix("# expect: ").unwrap();
+        let findings = json(case)["findings"].take();
+        let found = findings.as_array().unwrap().iter().map(|it| format!("{} {}", it["level"], it["check"]));
+        assert_eq!(found.collect::<Vec<_>>().join(", ").replace('"', ""), expected.replace("nothing", ""), "{case}");
+        assert_eq!(text(case).0, i32::from(expected.contains("deny")), "{case}");
+    }
+}
+
+#[test]
+fn a_finding_looks_like_a_compilers() {
+    let expected = r#"<stdin>:6:38: error[hostname]: "DB_0" contains 'D', and a label may have only a-z, 0-9 and '-'
+ 6 |     pod.beta.kubernetes.io/hostname: DB_0
+   |                                      ^^^^
+   = in: Pod default/db, metadata.annotations[pod.beta.kubernetes.io/hostname]
+   = fix: try "db-0"
+
+Checked 1 object: 1 denial.
+"#;
+    assert_eq!(text(BAD_POD), (1, expected.into()));
+    assert_eq!(text(""), (0, "Checked 0 objects: no findings.\n".into()));
+}
+
+#[test]
+fn json_output_keeps_its_shape() {
+    let finding = json!({
+        "file": "<stdin>", "line": 6, "column": 38, "kind": "Pod", "namespace": "default", "name": "db",
+        "check": "hostname", "level": "deny", "field": "metadata.annotations[pod.beta.kubernetes.io/hostname]",
+        "value": "DB_0", "message": "\"DB_0\" contains 'D', and a label may have only a-z, 0-9 and '-'",
+        "fix": "try \"db-0\"",
+    });
+    let summary = json!({"objects": 1, "denials": 1, "warnings": 0, "renames": 0, "errors": 0});
+    assert_eq!(json(BAD_POD), json!({"findings": [finding], "renames": [], "errors": [], "summary": summary}));
+}
+
+#[test]
+fn the_bad_entry_of_a_list_is_underlined() {
+    let list = "dns.alpha.kubernetes.io/external: >-\n      ok.example.com,\n      xa_b.example.com, a_b.example.com";
+    let pod = BAD_POD.replace("pod.beta.kubernetes.io/hostname: DB_0", list) + "spec: {hostNetwork: true}";
+    let findings = &json(pod)["findings"];
+    assert_eq!([column(findings, "line"), column(findings, "column")], [[8, 8], [7, 25]]);
+}
+
+#[test]
+fn the_way_a_file_is_saved_does_not_matter() {
+    let expected = json(CASES);
+    let windows = format!("\u{FEFF}{}", CASES.replace('\n', "\r\n"));
+    assert_eq!(json(&windows), expected);
+    assert_eq!(json(windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()), expected);
+
+    let cases: Vec<_> = CASES.split("---\n").skip(1).filter(|case| !case.contains("<<")).collect();
+    let messages = |text: String| {
+        let mut messages: Vec<_> = column(&json(text)["findings"], "message").iter().map(Value::to_string).collect();
+        messages.sort();
+        messages
+    };
+    let expected = messages(cases.join("---\n"));
+    let objects: Vec<Value> = cases.iter().map(|case| serde_saphyr::from_str(case).unwrap()).collect();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+    let stream = objects.iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
+    for text in [list.to_string(), format!("{list:#}"), stream, serde_saphyr::to_string(&list).unwrap()] {
+        assert_eq!(messages(text), expected);
+    }
+}
+
+#[test]
+fn typed_lists_are_read_and_unknown_kinds_are_passed_over() {
+    let item = json!({"metadata": {"annotations": {"pod.beta.kubernetes.io/hostname": "A"}}});
+    assert_eq!(text(&json!({"apiVersion": "v1", "kind": "PodList", "items": [item]}).to_string()).0, 1);
+    let others = format!("{}---\nkind: DaemonSet\n---\njust text\n---\n[1]", BAD_POD.replace("v1", "example.com/v1"));
+    assert_eq!(text(&others), (0, "Checked 0 objects: no findings.\n".into()));
+}
+
+#[test]
+fn an_annotation_that_is_not_text_gets_quote_it() {
+    for (annotation, status, words) in [
+        ("nameplate.dev/ttl: 60", 1, "fix: quote it: \"60\""),
+        ("pod.beta.kubernetes.io/hostname: no", 1, "is a boolean to YAML"),
+        ("nameplate.dev/hostname: {pod}", 1, "fix: quote it: '{pod}'"),
+        ("dns.alpha.kubernetes.io/external: [a.example.com]", 1, "is a list to YAML"),
+        ("dns.alpha.kubernetes.io/external: *.example.com", 2, "fix: quote it"),
+        ("dns.alpha.kubernetes.io/external: {node}.example.com", 2, "fix: quote it"),
+        ("nameplate.dev/ttl: {{ .Values.ttl }}", 2, "helm template"),
+        ("prometheus.io/port: 9090", 0, "no findings"),
+        ("nameplate.dev/ttl: !!str 60", 0, "no findings"),
+    ] {
+        let (code, output) = text(&BAD_POD.replace("pod.beta.kubernetes.io/hostname: DB_0", annotation));
+        assert!(code == status && output.contains(words), "{annotation}: {code}\n{output}");
+    }
+}
+
+#[test]
+fn a_field_of_the_wrong_type_is_pointed_at() {
+    for (value, cause) in [("'3'", "string \"3\""), ("[3]", "sequence"), ("{a: 3}", "map"), ("1.5", "`1.5`")] {
+        let (code, output) =
+            text(&format!("apiVersion: apps/v1\nkind: Deployment\nspec:\n  replicas: {value}\n  z: 1"));
+        assert!(code == 2 && output.starts_with("<stdin>:4:13: error: cannot read this Deployment"), "{output}");
+        assert!(output.contains(&format!("{cause}, expected a whole number")), "{output}");
+    }
+}
+
+#[test]
+fn a_broken_file_hides_no_finding_in_the_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path();
+    for (name, bytes) in [
+        ("a/broken.yaml", &b"a: [\n"[..]),
+        ("a/latin1.yaml", b"# caf\xe9\n"),
+        ("b/pod.YML", BAD_POD.as_bytes()),
+        ("b/notes.txt", b"a: ["),
+        (".git/hidden.yaml", b"a: ["),
+    ] {
+        fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+        fs::write(root.join(name), bytes).unwrap();
+    }
+    std::os::unix::fs::symlink("..", root.join("b/loop")).unwrap();
+    fs::File::create(root.join("huge.json")).unwrap().set_len((128 << 20) + 1).unwrap();
+
+    let (code, output) = run(root, &["-o", "json", "-n", "shop", ".", "missing.yaml", "b/pod.YML"], b"");
+    let output: Value = serde_json::from_str(&output).unwrap();
+    assert_eq!(code, 2);
+    assert_eq!(
+        column(&output["errors"], "file"),
+        ["./a/broken.yaml", "./a/latin1.yaml", "./huge.json", "missing.yaml"]
+    );
+    let causes = ["invalid YAML", "line 1 is not valid UTF-8", "larger than 128 MiB", "No such file"];
+    for (message, cause) in column(&output["errors"], "message").iter().zip(causes) {
+        assert!(message.as_str().unwrap().contains(cause), "{message}");
+    }
+    assert_eq!(
+        [column(&output["findings"], "file"), column(&output["findings"], "namespace")],
+        [["./b/pod.YML"], ["shop"]]
+    );
+}
+
+#[test]
+fn nothing_from_a_file_acts_on_the_terminal() {
+    let escaped = BAD_POD.replace("DB_0", "\"\\e[2J\" # \u{202e}").replace("name: db", "name: \"\\e[2J\"");
+    for input in [escaped, "a: [\x1b[2J\u{9b}".into()] {
+        let (code, output) = text(&input);
+        assert!(code != 0 && !output.contains(['\x1b', '\u{9b}', '\u{202e}']), "{output:?}");
+    }
+}
