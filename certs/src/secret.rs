@@ -81,13 +81,16 @@ pub fn plan(
 
     let mut review_at = issue::renewal(&authority.certificate, lifetimes.authority)
         .min(issue::renewal(&serving.certificate, lifetimes.serving));
-    let overlap_ends = issue::issued_at(&authority.certificate) + lifetimes.serving;
-    for former in listed.iter().chain(inherited) {
-        let last_needed = former.not_after.min(overlap_ends);
-        if now <= last_needed && !authorities.contains(former) && authorities.len() < MAX_AUTHORITIES {
+    // The list runs from new to old, so each CA stopped signing when the one before it was made.
+    let mut seen = authorities.clone();
+    for former in inherited.iter().chain(&listed) {
+        let Some(successor) = seen.last().filter(|_| !seen.contains(former)) else { continue };
+        let last_needed = former.not_after.min(issue::issued_at(successor) + lifetimes.serving);
+        if now <= last_needed && authorities.len() < MAX_AUTHORITIES {
             authorities.push(former.clone());
             review_at = review_at.min(last_needed + 1);
         }
+        seen.push(former.clone());
     }
 
     let mut data = stored.clone();

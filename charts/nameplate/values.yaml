@@ -149,6 +149,8 @@ controller:
   replicas: 2
   # The pods' DNS port, for UDP and TCP.
   dnsPort: 5353
+  # How long a stopping pod still answers queries, while its Service stops routing to it. At most `10s`.
+  shutdownDelay: 5s
   # Port of `/livez`, `/readyz` and `/metrics`.
   adminPort: 8080
   # Whether to use the node's network, so as to run before the pod network does. Each replica needs a node.

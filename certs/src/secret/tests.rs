@@ -104,3 +104,14 @@ fn lifetimes_must_leave_room_to_renew() {
     assert_eq!(Lifetimes::from_seconds(5, 60).unwrap_err(), LifetimeError::TooShort);
     assert_eq!(Lifetimes::from_seconds(60, 59).unwrap_err(), LifetimeError::OutlivesAuthority);
 }
+
+#[test]
+fn a_long_lived_authority_leaves_even_when_its_successors_follow_closely() {
+    let (first, brief) = (fresh(), Lifetimes::from_seconds(18, 24).unwrap());
+    let mut data = first.data;
+    for now in START..START + 40 {
+        let next = plan(&data, &[], NAME, brief, now).unwrap();
+        assert_eq!(next.authorities.contains(&first.authorities[0]), now <= START + 18);
+        data = next.data;
+    }
+}

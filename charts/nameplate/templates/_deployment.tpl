@@ -1,6 +1,6 @@
 {{/*
 What the two Deployments share. It takes (list $ PART OWN), where OWN holds the part's own `args`, `ports`,
-`volumes` and `volumeMounts`.
+`volumes` and `volumeMounts`, and perhaps a name for the `container`.
 */}}
 {{- define "nameplate.deployment" -}}
 {{- $ := index . 0 -}}
@@ -8,6 +8,7 @@ What the two Deployments share. It takes (list $ PART OWN), where OWN holds the 
 {{- $own := index . 2 -}}
 {{- $part := list $ $name -}}
 {{- $values := get $.Values $name -}}
+{{- $container := $own.container | default $name -}}
 {{- $image := $.Values.image -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -33,7 +34,7 @@ spec:
       labels:
         {{- merge (include "nameplate.labels" $part | fromYaml) ($values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
-        {{- $annotations := dict "checksum/config" (toYaml $.Values.config | sha256sum) "kubectl.kubernetes.io/default-container" $name }}
+        {{- $annotations := dict "checksum/config" (toYaml $.Values.config | sha256sum) "kubectl.kubernetes.io/default-container" $container }}
         {{- merge $annotations ($values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "nameplate.serviceAccount" $part }}
@@ -68,7 +69,7 @@ spec:
       securityContext:
         {{- toYaml $.Values.podSecurityContext | nindent 8 }}
       containers:
-        - name: {{ $name }}
+        - name: {{ $container }}
           {{- /* A tag of digits alone reaches the template as a number. */}}
           {{- $tag := ternary $image.tag (int64 $image.tag) (kindIs "string" $image.tag) | default $.Chart.AppVersion }}
           image: "{{ $image.repository }}:{{ $tag }}{{ with $image.digest }}@{{ . }}{{ end }}"
@@ -77,6 +78,7 @@ spec:
             - {{ $name }}
             - --config=/etc/nameplate/config/config.yaml
             - --admin={{ include "nameplate.address" (list $ $values.adminPort) }}
+            - --shutdown-delay={{ $values.shutdownDelay }}
             - --log-level={{ $.Values.log.level }}
             - --log-format={{ $.Values.log.format }}
             {{- toYaml $own.args | nindent 12 }}

@@ -1,4 +1,11 @@
 {{- define "nameplate.controller" -}}
+{{- /*
+Helm 3 and kubectl apply merge a container's ports by number alone, so a change of the DNS port would lose one of its
+two protocols. Under a new name, the container is replaced whole.
+*/ -}}
+{{- if ne (int .Values.controller.dnsPort) 5353 }}
+container: controller-{{ .Values.controller.dnsPort }}
+{{- end }}
 args:
   - --dns={{ include "nameplate.address" (list . .Values.controller.dnsPort) }}
 ports:

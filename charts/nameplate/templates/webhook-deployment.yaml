@@ -1,7 +1,6 @@
 {{- define "nameplate.webhook" -}}
 args:
   - --listen={{ include "nameplate.address" (list . .Values.webhook.port) }}
-  - --shutdown-delay={{ .Values.webhook.shutdownDelay }}
   {{- if eq .Values.certs.mode "self-managed" }}
   - --service={{ include "nameplate.name" (list . "webhook") }}
   - --webhook-configuration={{ include "nameplate.webhookConfiguration" . }}
