@@ -4,6 +4,7 @@ mod node;
 mod release;
 
 use std::{
+    ffi::OsStr,
     fs,
     ops::Deref,
     path::PathBuf,
@@ -14,10 +15,10 @@ use std::{
 use self::node::Node;
 pub use self::release::{IMAGE_VALUES, RELEASE, RELEASE_NAMESPACE, Replica, chart};
 use crate::{
-    Kube,
+    CLUSTER_DNS, Command, Kube,
     gate::{Gate, Pass},
     process::print_tail,
-    seal,
+    scratch, seal,
 };
 
 /// The only image that pods can run, beside Nameplate's.
@@ -84,6 +85,19 @@ impl Cluster {
     pub fn static_pods(&self) -> PathBuf {
         self.assert_alone();
         state().node.as_ref().unwrap().static_pods.clone()
+    }
+
+    /// A program with what `make shell` gives: the namespace `default`, `CLUSTER_DNS` and `NAMEPLATE_DNS`.
+    pub fn beside(&self, program: impl AsRef<OsStr>) -> Command {
+        // The components read the cluster's own file, so the program gets one to change at will.
+        let kubeconfig = scratch("user").join("kubeconfig");
+        fs::copy(self.kubeconfig(), &kubeconfig).unwrap();
+        let kubectl = Command::new("kubectl").env("KUBECONFIG", &kubeconfig);
+        kubectl.args("config set-context --current --namespace=default").run().ok();
+        Command::new(program)
+            .env("KUBECONFIG", kubeconfig)
+            .env("CLUSTER_DNS", CLUSTER_DNS.ip().to_string())
+            .env("NAMEPLATE_DNS", self.dns().ip().to_string())
     }
 
     fn enter(pass: Pass, installed: bool) -> Self {

@@ -109,6 +109,6 @@ impl Drop for Process {
 pub(crate) fn print_tail(heading: &str, text: &str, lines: usize) {
     eprintln!("---- {heading}");
     for line in text.lines().skip(text.lines().count().saturating_sub(lines)) {
-        eprintln!("{line:.400}");
+        eprintln!("{line:.500}");
     }
 }

@@ -25,7 +25,7 @@ pub(crate) fn setting(name: &str) -> PathBuf {
     env::var_os(name).unwrap_or_else(|| panic!("{name} is not set: use `make e2e`")).into()
 }
 
-/// A path in the repository, such as `examples/named-pod.yaml`.
+/// A path in the repository, such as `examples/demo/named-pod.yaml`.
 pub fn repository(path: impl AsRef<Path>) -> PathBuf {
     setting("NAMEPLATE_ROOT").join(path)
 }

@@ -76,6 +76,13 @@ impl Cluster {
         self.pods(part).iter().filter(is_serving).filter_map(replica).collect()
     }
 
+    /// The built-in DNS server, through its Service.
+    #[track_caller]
+    pub fn dns(&self) -> SocketAddr {
+        let service = self.release().get(&format!("service/{RELEASE}-dns"));
+        SocketAddr::new(service["spec"]["clusterIP"].as_str().unwrap().parse().unwrap(), 53)
+    }
+
     /// Scales `webhook` or `controller`, and waits until it has that many pods, all ready, and no others.
     #[track_caller]
     pub fn scale(&self, part: &str, replicas: usize) {

@@ -88,7 +88,7 @@ impl Server {
     }
 
     pub fn print_logs(&self) {
-        self.etcd.print_log(3);
-        self.process.print_log(10);
+        self.etcd.print_log(2);
+        self.process.print_log(6);
     }
 }

@@ -1,0 +1,31 @@
+# Each replica of this Deployment is POD.web.NAMESPACE.svc.cluster.local.
+apiVersion: v1
+kind: Service
+metadata:
+  name: web
+spec:
+  clusterIP: None
+  selector: {app: web}
+  ports:
+    - {name: http, port: 80}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  replicas: 3
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+      annotations:
+        nameplate.dev/hostname: "{pod}"
+        pod.beta.kubernetes.io/subdomain: web
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+        - name: main
+          image: busybox:stable
+          command: [sleep, infinity]
