@@ -2,6 +2,7 @@
 
 use aws_sdk_route53::config::Credentials;
 use nameplate_controller::provider::Access;
+use nameplate_e2e::Command;
 
 use super::*;
 
@@ -181,4 +182,23 @@ fn an_adopted_alias_is_not_rewritten_and_can_be_removed() {
     assert_eq!(client.write(&[adoption]), [Outcome::Done]);
     assert_eq!(client.write(&[client.change_records(WWW, &stored, &Records::new())]), [Outcome::Done]);
     assert_eq!(server.dump(ZONE), [""; 0]);
+}
+
+/// A process cannot change its own environment safely, so this test runs itself again with another.
+#[test]
+fn takes_its_endpoint_and_credentials_from_the_environment() {
+    if let Ok(expected) = std::env::var("EXPECTED_SNAPSHOT") {
+        let config = Config::from_value(json!({"zones": [{"name": ZONE, "route53": {}}]})).unwrap();
+        let mut provider = block_on(provider::open(&config.zones[0], Arc::new(|_| ()))).unwrap();
+        return assert_says(&format!("{:?}", block_on(provider.snapshot(None, Purpose::Start))), &[&expected]);
+    }
+    let server = Route53::start(&[ZONE]);
+    server.set(WWW, 60, "A", &["192.0.2.1"]);
+    for (left_out, expected) in [("", "192.0.2.1"), ("AWS_ACCESS_KEY_ID", "no AWS credentials could be loaded")] {
+        let test =
+            Command::new(std::env::current_exe().unwrap()).arg("--exact").arg(std::thread::current().name().unwrap());
+        let env = server.env().into_iter().filter(|(name, _)| *name != left_out);
+        let test = env.fold(test.env("EXPECTED_SNAPSHOT", expected), |test, (name, value)| test.env(name, value));
+        assert_says(&test.run().ok(), &["1 passed"]);
+    }
 }

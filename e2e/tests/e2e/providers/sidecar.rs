@@ -1,6 +1,9 @@
 //! What only a sidecar has: no atomic write, a domain filter, and habits of its own.
 
-use nameplate_e2e::servers::{Quirks, Sidecar};
+use nameplate_e2e::{
+    Command, chart, repository,
+    servers::{Quirks, Sidecar},
+};
 
 use super::*;
 
@@ -116,4 +119,13 @@ fn a_missing_ttl_is_no_reason_to_write_after_a_restart() {
     let stored = restarted.read(WWW);
     assert_eq!(restarted.provider.adapt(&fqdn(WWW), records(ONE), &stored), stored);
     assert_eq!(restarted.provider.adapt(&fqdn(WWW), records("60 A 192.0.2.2"), &stored), records("60 A 192.0.2.2"));
+}
+
+#[test]
+fn the_designate_example_renders_and_has_a_valid_config() {
+    let example = repository("examples/designate.yaml");
+    let rendered = Command::new("helm").args(["template", "nameplate", &chart(), "--values"]).arg(&example).run().ok();
+    assert_says(&rendered, &["external-dns-openstack-webhook", "secretName: designate", "8081"]);
+    let values: serde_json::Value = serde_saphyr::from_str(&std::fs::read_to_string(example).unwrap()).unwrap();
+    assert!(!Config::from_value(values["config"].clone()).unwrap().zone(ZONE).unwrap().is_builtin());
 }
