@@ -58,7 +58,7 @@ pub trait Provider: Send {
     async fn snapshot(&mut self, serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error>;
 
     /// Reads what is stored at exactly these names, in the order given: never a wildcard's answer, nor the records
-    /// behind a CNAME. A name that cannot be read gets its own error.
+    /// behind a CNAME. A name that cannot be read gets its own error. At the place of a marker, only TXT may be read.
     async fn read(&mut self, names: &[Fqdn], purpose: Purpose) -> Result<Vec<Result<Records, String>>, Error>;
 
     /// Makes the changes, which concern different names, and gives their outcomes in the same order. One that is

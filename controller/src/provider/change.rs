@@ -39,6 +39,11 @@ impl Change {
         self.records.iter().find(|edit| edit.kind == kind)?.after.as_ref()
     }
 
+    /// Whether it makes any set, for which a full zone may have no room.
+    pub(super) fn grows(&self) -> bool {
+        self.records.iter().chain([&self.marker]).any(Edit::creates)
+    }
+
     /// Whether it gives the name a CNAME where there was none.
     pub(super) fn creates_cname(&self) -> bool {
         self.records.iter().any(|edit| edit.kind == Type::Cname && edit.creates())

@@ -45,8 +45,9 @@ impl Rfc2136 {
                 }
             });
         }
-        let mut batches =
-            Batches::pack(outcomes.open().into_iter().map(|at| (at, [updates[at].size(&self.zone)])), [ROOM]);
+        let zone = self.zone.clone();
+        let pack = |open: Vec<usize>| Batches::pack(open.into_iter().map(|at| (at, [updates[at].size(&zone)])), [ROOM]);
+        let mut batches = pack(outcomes.open());
         let mut known = Known::default();
         while let Some(batch) = batches.pop() {
             let parts: Vec<_> = batch.iter().map(|&at| &updates[at]).collect();
@@ -65,7 +66,19 @@ impl Rfc2136 {
             }
             if !reply.is_unmet() {
                 let oversized = batch.iter().any(|&at| largest_set(&changes[at]) > BIND_SET_LIMIT);
-                self.clear_zone(&reply, oversized, &mut known, fence).await?;
+                if let Err(error) = self.clear_zone(&reply, oversized, &mut known, fence).await {
+                    // A zone that is full still takes the changes that need no room, and those that make some.
+                    let (growing, rest): (Vec<_>, Vec<_>) =
+                        outcomes.open().into_iter().partition(|&at| changes[at].grows());
+                    if reply.code != ResponseCode::ServFail || growing.is_empty() {
+                        return Err(error);
+                    }
+                    for at in growing {
+                        outcomes.settle(at, Outcome::Failed(error.clone()));
+                    }
+                    (batches, known) = (pack(rest), Known::default());
+                    continue;
+                }
             }
             if let Some(at) = batches.bisect(batch) {
                 let outcome = if reply.is_unmet() {

@@ -81,15 +81,25 @@ pub(super) async fn write(
             outcomes.settle(at, outcome);
         }
     }
-    // Removals go first, since they may be what makes room under a quota.
-    let (removals, others): (Vec<_>, Vec<_>) =
-        outcomes.open().into_iter().partition(|&at| changes[at].marker.removes());
-    for group in [removals, others] {
+    let mut open = outcomes.open();
+    open.sort_by_key(|&at| turn(&changes[at]));
+    for group in open.chunk_by(|&one, &other| turn(&changes[one]) == turn(&changes[other])) {
         let mut work = writer.plan(group.iter().map(|&at| (at, &changes[at])));
-
         writer.run(&mut work, changes, outcomes).await?;
     }
     Ok(())
+}
+
+/// What makes no new set goes first, so that a full quota cannot hold it up. A switch to or from a CNAME goes apart from
+/// the rest, which keeps its gap short.
+fn turn(change: &Change) -> (bool, bool) {
+    (change.grows(), change.records.iter().any(|edit| is_in_the_way(edit, change)))
+}
+
+/// Whether the edit removes a set that must go before the change's new ones can be made.
+fn is_in_the_way(edit: &Edit, change: &Change) -> bool {
+    let clashes = change.creates_cname() || (edit.kind == Type::Cname && change.records.iter().any(Edit::creates));
+    clashes && edit.removes() && edit.name == change.name
 }
 
 impl Writer<'_> {
@@ -115,16 +125,12 @@ impl Writer<'_> {
 
     fn plan<'c>(&self, changes: impl Iterator<Item = (usize, &'c Change)>) -> Work {
         let tasks = |change: &Change| {
-            let step = |edit: &Edit| {
-                let in_the_way =
-                    change.creates_cname() || (edit.kind == Type::Cname && change.records.iter().any(Edit::creates));
-                match (edit.name == change.marker.name, edit.removes()) {
-                    (true, false) => Step::Mark,
-                    (true, true) => Step::Unmark,
-                    (false, true) if in_the_way && edit.name == change.name => Step::Clear,
-                    (false, false) if edit.kind != Type::Txt => Step::Put,
-                    (false, _) => Step::Retire,
-                }
+            let step = |edit: &Edit| match (edit.name == change.marker.name, edit.removes()) {
+                (true, false) => Step::Mark,
+                (true, true) => Step::Unmark,
+                (false, true) if is_in_the_way(edit, change) => Step::Clear,
+                (false, false) if edit.kind != Type::Txt => Step::Put,
+                (false, _) => Step::Retire,
             };
             let edits = change.edits_in(&self.sidecar.zone).filter(|edit| edit.alters());
             edits

@@ -147,7 +147,7 @@ fn changes_a_ttl_alone(subject: &mut Subject) {
 
 fn changes_an_address_cheaply_and_counts_each_request(Subject { server, client, cost, .. }: &mut Subject) {
     assert_eq!(server.counts().connections, 0);
-    client.snapshot(None).unwrap();
+    client.read(WWW);
     client.make(WWW, "", ONE);
     let before = server.counts();
     client.make(WWW, ONE, TWO);
