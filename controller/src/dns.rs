@@ -1,6 +1,7 @@
 //! The built-in DNS server. It answers for the built-in zones from memory, on every replica.
 
 mod answer;
+mod reply;
 mod server;
 mod table;
 #[cfg(test)]

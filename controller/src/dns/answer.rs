@@ -1,4 +1,4 @@
-//! From a query's bytes to its answer's bytes.
+//! What the built-in zones answer to a query.
 
 use std::{
     collections::HashSet,
@@ -9,24 +9,24 @@ use std::{
 };
 
 use hickory_proto::{
-    op::{Edns, Header, Message, MessageType, Metadata, OpCode, Query, ResponseCode},
-    rr::{
-        DNSClass, Name, RData, Record, RecordType,
-        rdata::{A, AAAA, CNAME, NS, SOA, SRV},
-    },
-    serialize::binary::{BinDecodable, BinEncodable, BinEncoder},
+    op::{Header, Message, MessageType, OpCode, ResponseCode},
+    rr::{DNSClass, Name, RecordType},
+    serialize::binary::BinDecodable,
 };
 use nameplate_intent::Fqdn;
 use parking_lot::RwLock;
 
-use super::{Table, table::Node};
+use super::{
+    Node, Table,
+    reply::{self, MAX_UDP, Place, Reply, Section},
+};
 use crate::record::Value;
 
-/// The largest UDP answer: one that crosses any IPv6 path whole.
-const MAX_UDP: u16 = 1232;
 /// For how long resolvers may remember that a name or type is missing.
 const NEGATIVE_TTL: u32 = 1;
 const MAX_CNAMES: usize = 8;
+/// An SRV record's priority, weight and port, which stand before its target.
+const SRV_FIXED_LEN: usize = 6;
 
 /// How a query arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,15 +47,17 @@ pub struct Authority {
 
 #[derive(Clone, Debug)]
 struct Zone {
-    apex: Name,
+    apex: Fqdn,
     table: Arc<RwLock<Table>>,
+    /// The data of the apex's NS and SOA records.
+    ns: Vec<u8>,
+    soa: Vec<u8>,
 }
 
 impl Authority {
     pub(crate) fn new(tables: impl Iterator<Item = Arc<RwLock<Table>>>, ready: Arc<AtomicBool>) -> Self {
-        let apex = |table: &RwLock<Table>| wire_name(table.read().apex());
-        let mut zones: Vec<_> = tables.filter_map(|table| Some(Zone { apex: apex(&table)?, table })).collect();
-        zones.sort_by_key(|zone| std::cmp::Reverse(zone.apex.len()));
+        let mut zones: Vec<_> = tables.map(Zone::new).collect();
+        zones.sort_by_key(|zone| std::cmp::Reverse(zone.apex.as_str().len()));
         Self { zones, ready }
     }
 
@@ -67,155 +69,137 @@ impl Authority {
     /// Writes the answer to `query` into `out`, and gives its code. `None` means that nothing should be sent.
     pub fn respond(&self, query: &[u8], transport: Transport, out: &mut Vec<u8>) -> Option<ResponseCode> {
         let header = Header::from_bytes(query).ok().filter(|h| h.metadata.message_type == MessageType::Query)?;
-        let mut response = Message::response(header.metadata.id, header.metadata.op_code);
-        response.metadata = Metadata::response_from_request(&header.metadata);
-        let mut limit = 512;
-        response.metadata.response_code = if header.metadata.op_code != OpCode::Query {
+        let mut reply = Reply::new(out);
+        let code = if header.metadata.op_code != OpCode::Query {
             ResponseCode::NotImp
         } else if let Some(request) = (header.counts.queries == 1).then(|| Message::from_vec(query).ok()).flatten() {
-            limit = request.max_payload().min(MAX_UDP);
-            self.reply(request, &mut response)
+            self.reply(&request, transport, &mut reply)
         } else {
             ResponseCode::FormErr
         };
-
-        let limit = if transport == Transport::Udp { limit } else { u16::MAX };
-        let mut truncated = encode(&response, limit, out)?;
-        if truncated && !response.additionals.is_empty() {
-            // RFC 2181, section 9: extra records that do not fit are left out, and are no truncation.
-            response.additionals.clear();
-            truncated = encode(&response, limit, out)?;
-        }
-        if truncated && transport == Transport::Udp {
-            encode(&response.truncate(), limit, out)?;
-        }
-        Some(response.metadata.response_code)
+        reply.finish(&header.metadata, code, transport == Transport::Udp);
+        Some(code)
     }
 
-    fn reply(&self, request: Message, response: &mut Message) -> ResponseCode {
-        response.queries = request.queries;
-        if let Some(edns) = request.edns {
-            let mut ours = Edns::new();
-            ours.set_max_payload(MAX_UDP).set_dnssec_ok(edns.flags().dnssec_ok);
-            response.edns = Some(ours);
-            if edns.version() > 0 {
-                return ResponseCode::BADVERS;
-            }
-        }
-        let Some(query) = response.queries.first().cloned() else { return ResponseCode::FormErr };
+    fn reply(&self, request: &Message, transport: Transport, reply: &mut Reply<'_>) -> ResponseCode {
+        let Some(query) = request.queries.first() else { return ResponseCode::FormErr };
+        let limit = if transport == Transport::Udp { request.max_payload().clamp(512, MAX_UDP) } else { u16::MAX };
+        reply.question(query, limit, request.edns.as_ref().map(|edns| edns.flags().dnssec_ok));
+        let name = table_key(&query.name);
         let transfer = matches!(query.query_type, RecordType::AXFR | RecordType::IXFR);
-        if transfer || !matches!(query.query_class, DNSClass::IN | DNSClass::ANY) || self.zone(&query.name).is_none() {
+        if request.version() > 0 {
+            ResponseCode::BADVERS
+        } else if transfer || !matches!(query.query_class, DNSClass::IN | DNSClass::ANY) || self.zone(&name).is_none() {
             ResponseCode::Refused
         } else if !self.is_ready() {
             ResponseCode::ServFail
         } else {
-            response.metadata.authoritative = true;
-            self.resolve(query, response)
+            reply.authoritative = true;
+            self.resolve(name, query.query_type, reply)
         }
     }
 
     /// RFC 1034, section 4.3.2, following CNAMEs for as long as they stay in our zones.
-    fn resolve(&self, query: Query, response: &mut Message) -> ResponseCode {
-        let (mut name, kind) = (query.name, query.query_type);
-        for _ in 0..MAX_CNAMES {
-            let Some(zone) = self.zone(&name) else { break };
-            let table = zone.table.read();
-            let Some(node) = table.find(&table_key(&name)) else {
-                response.authorities.extend(zone.record(RecordType::SOA));
+    fn resolve(&self, mut name: String, kind: RecordType, reply: &mut Reply<'_>) -> ResponseCode {
+        let (mut owner, mut followed) = (Place::QUESTION, Vec::new());
+        while let Some(zone) = self.zone(&name).filter(|_| followed.len() < MAX_CNAMES && !followed.contains(&name)) {
+            let (table, apex) = (zone.table.read(), owner.skip(name.len() - zone.apex.as_str().len()));
+            let Some(node) = table.find(&name) else {
+                zone.write(RecordType::SOA, Section::Authority, apex, reply);
                 return ResponseCode::NXDomain;
             };
-            let before = response.answers.len();
             if let Some((Value::Cname(target), _)) = node.values.first() {
-                let Some(target) = wire_name(target) else { break };
-                response.answers.push(Record::from_rdata(name, node.ttl, RData::CNAME(CNAME(target.clone()))));
-                let is_loop = response.answers.iter().any(|record| record.name == target);
-                if is_loop || matches!(kind, RecordType::CNAME | RecordType::ANY) {
-                    break;
-                }
-                name = target;
+                let write = |out: &mut Vec<u8>| reply::name(out, target.as_str());
+                let data = reply.record(Section::Answer, owner, (RecordType::CNAME, node.ttl), write);
+                let Some(data) = data.filter(|_| !matches!(kind, RecordType::CNAME | RecordType::ANY)) else { break };
+                followed.push(std::mem::replace(&mut name, target.to_string()));
+                owner = data;
                 continue;
             }
-            response.answers.extend(records(&name, node, kind));
-            if name == zone.apex {
-                response.answers.extend(zone.record(if kind == RecordType::ANY { RecordType::SOA } else { kind }));
+            let before = reply.answers();
+            write_addresses(node, kind, Section::Answer, owner, reply);
+            if name == zone.apex.as_str() {
+                zone.write(if kind == RecordType::ANY { RecordType::SOA } else { kind }, Section::Answer, apex, reply);
+            } else if matches!(kind, RecordType::SRV | RecordType::ANY) {
+                write_services(&table, node, owner, reply);
             }
-            if response.answers.len() == before {
-                response.authorities.extend(zone.record(RecordType::SOA));
-            } else if kind == RecordType::SRV {
-                response.additionals = addresses_of_targets(&table, node);
+            if reply.answers() == before {
+                zone.write(RecordType::SOA, Section::Authority, apex, reply);
             }
             break;
         }
         ResponseCode::NoError
     }
 
-    fn zone(&self, name: &Name) -> Option<&Zone> {
-        self.zones.iter().find(|zone| zone.apex.zone_of(name))
+    fn zone(&self, name: &str) -> Option<&Zone> {
+        let is_in =
+            |zone: &&Zone| name.strip_suffix(zone.apex.as_str()).is_some_and(|s| s.is_empty() || s.ends_with('.'));
+        self.zones.iter().find(is_in)
     }
 }
 
 impl Zone {
-    /// The apex's SOA or NS record. Nothing transfers the zone, so the serial and the timers mean nothing.
-    fn record(&self, kind: RecordType) -> Option<Record> {
-        let below = |label| self.apex.prepend_label(label).unwrap_or_else(|_| self.apex.clone());
+    fn new(table: Arc<RwLock<Table>>) -> Self {
+        let apex = table.read().apex().clone();
+        let below = |out: &mut Vec<u8>, label| reply::name(out, apex.child(label).as_ref().unwrap_or(&apex).as_str());
+        let mut ns = Vec::new();
+        below(&mut ns, "ns");
+        let mut soa = ns.clone();
+        below(&mut soa, "hostmaster");
+        // Nothing transfers the zone, so the serial and the three timers mean nothing.
+        soa.extend([1, 7200, 1800, 86400, NEGATIVE_TTL].into_iter().flat_map(u32::to_be_bytes));
+        Self { apex, table, ns, soa }
+    }
+
+    /// Adds the apex's own record of this type, if it has one.
+    fn write(&self, kind: RecordType, section: Section, apex: Place, reply: &mut Reply<'_>) {
         let data = match kind {
-            RecordType::SOA => {
-                RData::SOA(SOA::new(below("ns"), below("hostmaster"), 1, 7200, 1800, 86400, NEGATIVE_TTL))
-            }
-            RecordType::NS => RData::NS(NS(below("ns"))),
-            _ => return None,
+            RecordType::SOA => &self.soa,
+            RecordType::NS => &self.ns,
+            _ => return,
         };
-        Some(Record::from_rdata(self.apex.clone(), NEGATIVE_TTL, data))
+        reply.record(section, apex, (kind, NEGATIVE_TTL), |out| out.extend(data));
     }
 }
 
-fn records<'a>(name: &'a Name, node: &'a Node, kind: RecordType) -> impl Iterator<Item = Record> + 'a {
+fn write_addresses(node: &Node, asked: RecordType, section: Section, owner: Place, reply: &mut Reply<'_>) {
+    for (value, _) in &node.values {
+        let (kind, data) = match value {
+            Value::A(address) => (RecordType::A, &address.octets()[..]),
+            Value::Aaaa(address) => (RecordType::AAAA, &address.octets()[..]),
+            _ => return,
+        };
+        let is_asked = asked == kind || asked == RecordType::ANY;
+        if is_asked && reply.record(section, owner, (kind, node.ttl), |out| out.extend(data)).is_none() {
+            return;
+        }
+    }
+}
+
+/// Adds SRV records, and their targets' addresses as far as there is room (RFC 2782).
+fn write_services(table: &Table, node: &Node, owner: Place, reply: &mut Reply<'_>) {
     // CoreDNS shares a weight of 100 among the endpoints' addresses.
     let endpoints: u32 = node.values.iter().map(|(_, count)| count).sum();
     let weight = u16::try_from(100 / endpoints.max(1)).unwrap_or(1).max(1);
-    node.values.iter().filter_map(move |(value, _)| {
-        let data = match (value, kind) {
-            (Value::A(address), RecordType::A | RecordType::ANY) => RData::A(A(*address)),
-            (Value::Aaaa(address), RecordType::AAAA | RecordType::ANY) => RData::AAAA(AAAA(*address)),
-            (Value::Srv(srv), RecordType::SRV | RecordType::ANY) => {
-                RData::SRV(SRV::new(srv.priority, weight, srv.port, wire_name(&srv.target)?))
-            }
-            _ => return None,
-        };
-        Some(Record::from_rdata(name.clone(), node.ttl, data))
-    })
-}
-
-/// The additional section of an SRV answer (RFC 2782).
-fn addresses_of_targets(table: &Table, node: &Node) -> Vec<Record> {
-    let (mut seen, mut additionals) = (HashSet::new(), Vec::new());
+    let (mut seen, mut targets) = (HashSet::new(), Vec::new());
     for (value, _) in &node.values {
-        if let Value::Srv(srv) = value
-            && seen.insert(&srv.target)
-            && let Some((name, host)) = wire_name(&srv.target).zip(table.get(srv.target.as_str()))
-        {
-            additionals.extend(records(&name, host, RecordType::ANY));
+        let Value::Srv(srv) = value else { return };
+        let write = |out: &mut Vec<u8>| {
+            out.extend([srv.priority, weight, srv.port].into_iter().flat_map(u16::to_be_bytes));
+            reply::name(out, srv.target.as_str());
+        };
+        let Some(data) = reply.record(Section::Answer, owner, (RecordType::SRV, node.ttl), write) else { return };
+        if seen.insert(&srv.target) {
+            targets.extend(table.get(srv.target.as_str()).map(|host| (host, data.skip(SRV_FIXED_LEN))));
         }
     }
-    additionals
+    for (host, place) in targets {
+        write_addresses(host, RecordType::ANY, Section::Additional, place, reply);
+    }
 }
 
-/// Encodes as much as fits, and says whether anything was left out.
-fn encode(response: &Message, limit: u16, out: &mut Vec<u8>) -> Option<bool> {
-    out.clear();
-    let mut encoder = BinEncoder::new(out);
-    encoder.set_max_size(limit);
-    response.emit(&mut encoder).ok()?;
-    let length = encoder.offset();
-    out.truncate(length);
-    Some(Header::from_bytes(out).ok()?.metadata.truncation)
-}
-
-fn wire_name(name: &Fqdn) -> Option<Name> {
-    Name::from_labels(name.as_str().split('.').map(str::as_bytes)).ok()
-}
-
-/// The name as the table spells it. A byte that no name of ours has, a dot inside a label for one, becomes `?`.
+/// The name as the table spells it, byte for byte. One that no name of ours has, such as a dot inside a label, becomes
+/// `?`.
 fn table_key(name: &Name) -> String {
     let mut key = String::with_capacity(name.len());
     for label in name {

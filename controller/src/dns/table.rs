@@ -107,11 +107,11 @@ impl Table {
     fn edit(&mut self, name: &Fqdn, change: &mut dyn FnMut(&mut Node)) {
         let was_there = self.nodes.contains_key(name);
         let node = self.nodes.entry(name.clone()).or_default();
-        let had_records = !node.values.is_empty();
+        let was_named = !node.values.is_empty();
         change(node);
-        let has_records = !node.values.is_empty();
-        let exists = has_records || node.children > 0;
-        self.len = self.len + usize::from(has_records) - usize::from(had_records);
+        let is_named = !node.values.is_empty();
+        let exists = is_named || node.children > 0;
+        self.len = self.len + usize::from(is_named) - usize::from(was_named);
         if !exists {
             self.nodes.remove(name);
         }
