@@ -26,7 +26,7 @@ pub fn places(zone: &Zone, name: &Fqdn) -> BTreeSet<Fqdn> {
     let mut places = BTreeSet::from([name.clone()]);
     if zone.adopt.iter().any(|rule| rule.covers(name)) {
         let rules = zone.adopt.iter().map(Some).chain([None]);
-        let spellings = rules.flat_map(|rule| spellings(rule, name)).filter_map(|text| Fqdn::parse(&text).ok());
+        let spellings = rules.flat_map(|rule| spellings(rule, name)).filter_map(|text| Fqdn::parse_stored(&text).ok());
         places.extend(spellings.filter(|place| place.is_within(&zone.name)));
     }
     places

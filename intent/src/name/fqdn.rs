@@ -40,12 +40,25 @@ impl Fqdn {
 
     /// Takes a name in any letter case, with or without its final dot.
     pub fn parse(text: &str) -> Result<Self, FqdnError> {
+        Self::read(text, false)
+    }
+
+    /// Takes the name of a record that someone else stored, where `*` may also be a plain character: external-dns marks
+    /// `*.example.com` at `a-*.example.com`.
+    pub fn parse_stored(text: &str) -> Result<Self, FqdnError> {
+        Self::read(text, true)
+    }
+
+    fn read(text: &str, plain_stars: bool) -> Result<Self, FqdnError> {
         let text = text.strip_suffix('.').unwrap_or(text);
         if text.is_empty() {
             return Err(FqdnError::Empty);
         }
         for label in text.strip_prefix("*.").unwrap_or(text).split('.') {
-            match label.chars().find(|c| !(c.is_ascii_alphanumeric() || matches!(c, '-' | '_'))) {
+            match label
+                .chars()
+                .find(|c| !(c.is_ascii_alphanumeric() || matches!(c, '-' | '_') || (plain_stars && *c == '*')))
+            {
                 Some('*') => return Err(FqdnError::Wildcard),
                 Some(bad) => return Err(FqdnError::Character(bad)),
                 None if label.is_empty() => return Err(FqdnError::EmptyLabel),
@@ -81,7 +94,7 @@ impl Fqdn {
 
     /// Whether the first label is `*`.
     pub fn is_wildcard(&self) -> bool {
-        self.0.starts_with('*')
+        self.0.starts_with("*.")
     }
 
     /// Whether this is `domain` or a name below it.
@@ -123,6 +136,13 @@ mod tests {
     fn folds_case_and_the_final_dot() {
         assert_eq!(name("*.Example.COM.").as_str(), "*.example.com");
         assert_eq!(name("_http._tcp.a").as_str(), "_http._tcp.a");
+    }
+
+    #[test]
+    fn a_stored_name_may_have_a_star_that_is_no_wildcard() {
+        for text in ["a-*.example.com", "*-x.example.com", "a.*.example.com"] {
+            assert!(!Fqdn::parse_stored(text).unwrap().is_wildcard());
+        }
     }
 
     #[test]
