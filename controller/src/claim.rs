@@ -1,8 +1,5 @@
 //! Whose a name is, and which records follow from that.
 
-#[cfg(test)]
-mod tests;
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use nameplate_intent::{

@@ -12,6 +12,8 @@ mod api;
 mod backoff;
 pub mod claim;
 pub mod dns;
+#[cfg(test)]
+mod fixture;
 pub mod index;
 pub mod lease;
 pub mod ledger;

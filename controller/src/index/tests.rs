@@ -1,1 +1,104 @@
+mod headless;
+mod holders;
+mod sources;
 
+use std::collections::HashSet;
+
+use nameplate_intent::annotation::{EXTERNAL, HOSTNAME, INTERNAL, SHARE_WITH, SUBDOMAIN, TTL};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    fixture::{Cluster, Manifest, name},
+    status::Reason,
+};
+
+const NONE: [&str; 0] = [];
+
+fn builtin() -> Value {
+    json!({"zones": [{"name": "example.com", "sources": ["annotations", "ingress", "nodes", "headless"], "builtin": {}}]})
+}
+
+fn named_pod(pod: &str, host: &str, address: &str) -> Manifest {
+    Manifest::pod(pod, &[address]).annotate(HOSTNAME, host).annotate(SUBDOMAIN, "db")
+}
+
+fn reasons(cluster: &Cluster, kind: Kind, namespace: &str, name: &str) -> Vec<Reason> {
+    let report = cluster.index.lock().report(&Key::new(namespace, name).of(kind));
+    report.problems.iter().chain(&report.remarks).map(|problem| problem.reason).collect()
+}
+
+#[test]
+fn derives_nothing_until_every_resource_has_listed() {
+    let config = Arc::new(Config::from_value(builtin()).unwrap());
+    let mut index = Index::new(config.clone());
+    let service = Manifest::balancer("web", "web.example.com", &["192.0.2.1"]);
+    service.apply_to(&mut index, &config);
+    for resource in index.resources() {
+        assert!(!index.is_synced() && index.zones[0].names().is_empty());
+        index.reset(resource, &HashSet::from([service.key()]));
+    }
+    assert!(index.is_synced());
+    assert_eq!(index.zones[0].names(), [name("web.example.com")]);
+}
+
+#[test]
+fn watches_only_what_the_config_needs() {
+    use Resource::{Endpoints, Ledger, Nodes, Pods, Services, Slices};
+    let resources = |config| Cluster::new(config).index.lock().resources();
+    assert_eq!(resources(json!({})), [Pods, Services, Slices, Endpoints]);
+    let nodes = json!({"zones": [{"name": "a.test", "sources": ["nodes"], "route53": {}}]});
+    assert_eq!(resources(nodes), [Pods, Services, Slices, Endpoints, Nodes, Ledger]);
+}
+
+#[test]
+fn a_relist_removes_what_went_unseen() {
+    let mut cluster = Cluster::new(builtin());
+    cluster.apply(Manifest::balancer("a", "a.example.com", &["192.0.2.1"]));
+    cluster.apply(Manifest::balancer("b", "b.example.com", &["192.0.2.2"]));
+    cluster.index.lock().reset(Resource::Services, &HashSet::from([Key::new("ns", "b")]));
+    assert_eq!(cluster.values("a.example.com"), NONE);
+    assert_eq!(cluster.values("b.example.com"), ["192.0.2.2"]);
+}
+
+#[test]
+fn keeps_no_unrelated_or_finished_pod() {
+    let mut cluster = Cluster::new(builtin());
+    cluster.apply(Manifest::pod("plain", &["10.0.0.1"]).annotate("other", "x"));
+    cluster.apply(named_pod("done", "a", "10.0.0.2").set("status/phase", "Succeeded"));
+    cluster.apply(named_pod("ours", "a", "10.0.0.3"));
+    assert_eq!(cluster.index.lock().objects.keys(Resource::Pods), [Key::new("ns", "ours")]);
+}
+
+#[test]
+fn an_object_that_does_not_decode_still_has_a_name() {
+    let broken = Manifest::pod("odd", &[]).set("status/podIPs", 7).1.to_string();
+    let decoded = crate::object::decode(Resource::Pods, &broken, &Config::default()).unwrap();
+    assert_eq!(decoded.key, Key::new("ns", "odd"));
+    assert!(decoded.object.unwrap_err().to_string().contains("invalid type"));
+}
+
+#[test]
+fn only_a_leader_queues_work_and_only_for_what_changed() {
+    let mut cluster = Cluster::new(json!({"zones": [{"name": "example.com", "route53": {}}]}));
+    let service = |path, address| Manifest::balancer(path, &format!("{path}.example.com"), &[address]);
+    let changed = |cluster: &Cluster| cluster.index.lock().zones[0].changed.take().into_keys().collect::<Vec<_>>();
+    cluster.apply(service("a", "192.0.2.1")).apply(service("b", "192.0.2.2"));
+    assert_eq!(changed(&cluster), []);
+    cluster.index.lock().lead(true);
+    cluster.apply(service("a", "192.0.2.1").annotate("other", "x")).apply(service("b", "192.0.2.3"));
+    assert_eq!(changed(&cluster), [name("b.example.com")]);
+}
+
+#[test]
+fn an_audited_namespace_gets_no_record_and_no_write_back() {
+    let mut config = builtin();
+    config["policies"] = json!([{"namespaces": ["ns"], "mode": "audit"}]);
+    let mut cluster = Cluster::new(config);
+    cluster.apply(Manifest::balancer("web", "web.example.com", &["192.0.2.1"])).apply(Manifest::headless("db"));
+    cluster.apply(Manifest::slice("s", "db", &[("10.0.0.1", "p", true)]).set("endpoints/0/hostname", "a"));
+    let index = cluster.index.lock();
+    assert_eq!(index.zones[0].names(), []);
+    assert!(index.subject(&Key::new("ns", "web").of(Kind::Service)).is_none());
+    assert!(index.hostnames_map(&Key::new("ns", "db"), &[]).is_none());
+}

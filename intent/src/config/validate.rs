@@ -1,6 +1,9 @@
 //! Reading a config: the schema first, which finds every misplaced key with its path, then what a schema cannot say.
 
-use std::fmt::{self, Write};
+use std::{
+    fmt::{self, Write},
+    sync::LazyLock,
+};
 
 use jsonschema::{ValidationError, error::ValidationErrorKind};
 use schemars::{Schema, generate::SchemaSettings, transform::RecursiveTransform};
@@ -35,6 +38,12 @@ impl fmt::Display for Problem {
 /// Room for `HASH._nameplate.` in front of the marker domain.
 const MARKER_PREFIX_LEN: usize = 44;
 
+static COMPILED: LazyLock<(Value, Result<jsonschema::Validator, String>)> = LazyLock::new(|| {
+    let schema = schema();
+    let validator = jsonschema::validator_for(&schema).map_err(|error| error.to_string());
+    (schema, validator)
+});
+
 pub(super) fn schema() -> Value {
     let settings = SchemaSettings::draft07()
         .with(|settings| settings.inline_subschemas = true)
@@ -63,9 +72,9 @@ pub(super) fn read(mut value: Value) -> Result<Config, Error> {
     if let Value::Object(keys) = &mut value {
         keys.retain(|_, value| !value.is_null());
     }
-    let schema = schema();
-    let validator = jsonschema::validator_for(&schema).map_err(|error| whole(error.to_string()))?;
-    let mut problems: Vec<_> = validator.iter_errors(&value).map(|error| describe(&error, &schema)).collect();
+    let (schema, validator) = &*COMPILED;
+    let validator = validator.as_ref().map_err(|error| whole(error.clone()))?;
+    let mut problems: Vec<_> = validator.iter_errors(&value).map(|error| describe(&error, schema)).collect();
     problems.extend(policy_values(&value));
     if !problems.is_empty() {
         return Err(Error(problems));

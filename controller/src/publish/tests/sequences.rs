@@ -1,0 +1,155 @@
+//! Any sequence of object changes, restarts and failed writes ends with the zone as wanted, and with others' records as
+//! they were.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nameplate_intent::{Fqdn, ledger::Holder};
+use proptest::prelude::*;
+
+use super::*;
+use crate::{
+    fixture::{seeded, text},
+    marker,
+    record::Records,
+};
+
+/// The last three are someone else's from the start.
+const HOSTS: [&str; 8] = ["a", "b", "c", "d", "*", "unmarked", "theirs", "future"];
+const FREE: usize = 5;
+const TARGETS: [&str; 4] = ["192.0.2.1", "192.0.2.2", "2001:db8::1", "lb.test"];
+
+#[derive(Clone, Debug)]
+enum Op {
+    /// A Service asks for a host, and has one target or none.
+    Put(&'static str, usize, Option<&'static str>),
+    Delete(&'static str),
+    Step,
+    Wait(u64),
+    Restart,
+    Zone(Glitch),
+    /// The next write of the ledger fails, after it is made or before.
+    Ledger(bool),
+    Refuse(Option<usize>),
+    /// Someone deletes a free host's records, and leaves our marker.
+    Wipe(usize),
+}
+
+fn op() -> impl Strategy<Value = Op> {
+    use prop::{option, sample::select};
+    let service = || select(vec!["x/one", "x/two", "x/three", "y/one", "y/two"]);
+    prop_oneof![
+        6 => (service(), 0..HOSTS.len(), option::weighted(0.85, select(&TARGETS[..]))).prop_map(|(s, h, t)| Op::Put(s, h, t)),
+        2 => service().prop_map(Op::Delete),
+        5 => Just(Op::Step),
+        3 => select(vec![0, 10, 31, 700]).prop_map(Op::Wait),
+        2 => Just(Op::Restart),
+        3 => select(vec![Glitch::FailedRead, Glitch::LostRequest, Glitch::LostReply]).prop_map(Op::Zone),
+        2 => any::<bool>().prop_map(Op::Ledger),
+        1 => option::of(0..FREE).prop_map(Op::Refuse),
+        1 => (0..FREE).prop_map(Op::Wipe),
+    ]
+}
+
+fn full(host: &str) -> Fqdn {
+    name(&format!("{host}.example.com"))
+}
+
+fn marker_of(host: &str) -> Fqdn {
+    marker::place(&full(host), &name("example.com")).unwrap()
+}
+
+fn foreign() -> BTreeMap<Fqdn, Records> {
+    BTreeMap::from([
+        (full("unmarked"), records(&["198.51.100.1"])),
+        (full("theirs"), records(&["198.51.100.2"])),
+        (marker_of("theirs"), text(&["nameplate=1,owner=them,types=A,name=theirs.example.com"])),
+        (marker_of("future"), text(&["nameplate=2,owner=us"])),
+    ])
+}
+
+type Model = BTreeMap<&'static str, (usize, Option<&'static str>)>;
+
+/// What one namespace's Services give a host, worked out without the code under test.
+fn expected(model: &Model, namespace: &str, host: usize) -> Vec<String> {
+    let own = model.iter().filter(|(path, (at, _))| path.starts_with(namespace) && *at == host);
+    let targets: BTreeSet<_> = own.filter_map(|(_, (_, target))| *target).collect();
+    let has_address = targets.iter().any(|target| *target != "lb.test");
+    targets.into_iter().filter(|target| !has_address || *target != "lb.test").map(String::from).collect()
+}
+
+fn holder(rig: &Rig, host: usize) -> Option<String> {
+    match rig.store.entries().remove(&full(HOSTS[host]))?.holder? {
+        Holder::Namespace(namespace) => Some(namespace),
+        other => panic!("held by {other}"),
+    }
+}
+
+/// Runs one operation, and checks what must hold at every moment.
+fn run(rig: &mut Rig, model: &mut Model, op: &Op) {
+    let before: Vec<_> = (0..FREE).map(|host| (holder(rig, host), rig.values(HOSTS[host]))).collect();
+    match *op {
+        Op::Put(path, host, target) => {
+            rig.cluster.apply(Manifest::balancer(path, full(HOSTS[host]).as_str(), target.as_slice()));
+            model.insert(path, (host, target));
+        }
+        Op::Delete(path) => {
+            rig.cluster.delete(Services, path);
+            model.remove(path);
+        }
+        Op::Step => _ = rig.step(),
+        Op::Wait(seconds) => _ = rig.pass(seconds),
+        Op::Restart => _ = rig.restart(None),
+        Op::Zone(glitch) => rig.zone.lock().glitch = Some(glitch),
+        Op::Ledger(is_made) => rig.store.0.lock().fault = Some(is_made),
+        Op::Refuse(host) => rig.zone.lock().refused = host.map(|host| full(HOSTS[host])),
+        Op::Wipe(host) => {
+            rig.tamper(HOSTS[host], records(&[]));
+            return;
+        }
+    }
+    for (name, records) in foreign() {
+        assert_eq!(rig.zone.lock().names.get(&name), Some(&records), "{name} was changed");
+    }
+    for (host, (held_by, values)) in before.into_iter().enumerate() {
+        let (now, has_marker) = (rig.values(HOSTS[host]), rig.zone.lock().names.contains_key(&marker_of(HOSTS[host])));
+        assert!(now.is_empty() || has_marker, "{} has no marker", HOSTS[host]);
+        assert!(
+            !has_marker || rig.store.entries().contains_key(&full(HOSTS[host])),
+            "{} is not in the ledger",
+            HOSTS[host]
+        );
+        let alive = held_by.map(|namespace| expected(model, &namespace, host)).unwrap_or_default();
+        assert!(alive.is_empty() || now == values || now == alive, "{} left its holder: {now:?}", HOSTS[host]);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn the_zone_converges_and_foreign_records_stay(listable: bool, ops in prop::collection::vec(op(), 1..60)) {
+        let mut config = config(&json!({}));
+        config["deletion"]["brakeMinimum"] = 2.into();
+        let (mut rig, mut model) = (Rig::new(config, listable), Model::new());
+        rig.zone.lock().names = foreign();
+        for op in ops.iter().chain(&[Op::Refuse(None), Op::Wait(700)]) {
+            run(&mut rig, &mut model, op);
+        }
+        rig.store.0.lock().fault = None;
+        rig.approve().pass(700);
+
+        let mut ours = 0;
+        for (host, label) in HOSTS.into_iter().enumerate().take(FREE) {
+            let wanted = holder(&rig, host).map(|namespace| expected(&model, &namespace, host)).unwrap_or_default();
+            let is_asked_for = model.values().any(|(at, target)| *at == host && target.is_some());
+            prop_assert_eq!(wanted.is_empty(), !is_asked_for, "{}", label);
+            prop_assert_eq!(rig.values(label), wanted, "{}", label);
+            ours += usize::from(is_asked_for);
+        }
+        prop_assert_eq!(rig.zone.lock().names.values().filter(|sets| !sets.is_empty()).count(), foreign().len() + 2 * ours);
+        prop_assert_eq!(rig.store.entries().len(), ours);
+        let writes = (rig.zone.lock().writes, rig.ledger_writes());
+        rig.pass(700).restart(None).pass(700);
+        prop_assert_eq!((rig.zone.lock().writes, rig.ledger_writes()), writes);
+    }
+}
