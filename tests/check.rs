@@ -112,6 +112,17 @@ fn typed_lists_are_read_and_unknown_kinds_are_passed_over() {
 }
 
 #[test]
+fn a_misspelt_kind_is_not_passed_over() {
+    for kind in ["pod", "'Pod '", "Pod."] {
+        let (code, output) = text(&BAD_POD.replace("Pod", kind));
+        assert!(
+            code == 2 && output.starts_with("<stdin>:2:7: error: Kubernetes spells this as apiVersion: v1, kind: Pod"),
+            "{output}"
+        );
+    }
+}
+
+#[test]
 fn an_annotation_that_is_not_text_gets_quote_it() {
     for (annotation, status, words) in [
         ("nameplate.dev/ttl: 60", 1, "fix: quote it: \"60\""),

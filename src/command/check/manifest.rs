@@ -60,6 +60,11 @@ impl File<'_> {
             }
         } else if let Some(kind) = text("kind").map_or(implied, find) {
             self.object(kind, node);
+        } else if let Some((written, kind)) = node.get("kind").zip(misspelt(text("apiVersion"), text("kind"))) {
+            let version = format!("{}/v1", kind.group());
+            let message =
+                format!("Kubernetes spells this as apiVersion: {}, kind: {kind}", version.trim_start_matches('/'));
+            self.unreadable(yaml::Error { span: written.span.clone(), message });
         }
     }
 
@@ -145,6 +150,13 @@ impl File<'_> {
             _ => key,
         }
     }
+}
+
+/// The kind that was meant, if only letter case or punctuation is off. Passing over it would hide its findings.
+fn misspelt(version: Option<&str>, kind: Option<&str>) -> Option<Kind> {
+    let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
+    let written = letters(&format!("{}{}", version?, kind?));
+    Kind::ALL.into_iter().find(|kind| letters(&format!("{}v1{kind}", kind.group())) == written)
 }
 
 /// Where `entry` stands in `source` as a whole, and not as a part of a longer name.
