@@ -4,3 +4,4 @@ mod harness;
 mod naming;
 mod providers;
 mod release;
+mod rules;

@@ -1,0 +1,124 @@
+//! Policies and holders, at admission and in the controller.
+
+use std::{net::SocketAddr, sync::Barrier, thread};
+
+use nameplate_e2e::{Cluster, Controller, Kube, Object, Plane, RecordType, Value, dns, eventually, json};
+use nameplate_intent::{
+    annotation::{EXTERNAL, SHARE_WITH},
+    ledger,
+};
+
+use super::{install, read, values_with};
+
+const CONFIG: &str = "examples/tenants/config.yaml";
+const PUBLISHED: &str = "nameplate.dev/Published";
+
+fn service(name: &str, names: &str) -> Object {
+    let spec = json!({"type": "LoadBalancer", "ports": [{"port": 443}]});
+    Object::new("Service", name).set("/spec", spec).annotate("example.com/owner", "test").annotate(EXTERNAL, names)
+}
+
+/// Does what a cloud's load balancer controller would.
+fn give_address(kube: &Kube, service: &str, address: &str) {
+    let status = json!({"status": {"loadBalancer": {"ingress": [{"ip": address}]}}}).to_string();
+    kube.kubectl(["patch", "service", service, "--subresource=status", "--type=merge", "-p", &status]).ok();
+}
+
+fn await_addresses(server: SocketAddr, name: &str, addresses: &[&str]) {
+    dns::await_values(server, name, RecordType::A, addresses);
+}
+
+fn await_reason(kube: &Kube, service: &str, reason: &str) -> String {
+    let condition =
+        || Kube::condition(&kube.get(&format!("service/{service}")), PUBLISHED).cloned().unwrap_or_default();
+    eventually(reason, condition, |condition| condition["reason"] == reason)["message"].as_str().unwrap().into()
+}
+
+#[test]
+fn admission_keeps_each_tenant_to_its_names() {
+    let cluster = Cluster::empty();
+    install(&cluster, values_with(CONFIG));
+    cluster.await_admission();
+    let server = cluster.replicas("controller")[0].dns();
+    let [a, b, canary] = ["team-a", "team-b", "team-a-canary"].map(|name| cluster.create_namespace(name));
+
+    for names in ["team-a.example.com", "*.example.com"] {
+        b.apply(service("greedy", names)).refused_with(&["outside the names that namespace team-b", "[name-allowed]"]);
+    }
+    cluster.apply(service("greedy", "x.apps.example.com")).refused_with(&["[name-allowed]"]);
+    let unowned = service("unowned", "team-b.example.com").unset("/metadata/annotations/example.com~1owner");
+    b.apply(unowned).refused_with(&["example.com/owner", "[annotation-schema]"]);
+
+    // A dry run reserves nothing, so the real claim that follows it succeeds.
+    let rival = service("shop", "shop.apps.example.com");
+    b.dry_run(&rival).ok();
+    let example = a.apply(read("examples/tenants/service.yaml"));
+    assert!(example.success() && example.stderr.is_empty(), "{example:?}");
+    give_address(&a, "shop", "192.0.2.1");
+    await_addresses(server, "shop.apps.example.com", &["192.0.2.1"]);
+    await_addresses(server, "any.team-a.example.com", &["192.0.2.1"]);
+    assert_eq!((b.list("event"), b.list("service")), (vec![], vec![]));
+    let pages = || Value::from(cluster.release().select("configmap", ledger::LABEL)).to_string();
+    assert!(!eventually("the ledger", pages, |pages| pages.contains("shop.apps.example.com")).contains("team-b"));
+
+    let refusal = eventually("the webhook to learn the holder", || b.dry_run(&rival), |output| !output.success());
+    refusal.refused_with(&["\"shop.apps.example.com\" is held by namespace team-a", "[name-taken]"]);
+    canary.apply(&rival).ok();
+    give_address(&canary, "shop", "192.0.2.2");
+    await_addresses(server, "shop.apps.example.com", &["192.0.2.1", "192.0.2.2"]);
+
+    a.kubectl(format!("annotate service/shop --overwrite {SHARE_WITH}=team-b")).ok();
+    await_addresses(server, "shop.apps.example.com", &["192.0.2.1"]);
+    eventually("the webhook to learn of the sharing", || b.dry_run(&rival), nameplate_e2e::Output::success).ok();
+}
+
+#[test]
+fn the_controller_enforces_the_policies_with_no_webhook() {
+    let plane = Plane::new();
+    let controller = Controller::run(&plane, &read(CONFIG));
+    let b = plane.create_namespace("team-b");
+    b.apply(service("greedy", "x.team-a.example.com,*.example.com,x.team-b.example.com")).ok();
+    b.apply(service("unowned", "y.team-b.example.com").unset("/metadata/annotations/example.com~1owner")).ok();
+    give_address(&b, "unowned", "192.0.2.2");
+    give_address(&b, "greedy", "192.0.2.1");
+
+    // Both Services come down one watch, so this answer shows that the controller has seen both addresses.
+    await_addresses(controller.dns(), "x.team-b.example.com", &["192.0.2.1"]);
+    for name in ["x.team-a.example.com", "other.example.com", "y.team-b.example.com"] {
+        assert_eq!(dns::query(controller.dns(), name, RecordType::A).values, [""; 0], "{name}");
+    }
+    assert!(await_reason(&b, "greedy", "NotAllowed").contains("outside the names that namespace team-b may use"));
+    assert!(await_reason(&b, "unowned", "NotAllowed").contains("example.com/owner"));
+}
+
+#[test]
+fn of_two_claims_that_race_one_wins_and_keeps_the_name() {
+    const NAME: &str = "race.apps.example.com";
+    let plane = Plane::new();
+    let mut controller = Controller::run(&plane, &read(CONFIG));
+    let rivals = [("team-a", "192.0.2.1"), ("team-b", "192.0.2.2")];
+    let rivals = rivals.map(|(namespace, address)| (plane.create_namespace(namespace), address));
+    let start = Barrier::new(2);
+    thread::scope(|scope| {
+        for (kube, address) in &rivals {
+            let start = &start;
+            scope.spawn(move || {
+                start.wait();
+                kube.put([service("race", NAME).set("/status/loadBalancer/ingress", json!([{"ip": address}]))]);
+            });
+        }
+    });
+
+    let reason = |kube: &Kube| Kube::condition(&kube.get("service/race"), PUBLISHED).map(|it| it["reason"].clone());
+    let reasons = || rivals.iter().map(|(kube, _)| reason(kube).unwrap_or_default()).collect::<Vec<_>>();
+    let settled = |reasons: &Vec<Value>| reasons.contains(&json!("Published")) && reasons.contains(&json!("NameTaken"));
+    let first_lost = eventually("a winner and a loser", reasons, settled)[0] == "NameTaken";
+    let ((winner, won), (loser, lost)) = (&rivals[usize::from(first_lost)], &rivals[usize::from(!first_lost)]);
+    await_addresses(controller.dns(), NAME, &[won]);
+    assert!(loser.await_event("service/race", "NameTaken").message.contains(winner.namespace()));
+
+    controller.restart();
+    assert_eq!(dns::query(controller.dns(), NAME, RecordType::A).values, [*won]);
+    winner.delete("service/race");
+    await_addresses(controller.dns(), NAME, &[lost]);
+}

@@ -1,0 +1,3 @@
+# Warnings everywhere, and nothing else.
+config:
+  mode: audit
