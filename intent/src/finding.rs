@@ -57,7 +57,15 @@ impl fmt::Display for Field {
     }
 }
 
+/// How the rule starts for a valid name that no zone takes.
+pub(crate) const UNROUTED: &str = "is not published, because";
+
 impl Finding {
+    /// Whether it is about a valid name that no zone takes.
+    pub fn is_unrouted(&self) -> bool {
+        self.check == Check::NoEffect && self.rule.starts_with(UNROUTED)
+    }
+
     /// The value and the rule that it breaks, without the field and the fix.
     pub fn problem(&self) -> String {
         match &self.value {

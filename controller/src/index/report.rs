@@ -186,6 +186,7 @@ fn problem(finding: &Finding) -> Problem {
     let reason = match finding.check {
         Check::NameAllowed | Check::AnnotationSchema => Reason::NotAllowed,
         Check::NameTaken => Reason::NameTaken,
+        Check::NoEffect if finding.is_unrouted() => Reason::NoZone,
         Check::NoEffect => Reason::NoEffect,
         _ => Reason::Invalid,
     };

@@ -7,7 +7,7 @@ use std::{
 
 use nameplate_intent::{
     Config, Fqdn, Intent, Label,
-    config::{Mode, Source, Unrouted, View, Zone},
+    config::{Mode, Source, View, Zone},
     ledger::Holder,
 };
 
@@ -125,12 +125,8 @@ impl Placement {
 
     fn name(&mut self, asker: &Asker<'_>, name: &Fqdn, view: View, targets: &[Target]) {
         let Asker { config, namespace, meta, intent, source } = *asker;
-        let mut zones = match config.route(name, view, source, namespace) {
-            Ok(zones) => zones,
-            // An Ingress has not asked for us, so a host in someone else's zone is no mistake.
-            Err(Unrouted::NoZone(_) | Unrouted::Source(..)) if source == Source::Ingress => return,
-            Err(cause) => return self.problems.push(Problem::new(Reason::NoZone, format_args!("{name}: {cause}"))),
-        };
+        // Where a name that no zone takes is a mistake, the rules have a finding for it.
+        let mut zones = config.route(name, view, source, namespace).unwrap_or_default();
         if source == Source::Ingress {
             zones.retain(|&zone| config.zones[zone].takes_ingress_class(intent.ingress_class.as_deref()));
         }

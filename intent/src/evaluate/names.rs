@@ -10,7 +10,7 @@ use crate::{
     Field, Fqdn,
     annotation::{self, EXTERNAL, Fault, INTERNAL, SHARE_WITH, TTL, hosts, pattern, scalar},
     config::{Check, Source, View, Zone},
-    finding::quoted,
+    finding::{UNROUTED, quoted},
     object::wire::{IngressSpec, ServiceSpec},
 };
 
@@ -207,7 +207,7 @@ impl<'a> Evaluation<'a> {
             }
             Err(why) => {
                 let fix = "use a name that a zone takes, or change the zones in Nameplate's config";
-                let fault = Fault::new(format!("is not published, because {why}"), fix);
+                let fault = Fault::new(format!("{UNROUTED} {why}"), fix);
                 self.report.withhold(Check::NoEffect, field(), entry, fault);
             }
         }

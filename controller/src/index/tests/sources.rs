@@ -118,3 +118,15 @@ fn split_horizon_gives_each_view_its_addresses_and_families() {
     cluster.apply(Manifest::balancer("six", "six.example.com", &["2001:db8::2"]));
     assert_eq!(reasons(&cluster, Kind::Service, "ns", "six"), [Reason::NoZone]);
 }
+
+#[test]
+fn each_name_that_cannot_be_published_is_reported_once_and_the_rest_go_out() {
+    let mut config = builtin();
+    config["policies"] = json!([{"allowedNames": ["example.com", "example.net"]}]);
+    let mut cluster = Cluster::new(config);
+    let names = "pay_api.example.com, shop.example.com, a.example.org, a.example.net, a.ns.svc.example.com";
+    cluster.apply(Manifest::balancer("web", names, &["192.0.2.1"]));
+    assert_eq!(cluster.index.lock().zones[0].names(), [name("shop.example.com")]);
+    let expected = [Reason::Invalid, Reason::NotAllowed, Reason::NoZone, Reason::NoZone];
+    assert_eq!(reasons(&cluster, Kind::Service, "ns", "web"), expected);
+}
