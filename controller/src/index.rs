@@ -3,6 +3,7 @@
 //! The index is synchronous and does no I/O. Watches put objects in; it turns them into claims and headless records,
 //! and queues what changed for the leader's tasks. The work for one object follows the size of that object.
 
+mod external_dns;
 mod headless;
 mod map;
 mod objects;
@@ -193,10 +194,16 @@ impl Index {
 
     fn pod(&mut self, key: &Key, pod: Option<Box<Pod>>) {
         let new = pod.as_deref().and_then(Pod::membership);
-        let is_kept = pod.is_some();
+        let outline = |pod: &Pod| (pod.hostname.clone(), pod.own_targets().to_vec(), pod.waits_for_us());
+        let new_outline = pod.as_deref().map(outline);
         let old = self.objects.put_pod(key, pod);
-        if old.is_none() && !is_kept {
+        if old.is_none() && new_outline.is_none() {
             return;
+        }
+        if self.config.external_dns_annotations && self.is_synced() && old.as_deref().map(outline) != new_outline {
+            for service in self.objects.followers_of_pod(key) {
+                self.place(&service);
+            }
         }
         let old = old.as_deref().and_then(Pod::membership);
         if old != new && self.is_synced() {
@@ -233,7 +240,7 @@ impl Index {
         let old = old.map(|slice| slice.service).filter(|service| Some(service) != new.as_ref());
         for service in new.into_iter().chain(old).map(|name| key.sibling(name)) {
             self.render(&service, std::slice::from_ref(&key.name));
-            if self.objects.node_ports.contains(&service) {
+            if self.objects.followers.contains(&service) {
                 self.place(&service.of(Kind::Service));
             }
         }

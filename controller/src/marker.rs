@@ -11,7 +11,10 @@ use std::{
 use nameplate_intent::Fqdn;
 use sha2::{Digest, Sha256};
 
-use crate::record::{RecordSet, Type, Value};
+use crate::{
+    provider::MARKER_LABEL,
+    record::{RecordSet, Type, Value},
+};
 
 const VERSION: &str = "1";
 /// Only the controller reads markers, and from the primary, so no cache matters.
@@ -49,7 +52,7 @@ pub(crate) fn digest(text: &str, bytes: usize) -> String {
 
 /// Where the marker of `name` stands. Only a domain that the config refuses as too long has no such place.
 pub fn place(name: &Fqdn, domain: &Fqdn) -> Option<Fqdn> {
-    domain.child(&format!("{}._nameplate", digest(name.as_str(), 16))).ok()
+    domain.child(&format!("{}.{MARKER_LABEL}", digest(name.as_str(), 16))).ok()
 }
 
 impl Marker {

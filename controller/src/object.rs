@@ -5,6 +5,7 @@ mod wire;
 
 use std::{fmt, net::IpAddr, sync::Arc};
 
+pub use nameplate_intent::annotation::external_dns::Target;
 use nameplate_intent::{Finding, Fqdn, HostnamesMap, Intent, Label};
 use serde::Serialize;
 
@@ -112,6 +113,8 @@ pub(crate) struct Pod {
     pub asked: Asked,
     pub condition: Option<Condition>,
     pub node: Option<Arc<str>>,
+    /// `spec.hostname`, where external-dns's annotations are read.
+    pub hostname: Option<Label>,
     pub addresses: Vec<IpAddr>,
     pub terminating: bool,
     /// Whether it lists [`CONDITION`] as a readiness gate.
@@ -124,8 +127,8 @@ pub(crate) enum Shape {
     Headless,
     NodePort,
     LoadBalancer,
-    /// ClusterIP or ExternalName.
-    Other,
+    ClusterIp,
+    ExternalName,
 }
 
 #[derive(Debug)]
@@ -137,6 +140,9 @@ pub(crate) struct Service {
     pub has_selector: bool,
     /// `externalTrafficPolicy: Local`.
     pub local: bool,
+    pub cluster_ip: Option<IpAddr>,
+    pub external_ips: Vec<IpAddr>,
+    pub external_name: Option<Fqdn>,
     pub balancer: Vec<Target>,
 }
 
@@ -145,15 +151,6 @@ pub(crate) struct Ingress {
     pub meta: Meta,
     pub asked: Asked,
     pub balancer: Vec<Target>,
-}
-
-/// Where a name points.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Target {
-    /// At an address.
-    Address(IpAddr),
-    /// At another name.
-    Host(Fqdn),
 }
 
 #[derive(Debug)]
@@ -175,6 +172,8 @@ pub(crate) struct Port {
 pub(crate) struct Endpoint {
     pub address: IpAddr,
     pub ready: bool,
+    /// Ready, or terminating but still able to serve.
+    pub serving: bool,
     pub hostname: Option<Label>,
     pub pod: Option<Arc<str>>,
     pub node: Option<Arc<str>>,
@@ -201,6 +200,7 @@ pub(crate) struct NodeFacts {
     /// Its `Hostname` and `InternalDNS` addresses.
     pub names: Vec<String>,
     pub ready: bool,
+    pub cordoned: bool,
     pub worker: bool,
 }
 

@@ -1,5 +1,6 @@
 //! The annotations' keys, and the syntax of their values.
 
+pub mod external_dns;
 pub(crate) mod hosts;
 pub(crate) mod label;
 pub(crate) mod map;
@@ -34,8 +35,8 @@ const KEYS: [&str; 8] = [HOSTNAME, SUBDOMAIN, HOSTNAME_PATTERN, HOSTNAMES_MAP, I
 const MAX_LEN: usize = 256 * 1024;
 
 /// Whether `key` is an annotation that Nameplate reads. The stamp is not one.
-pub fn is_ours(_config: &Config, key: &str) -> bool {
-    KEYS.contains(&key)
+pub fn is_ours(config: &Config, key: &str) -> bool {
+    KEYS.contains(&key) || (config.external_dns_annotations && external_dns::suffix(key).is_some())
 }
 
 /// Why a value is refused.

@@ -1,5 +1,6 @@
 //! Applying the rules to an object.
 
+mod external_dns;
 mod hostname;
 mod keys;
 mod names;
@@ -14,7 +15,7 @@ use self::{
 };
 use crate::{
     Config, Field, Finding, Fqdn, HostnamesMap, Kind, Label, Object,
-    annotation::{Fault, HOSTNAMES_MAP},
+    annotation::{Fault, HOSTNAMES_MAP, external_dns::ExternalDns},
     config::{Check, Level, Mode, Rules},
     finding::quoted,
     ledger::Holders,
@@ -42,6 +43,8 @@ pub struct Intent {
     pub share_with: Vec<String>,
     /// The hostnames-map of an Endpoints object.
     pub map: Option<HostnamesMap>,
+    /// What external-dns's annotations ask for, where the config has them read.
+    pub external_dns: Option<Box<ExternalDns>>,
 }
 
 /// What the rules make of a stored object.
@@ -153,6 +156,10 @@ impl<'a> Evaluation<'a> {
     }
 
     pub fn run(mut self) -> Self {
+        if self.object.kind() != Kind::Endpoints {
+            self.options();
+        }
+        let hosts = self.external_dns();
         match &self.object.body {
             Body::Pod(_) | Body::Workload(..) => {
                 if let Some(replica) = Replica::of(self.object) {
@@ -161,11 +168,8 @@ impl<'a> Evaluation<'a> {
                 }
             }
             Body::Service(spec) => self.service_names(spec),
-            Body::Ingress(spec) => self.ingress_names(spec),
+            Body::Ingress(spec) => self.ingress_names(spec, hosts),
             Body::Endpoints(_) => self.map(),
-        }
-        if self.object.kind() != Kind::Endpoints {
-            self.options();
         }
         self.keys();
         if self.schema() {

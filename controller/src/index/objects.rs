@@ -20,8 +20,9 @@ pub struct Objects {
     pub nodes: HashMap<Key, Node>,
     pub ingresses: HashMap<Key, Box<Ingress>>,
     pub pages: HashSet<Key>,
-    /// The Services whose names point at nodes.
-    pub node_ports: HashSet<Key>,
+    /// The Services whose listed names follow nodes or endpoints: NodePort ones, and headless ones with external-dns's
+    /// annotations.
+    pub followers: BTreeSet<Key>,
     /// By Service: the names of its slices.
     slices_by_service: Links<Key, Arc<str>>,
     /// By Service: the hostname and the name of each pod that has it as its subdomain.
@@ -48,8 +49,12 @@ impl Pod {
             subdomain: intent.subdomain.clone()?,
             hostname: intent.hostname.clone()?,
             annotated: intent.annotated_name,
-            waits_for_us: self.gated && self.containers_ready && !self.terminating,
+            waits_for_us: self.waits_for_us(),
         })
+    }
+
+    pub(super) fn waits_for_us(&self) -> bool {
+        self.gated && self.containers_ready && !self.terminating
     }
 }
 
@@ -103,10 +108,13 @@ impl Objects {
     }
 
     pub fn put_service(&mut self, key: &Key, service: Option<Box<Service>>) -> Option<Box<Service>> {
-        if service.as_ref().is_some_and(|service| service.shape == Shape::NodePort && service.asked.lists_names()) {
-            self.node_ports.insert(key.clone());
+        let follows = |service: &Service| {
+            matches!(service.shape, Shape::NodePort | Shape::Headless) && service.asked.lists_names()
+        };
+        if service.as_deref().is_some_and(follows) {
+            self.followers.insert(key.clone());
         } else {
-            self.node_ports.remove(key);
+            self.followers.remove(key);
         }
         put(&mut self.services, key, service)
     }
@@ -175,16 +183,26 @@ impl Objects {
         (membership.subdomain.as_str() == &*service.name).then_some(membership)
     }
 
+    /// The Services that follow their endpoints and have this pod among them.
+    pub fn followers_of_pod(&self, pod: &Key) -> Vec<Id> {
+        let beside = self.followers.range(pod.sibling("")..).take_while(|service| service.namespace == pod.namespace);
+        beside
+            .filter(|service| !self.slices_with_pod(service, &pod.name).is_empty())
+            .map(|key| key.of(Kind::Service))
+            .collect()
+    }
+
     /// The objects whose addresses depend on this Node.
     pub fn users_of_node(&self, node: &Arc<str>) -> Vec<Id> {
         let pods = self.pods_by_node.of(node).map(|pod| pod.of(Kind::Pod));
-        pods.chain(self.node_ports.iter().map(|service| service.of(Kind::Service))).collect()
+        pods.chain(self.followers.iter().map(|service| service.of(Kind::Service))).collect()
     }
 }
 
 impl Asked {
     fn lists_names(&self) -> bool {
-        !(self.intent.internal.is_empty() && self.intent.external.is_empty())
+        let theirs = self.intent.external_dns.iter().flat_map(|asked| [&asked.hostnames, &asked.internal_hostnames]);
+        theirs.chain([&self.intent.internal, &self.intent.external]).any(|names| !names.is_empty())
     }
 }
 

@@ -120,11 +120,13 @@ impl Index {
     }
 
     fn no_address(&self, id: &Id, name: &Fqdn) -> Problem {
-        let pod = self.objects.pods.get(&id.key);
+        let (pod, shape) =
+            (self.objects.pods.get(&id.key), self.objects.services.get(&id.key).map(|service| service.shape));
         let cause = match id.kind {
             Kind::Pod if pod.is_some_and(|pod| pod.addresses.is_empty()) => "the pod has none yet",
             Kind::Pod => "the pod's Node is gone, or reports no address of this view",
-            Kind::Service if self.objects.node_ports.contains(&id.key) => {
+            Kind::Service if shape == Some(Shape::Headless) => "the Service selects no ready pod that has one",
+            Kind::Service if shape == Some(Shape::NodePort) => {
                 "no worker node that serves the Service has an address of this view"
             }
             Kind::Service | Kind::Ingress => "the load balancer has none yet",

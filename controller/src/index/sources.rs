@@ -7,11 +7,12 @@ use std::{
 
 use nameplate_intent::{
     Config, Fqdn, Intent, Label,
+    annotation::external_dns::ExternalDns,
     config::{Mode, Source, View, Zone},
     ledger::Holder,
 };
 
-use super::objects::Objects;
+use super::{external_dns, objects::Objects};
 use crate::{
     claim::Claim,
     object::{Id, Key, Kind, Meta, Node, NodeFacts, Pod, Service, Shape, Target},
@@ -41,9 +42,10 @@ pub fn place(config: &Config, objects: &Objects, id: &Id) -> Placement {
     match id.kind {
         Kind::Pod => {
             if let Some(pod) = objects.pods.get(key).filter(|pod| !pod.terminating) {
-                let node = pod.node.as_ref().and_then(|name| objects.node(name));
-                let targets = |view| node.map(|node| pod_targets(pod, &node.facts, view)).unwrap_or_default();
-                placement.lists(&asker(&pod.meta, &pod.asked.intent, Source::Annotations), targets);
+                let asker = asker(&pod.meta, &pod.asked.intent, Source::Annotations);
+                let node = pod.node.as_ref().and_then(|name| objects.node(name)).map(|node| &node.facts);
+                placement.lists(&asker, |view| node.map(|node| pod_targets(pod, node, view)).unwrap_or_default());
+                placement.theirs(&asker, |asked| external_dns::pod(asked, pod, node));
             }
         }
         Kind::Service => {
@@ -52,14 +54,18 @@ pub fn place(config: &Config, objects: &Objects, id: &Id) -> Placement {
                 match service.shape {
                     Shape::LoadBalancer => placement.lists(&asker, |_| service.balancer.clone()),
                     Shape::NodePort => placement.lists(&asker, |view| node_port_targets(objects, key, service, view)),
-                    Shape::Headless | Shape::Other => {}
+                    Shape::Headless | Shape::ClusterIp | Shape::ExternalName => {}
                 }
+                placement.theirs(&asker, |asked| external_dns::service(asked, key, service, objects));
             }
         }
         Kind::Ingress => {
             if let Some(ingress) = objects.ingresses.get(key) {
                 let asker = asker(&ingress.meta, &ingress.asked.intent, Source::Ingress);
-                placement.lists(&asker, |_| ingress.balancer.clone());
+                let chosen = asker.intent.external_dns.as_ref().map(|asked| &asked.targets);
+                placement.lists(&asker, |_| {
+                    chosen.filter(|targets| !targets.is_empty()).unwrap_or(&ingress.balancer).clone()
+                });
             }
         }
         Kind::Node => {
@@ -101,7 +107,7 @@ fn node_port_targets(objects: &Objects, key: &Key, service: &Service, view: View
     )
 }
 
-fn addresses<'a>(addresses: impl IntoIterator<Item = &'a IpAddr>) -> Vec<Target> {
+pub fn addresses<'a>(addresses: impl IntoIterator<Item = &'a IpAddr>) -> Vec<Target> {
     addresses.into_iter().copied().map(Target::Address).collect()
 }
 
@@ -120,6 +126,13 @@ impl Placement {
                     self.name(asker, name, view, &targets);
                 }
             }
+        }
+    }
+
+    /// Claims the names of the object's external-dns annotations.
+    fn theirs(&mut self, asker: &Asker<'_>, names: impl FnOnce(&ExternalDns) -> external_dns::Names) {
+        for (name, view, targets) in asker.intent.external_dns.as_deref().map(names).unwrap_or_default() {
+            self.name(asker, &name, view, &targets);
         }
     }
 

@@ -1,3 +1,4 @@
+mod external_dns;
 mod headless;
 mod holders;
 mod sources;

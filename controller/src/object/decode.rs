@@ -50,12 +50,16 @@ fn pod<'a>(json: &'a str, config: &Config) -> Parsed<'a> {
     let annotated = is_annotated(&metadata, config);
     let gated = spec.readiness_gates.iter().any(|gate| gate.condition_type == CONDITION);
     let condition = condition(&status.conditions);
-    if matches!(&*status.phase, "Succeeded" | "Failed") || !(annotated || gated || condition.is_some()) {
+    // external-dns names each pod of an annotated headless Service by this field.
+    let hostname = Label::parse(&spec.hostname).ok().filter(|_| config.external_dns_annotations);
+    let is_ours = annotated || gated || condition.is_some();
+    if matches!(&*status.phase, "Succeeded" | "Failed") || !(is_ours || hostname.is_some()) {
         return Ok((metadata, None));
     }
     let pod = Pod {
         meta: meta(&metadata),
-        asked: ask(intent::Kind::Pod, json, annotated, config)?,
+        asked: if is_ours { ask(intent::Kind::Pod, json, annotated, config)? } else { Asked::default() },
+        hostname,
         condition,
         node: spec.node_name.map(Arc::from),
         addresses: status.pod_ips.iter().filter_map(|place| address(&place.ip)).collect(),
@@ -77,12 +81,16 @@ fn service<'a>(json: &'a str, config: &Config) -> Parsed<'a> {
         shape: match &*spec.r#type {
             "NodePort" => Shape::NodePort,
             "LoadBalancer" => Shape::LoadBalancer,
+            "ExternalName" => Shape::ExternalName,
             _ if spec.cluster_ip == "None" => Shape::Headless,
-            _ => Shape::Other,
+            _ => Shape::ClusterIp,
         },
         // Kubernetes ignores the selector of an ExternalName Service.
         has_selector: !spec.selector.is_empty() && spec.r#type != "ExternalName",
         local: spec.external_traffic_policy == "Local",
+        cluster_ip: address(&spec.cluster_ip),
+        external_ips: spec.external_ips.iter().filter_map(|text| address(text)).collect(),
+        external_name: Fqdn::parse(&spec.external_name).ok(),
         balancer: balancer(&status.load_balancer),
     };
     Ok((metadata, Some(Body::Service(Box::new(service)))))
@@ -110,9 +118,11 @@ fn slice(json: &str) -> Parsed<'_> {
         let node = endpoint.node_name.map(Arc::<str>::from);
         let hostname = endpoint.hostname.and_then(|text| Label::parse(&text).ok());
         let ready = endpoint.conditions.ready.unwrap_or(true);
+        let serving = endpoint.conditions.serving.unwrap_or(ready);
         kept.extend(endpoint.addresses.iter().filter_map(|text| address(text)).map(|address| Endpoint {
             address,
             ready,
+            serving,
             hostname: hostname.clone(),
             pod: pod.clone(),
             node: node.clone(),
@@ -131,7 +141,7 @@ fn endpoints<'a>(json: &'a str, config: &Config) -> Parsed<'a> {
 }
 
 fn node(json: &str) -> Parsed<'_> {
-    let Standard::<Unread, wire::NodeStatus> { metadata, status, .. } = serde_json::from_str(json)?;
+    let Standard::<wire::NodeSpec, wire::NodeStatus> { metadata, spec, status } = serde_json::from_str(json)?;
     let of_type = |kind| status.addresses.iter().filter(move |entry| entry.r#type == kind).map(|entry| &*entry.address);
     let has_role = |role: &str| metadata.labels.contains_key(&format!("node-role.kubernetes.io/{role}"));
     // The order in which kOps reads a node's role.
@@ -144,6 +154,7 @@ fn node(json: &str) -> Parsed<'_> {
         external: of_type("ExternalIP").filter_map(address).collect(),
         names: of_type("Hostname").chain(of_type("InternalDNS")).map(String::from).collect(),
         ready: holds(&status.conditions, "Ready"),
+        cordoned: spec.unschedulable,
         worker,
     };
     let node = Node { meta: meta(&metadata), facts };

@@ -68,6 +68,7 @@ pub struct Condition {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PodSpec {
+    pub hostname: String,
     pub node_name: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub readiness_gates: Vec<Gate>,
@@ -106,6 +107,15 @@ pub struct ServiceSpec<'a> {
     #[serde(borrow, deserialize_with = "nullable")]
     pub selector: Lazy<'a>,
     pub external_traffic_policy: String,
+    #[serde(rename = "externalIPs", deserialize_with = "nullable")]
+    pub external_ips: Vec<String>,
+    pub external_name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct NodeSpec {
+    pub unschedulable: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -171,6 +181,7 @@ pub struct Endpoint {
 #[derive(Default, Deserialize)]
 pub struct EndpointConditions {
     pub ready: Option<bool>,
+    pub serving: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]

@@ -76,7 +76,7 @@ pub(super) fn parse_name(text: &str, escapes: Escapes) -> Option<Fqdn> {
     let rest = unescape_until(text.as_bytes(), escapes, &mut bytes);
     // An escaped dot is part of a label, which no `Fqdn` can hold.
     let name = String::from_utf8(bytes).ok().filter(|name| name.matches('.').count() == text.matches('.').count())?;
-    Fqdn::parse(&name).ok().filter(|_| rest.is_empty() && !text.contains("\\."))
+    Fqdn::parse_stored(&name).ok().filter(|_| rest.is_empty() && !text.contains("\\."))
 }
 
 /// Decodes up to the first bare quote, and gives what is left.

@@ -47,7 +47,11 @@ impl Evaluation<'_> {
     }
 
     fn misplaced(&self, key: &str, value: &str, kind: Kind) -> Option<Fault> {
-        let (kinds, places) = readers(key);
+        let (kinds, places) = match annotation::external_dns::suffix(key) {
+            Some(_) if self.is_for_another_controller() => return None,
+            Some(suffix) => super::external_dns::readers(suffix)?,
+            None => readers(key),
+        };
         let fix = if kinds.contains(&kind) {
             return None;
         } else if kind.template_prefix().is_some() && kinds.contains(&Kind::Pod) {
@@ -56,7 +60,7 @@ impl Evaluation<'_> {
                 return None;
             }
             format!("move it to {}metadata.annotations", self.prefix())
-        } else if kind == Kind::Ingress && kinds.contains(&Kind::Service) {
+        } else if kind == Kind::Ingress && kinds.contains(&Kind::Pod) && kinds.contains(&Kind::Service) {
             "remove it: an Ingress's names are the hosts of its rules".into()
         } else {
             format!("move it to {places}")

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{
     Evaluation,
+    external_dns::IngressHosts,
     replica::{Name, Replica},
 };
 use crate::{
@@ -72,19 +73,18 @@ impl<'a> Evaluation<'a> {
         self.lists(None, useless.as_ref());
     }
 
-    pub(super) fn ingress_names(&mut self, spec: &IngressSpec) {
+    pub(super) fn ingress_names(&mut self, spec: &'a IngressSpec, from: IngressHosts<'a>) {
         let class = Some(&*spec.ingress_class_name).filter(|class| !class.is_empty());
         let class = class.or(self.object.annotations().get(LEGACY_INGRESS_CLASS));
         self.intent.ingress_class = class.map(Into::into);
         let (annotated, wanted) = (self.object.is_annotated(self.config), self.config.has_source(Source::Ingress));
         let allowed = self.rules.allowed_names();
         let mut listed = HashSet::new();
-        for (index, rule) in spec.rules.iter().enumerate() {
-            if rule.host.is_empty() || !(annotated || wanted) {
+        for (field, host) in self.ingress_entries(spec, from) {
+            if host.is_empty() || !(annotated || wanted) {
                 continue;
             }
-            let field = Field::new(format!("spec.rules[{index}].host"));
-            let Some(claim) = self.claim(&field, &rule.host, None) else { continue };
+            let Some(claim) = self.claim(&field, host, None) else { continue };
             if !listed.insert(claim.name.clone()) {
                 continue;
             }
@@ -104,6 +104,21 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    fn ingress_entries(&mut self, spec: &'a IngressSpec, from: IngressHosts<'a>) -> Vec<(Field, &'a str)> {
+        let mut entries = Vec::new();
+        for (index, rule) in spec.rules.iter().enumerate().filter(|_| from.rules) {
+            entries.push((Field::new(format!("spec.rules[{index}].host")), &*rule.host));
+        }
+        for (index, tls) in spec.tls.iter().enumerate().filter(|_| from.tls) {
+            let hosts = tls.hosts.iter().enumerate();
+            entries.extend(hosts.map(|(at, host)| (Field::new(format!("spec.tls[{index}].hosts[{at}]")), &**host)));
+        }
+        if let Some(key) = from.annotation {
+            entries.extend(self.entries(key).map(|entry| (self.field(key), entry)));
+        }
+        entries
+    }
+
     /// Reads the annotations that qualify an object's names.
     pub(super) fn options(&mut self) {
         if let Some(value) = self.object.annotations().get(TTL) {
@@ -121,7 +136,7 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn entries(&mut self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub(super) fn entries(&mut self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         let list = self.object.annotations().get(key).unwrap_or_default();
         let storable = Fault::unless_storable(list)
             .map_err(|fault| self.report.withhold(Check::DnsName, self.field(key), Some(list), fault));
@@ -130,35 +145,43 @@ impl<'a> Evaluation<'a> {
 
     /// Reads both lists. `useless` is why the object has no address for any name.
     fn lists(&mut self, replica: Option<&Replica<'_>>, useless: Option<&Fault>) {
-        for (key, view) in [(INTERNAL, View::Internal), (EXTERNAL, View::External)] {
-            let mut entries = self.entries(key).peekable();
-            if entries.peek().is_none() {
+        (self.intent.internal, self.shown_internal) = self.list(INTERNAL, View::Internal, replica, useless);
+        (self.intent.external, self.shown_external) = self.list(EXTERNAL, View::External, replica, useless);
+    }
+
+    /// Reads one list, and gives its names for the intent and as the stamp shows them.
+    pub(super) fn list(
+        &mut self,
+        key: &str,
+        view: View,
+        replica: Option<&Replica<'_>>,
+        useless: Option<&Fault>,
+    ) -> (Vec<Fqdn>, Vec<String>) {
+        let mut entries = self.entries(key).peekable();
+        if entries.peek().is_none() {
+            return Default::default();
+        }
+        let (field, allowed) = (self.field(key), self.rules.allowed_names());
+        let (mut listed, mut names, mut shown) = (HashSet::new(), Vec::new(), Vec::new());
+        for entry in entries {
+            let Some(claim) = self.claim(&field, entry, replica) else { continue };
+            if !listed.insert(claim.name.clone()) {
                 continue;
             }
-            let (field, allowed) = (self.field(key), self.rules.allowed_names());
-            let (mut listed, mut names, mut shown) = (HashSet::new(), Vec::new(), Vec::new());
-            for entry in entries {
-                let Some(claim) = self.claim(&field, entry, replica) else { continue };
-                if !listed.insert(claim.name.clone()) {
-                    continue;
-                }
-                let zones = self.zones(&claim, view, Source::Annotations);
-                if !self.judge(&claim, allowed.as_deref(), zones) {
-                    continue;
-                }
-                if claim.exact {
-                    shown.push(claim.name.to_string());
-                    names.push(claim.name);
-                } else if let Some(replica) = replica.filter(|replica| replica.pod.exact) {
-                    shown.push(pattern::expand(&claim.pattern, &replica.pod.text, pattern::NODE));
-                }
+            let zones = self.zones(&claim, view, Source::Annotations);
+            if !self.judge(&claim, allowed.as_deref(), zones) {
+                continue;
             }
-            match (useless, view) {
-                (Some(fault), _) => self.report.withhold(Check::NoEffect, field, None, fault.clone()),
-                (None, View::Internal) => (self.intent.internal, self.shown_internal) = (names, shown),
-                (None, View::External) => (self.intent.external, self.shown_external) = (names, shown),
+            if claim.exact {
+                shown.push(claim.name.to_string());
+                names.push(claim.name);
+            } else if let Some(replica) = replica.filter(|replica| replica.pod.exact) {
+                shown.push(pattern::expand(&claim.pattern, &replica.pod.text, pattern::NODE));
             }
         }
+        let Some(fault) = useless else { return (names, shown) };
+        self.report.withhold(Check::NoEffect, field, None, fault.clone());
+        Default::default()
     }
 
     fn claim<'c>(&mut self, field: &'c Field, entry: &'c str, replica: Option<&Replica<'_>>) -> Option<Claim<'c>> {

@@ -1,5 +1,6 @@
 //! Objects in, findings and intents out.
 
+mod external_dns;
 mod hostnames;
 mod names;
 mod writes;

@@ -67,9 +67,10 @@ wire! {
     struct CronJobSpec { job_template: Resource<WorkloadSpec>, }
     struct PodTemplate { metadata: Metadata, template: Resource<PodSpec>, }
 
-    struct ServiceSpec { kind as "type": String, }
-    struct IngressSpec { ingress_class_name: String, rules: Vec<IngressRule>, }
+    struct ServiceSpec { kind as "type": String, cluster_ip as "clusterIP": String, }
+    struct IngressSpec { ingress_class_name: String, rules: Vec<IngressRule>, tls: Vec<IngressTls>, }
     struct IngressRule { host: String, }
+    struct IngressTls { hosts: Vec<String>, }
 
     struct Endpoints { metadata: Metadata, subsets: Vec<Subset>, }
     struct Subset { addresses: Vec<Address>, not_ready_addresses: Vec<Address>, }

@@ -135,6 +135,8 @@ impl Found {
             RData::NS(_) => Data::Ns,
             _ => return None,
         };
-        Some(Self { name: fqdn(&record.name).ok()?, ttl: record.ttl, data })
+        // hickory escapes a star that is not first in its label, as in external-dns's `a-*`.
+        let name = Fqdn::parse_stored(&record.name.to_ascii().replace("\\*", "*")).ok()?;
+        Some(Self { name, ttl: record.ttl, data })
     }
 }

@@ -1,0 +1,93 @@
+//! external-dns's annotations, which are read when the config says `externalDnsAnnotations: true`.
+
+use std::net::IpAddr;
+
+use super::{Fault, hosts, scalar};
+use crate::{Fqdn, duration};
+
+/// The prefix from external-dns v0.22 on, which wins where an object has a key under both, and the one before.
+pub(crate) const PREFIXES: [&str; 2] = ["external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"];
+
+/// What an object's external-dns annotations ask for, as far as that may be published.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExternalDns {
+    /// The names of a pod's or a Service's `hostname`, for the external view. An Ingress has its own in
+    /// [`crate::Intent::external`].
+    pub hostnames: Vec<Fqdn>,
+    /// The names of `internal-hostname`, for the internal view.
+    pub internal_hostnames: Vec<Fqdn>,
+    /// If any, they take the place of the object's own addresses.
+    pub targets: Vec<Target>,
+    /// Which of the nodes' addresses a NodePort Service gets.
+    pub access: Option<Access>,
+    /// Which addresses a headless Service gets in place of its pods'.
+    pub endpoints_type: Option<EndpointsType>,
+}
+
+/// Where a name points.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    /// At an address.
+    Address(IpAddr),
+    /// At another name.
+    Host(Fqdn),
+}
+
+/// The values of `access`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// The nodes' ExternalIPs.
+    Public,
+    /// The nodes' InternalIPs.
+    Private,
+}
+
+/// The values of `endpoints-type`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EndpointsType {
+    /// The ExternalIPs of each pod's node.
+    NodeExternalIp,
+    /// The primary address of each pod's node.
+    HostIp,
+}
+
+/// What follows the prefix, if `key` is one of external-dns's.
+pub(crate) fn suffix(key: &str) -> Option<&str> {
+    PREFIXES.into_iter().find_map(|prefix| key.strip_prefix(prefix))
+}
+
+/// Whether a record made without heed to this annotation would be the wrong one: it would answer in place of a routing
+/// policy, be of another type, or lay open an address that a proxy hides.
+pub(crate) fn changes_records(suffix: &str, value: &str) -> bool {
+    const ROUTING: [&str; 7] =
+        ["weight", "region", "failover", "geolocation-", "geoproximity-", "multi-value-answer", "health-check-id"];
+    match suffix {
+        "set-identifier" | "record-type" => !value.is_empty(),
+        "cloudflare-proxied" => !value.eq_ignore_ascii_case("false"),
+        _ => suffix.strip_prefix("aws-").is_some_and(|name| ROUTING.iter().any(|routing| name.starts_with(routing))),
+    }
+}
+
+/// Reads one entry of `target`.
+pub(crate) fn parse_target(entry: &str) -> Result<Target, Fault> {
+    if let Ok(address) = entry.parse() {
+        return Ok(Target::Address(address));
+    }
+    // A CNAME may lead to a name that is no host name, such as one with an underscore.
+    let host = hosts::parse(&entry.replace('_', "x"), false).and_then(|_| {
+        let host = Fqdn::parse(entry).ok().filter(|host| !host.is_wildcard());
+        host.ok_or_else(|| Fault::new("is a wildcard", ""))
+    });
+    let fix = "list IP addresses or one host name, such as \"192.0.2.1\" or \"lb.example.com\"";
+    host.map(Target::Host).map_err(|fault| Fault { fix: fix.into(), ..fault })
+}
+
+/// Reads `ttl` as external-dns does: a fraction of a second is dropped, and zero is invalid.
+pub(crate) fn parse_ttl(text: &str) -> Result<u32, Fault> {
+    match duration::parse(text.trim_ascii()).map(|time| time.as_secs()) {
+        Ok(0) => Err(Fault::new("is less than one second", "try \"1\"")),
+        Ok(seconds) => scalar::parse_ttl(&seconds.to_string()),
+        Err(_) => scalar::parse_ttl(text),
+    }
+}

@@ -1,0 +1,171 @@
+//! external-dns's annotations, held to the same rules as our own.
+
+use super::Evaluation;
+use crate::{
+    Kind,
+    annotation::{
+        Fault,
+        external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES},
+    },
+    config::{Check, View},
+    object::Body,
+};
+
+/// The only value of `controller` under which external-dns, and so we, look at an object.
+const CONTROLLER: &str = "dns-controller";
+
+/// Where an Ingress's names come from.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct IngressHosts<'a> {
+    pub rules: bool,
+    pub tls: bool,
+    /// The key of its `hostname` annotation, if that counts.
+    pub annotation: Option<&'a str>,
+}
+
+impl IngressHosts<'_> {
+    const NONE: Self = Self { rules: false, tls: false, annotation: None };
+    pub const RULES: Self = Self { rules: true, ..Self::NONE };
+}
+
+/// The kinds that read a key, where a pod stands for templates too, and how to say so.
+pub(super) fn readers(suffix: &str) -> Option<(&'static [Kind], &'static str)> {
+    match suffix {
+        "hostname" | "target" | "ttl" | "controller" => {
+            Some((&[Kind::Pod, Kind::Service, Kind::Ingress], "a pod, a Service or an Ingress"))
+        }
+        "internal-hostname" => Some((&[Kind::Pod, Kind::Service], "a pod or a Service")),
+        "access" | "endpoints-type" => Some((&[Kind::Service], "a Service")),
+        "ingress-hostname-source" => Some((&[Kind::Ingress], "an Ingress")),
+        _ => None,
+    }
+}
+
+impl<'a> Evaluation<'a> {
+    /// Reads the annotations into the intent. For an Ingress, it says which hosts to take.
+    pub(super) fn external_dns(&mut self) -> IngressHosts<'a> {
+        if !self.config.external_dns_annotations || self.object.kind() == Kind::Endpoints {
+            return IngressHosts::RULES;
+        }
+        if self.is_for_another_controller() {
+            return IngressHosts::NONE;
+        }
+        let mut usable = self.all_understood();
+        let mut asked = ExternalDns::default();
+        if let Some((key, _)) = self.theirs("target") {
+            for entry in self.entries(key) {
+                match external_dns::parse_target(entry) {
+                    Ok(target) => asked.targets.push(target),
+                    // The object's own addresses are exactly what its author did not want.
+                    Err(fault) => {
+                        self.report.withhold(Check::DnsName, self.field(key), Some(entry), fault);
+                        usable = false;
+                    }
+                }
+            }
+        }
+        if let Some((key, value)) = self.theirs("ttl") {
+            match external_dns::parse_ttl(value) {
+                Ok(ttl) => self.intent.ttl = Some(self.intent.ttl.map_or(ttl, |ours| ours.min(ttl))),
+                Err(fault) => self.report.add(Check::Ttl, false, self.field(key), Some(value), fault),
+            }
+        }
+        let mut hosts = IngressHosts::NONE;
+        if self.object.kind() == Kind::Ingress {
+            hosts = self.ingress_hosts();
+        } else {
+            self.their_names(&mut asked);
+        }
+        if usable && asked != ExternalDns::default() {
+            self.intent.external_dns = Some(Box::new(asked));
+        }
+        if usable { hosts } else { IngressHosts::NONE }
+    }
+
+    pub(super) fn is_for_another_controller(&self) -> bool {
+        self.theirs("controller").is_some_and(|(_, controller)| controller != CONTROLLER)
+    }
+
+    /// The key and the value of one of their annotations.
+    fn theirs(&self, suffix: &str) -> Option<(&'a str, &'a str)> {
+        let annotations = self.object.annotations();
+        PREFIXES.iter().find_map(|prefix| annotations.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(suffix)))
+    }
+
+    /// Reports the keys that are not read, and says whether the names may go out without them.
+    fn all_understood(&mut self) -> bool {
+        let mut understood = true;
+        for (key, value) in self.object.annotations().iter() {
+            let Some(suffix) = external_dns::suffix(key) else { continue };
+            let withheld = external_dns::changes_records(suffix, value);
+            let fault = match self.theirs(suffix) {
+                _ if withheld => Fault::new(
+                    "asks for records that Nameplate cannot make, so this object's external-dns names are left alone",
+                    "remove it to publish plain records, or leave these names to external-dns",
+                ),
+                _ if readers(suffix).is_none() => Fault::new("is not supported, and is ignored", "remove it"),
+                Some((winner, other)) if other != value => {
+                    Fault::new(format!("is ignored, because {winner} says otherwise"), "remove one of the two")
+                }
+                _ => continue,
+            };
+            understood &= !withheld;
+            self.report.add(Check::NoEffect, withheld, self.field(key), None, fault);
+        }
+        understood
+    }
+
+    fn their_names(&mut self, asked: &mut ExternalDns) {
+        let mut useless = None;
+        if let Body::Service(spec) = &self.object.body {
+            asked.access = self.choice("access", &[("public", Access::Public), ("private", Access::Private)]);
+            let types = [("NodeExternalIP", EndpointsType::NodeExternalIp), ("HostIP", EndpointsType::HostIp)];
+            asked.endpoints_type = self.choice("endpoints-type", &types);
+            let is_internal = matches!(&*spec.kind, "" | "ClusterIP") && spec.cluster_ip != "None";
+            useless = (is_internal && self.theirs("target").is_none()).then(|| {
+                Fault::new(
+                    "publishes nothing, because a Service of type ClusterIP has no external address",
+                    "use internal-hostname to publish its cluster IP",
+                )
+            });
+        }
+        if let Some((key, _)) = self.theirs("hostname") {
+            asked.hostnames = self.list(key, View::External, None, useless.as_ref()).0;
+        }
+        if let Some((key, _)) = self.theirs("internal-hostname") {
+            asked.internal_hostnames = self.list(key, View::Internal, None, None).0;
+        }
+    }
+
+    /// Reads an annotation that has a few values. Any other counts as none, as it does for external-dns.
+    fn choice<T: Copy>(&mut self, suffix: &str, values: &[(&str, T)]) -> Option<T> {
+        let (key, value) = self.theirs(suffix)?;
+        let chosen = values.iter().find(|(text, _)| *text == value).map(|(_, choice)| *choice);
+        if chosen.is_none() {
+            let texts: Vec<_> = values.iter().map(|(text, _)| format!("{text:?}")).collect();
+            let fault =
+                Fault::new("is not a value that it takes, and is ignored", format!("use {}", texts.join(" or ")));
+            self.report.add(Check::NoEffect, false, self.field(key), Some(value), fault);
+        }
+        chosen
+    }
+
+    fn ingress_hosts(&mut self) -> IngressHosts<'a> {
+        let all = IngressHosts { rules: true, tls: true, annotation: self.theirs("hostname").map(|(key, _)| key) };
+        match self.theirs("ingress-hostname-source") {
+            None => all,
+            Some((_, value)) if value.eq_ignore_ascii_case("defined-hosts-only") => {
+                IngressHosts { annotation: None, ..all }
+            }
+            Some((_, value)) if value.eq_ignore_ascii_case("annotation-only") => {
+                IngressHosts { rules: false, tls: false, ..all }
+            }
+            Some((key, value)) => {
+                let fix = "use \"annotation-only\" or \"defined-hosts-only\"";
+                let fault = Fault::new("is not a value that it takes, so none of the hosts is published", fix);
+                self.report.withhold(Check::NoEffect, self.field(key), Some(value), fault);
+                IngressHosts::NONE
+            }
+        }
+    }
+}

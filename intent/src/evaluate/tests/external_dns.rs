@@ -1,0 +1,147 @@
+use serde_json::json;
+
+use super::*;
+use crate::{
+    Fqdn, Intent,
+    annotation::{
+        EXTERNAL, TTL,
+        external_dns::{Access, PREFIXES, Target},
+    },
+};
+
+fn on() -> Config {
+    zoned(json!({"externalDnsAnnotations": true, "policies": [{"allowedNames": ["example.com"]}]}))
+}
+
+fn balancer() -> Manifest {
+    manifest(Kind::Service, "web").set("spec.type", "LoadBalancer").theirs("hostname", "web.example.com")
+}
+
+fn ingress() -> Manifest {
+    let ingress = manifest(Kind::Ingress, "web").set("spec.rules", json!([{"host": "rule.example.com"}]));
+    ingress.set("spec.tls", json!([{"hosts": ["tls.example.com", "rule.example.com"]}]))
+}
+
+fn texts(names: &[Fqdn]) -> Vec<&str> {
+    names.iter().map(Fqdn::as_str).collect()
+}
+
+impl Manifest {
+    fn theirs(self, suffix: &str, value: &str) -> Self {
+        self.with(&format!("{}{suffix}", PREFIXES[1]), value)
+    }
+
+    fn hostnames(&self) -> Vec<String> {
+        let asked = self.derived(&on()).intent.external_dns.unwrap_or_default();
+        asked.hostnames.iter().map(Fqdn::to_string).collect()
+    }
+
+    #[track_caller]
+    fn draws(&self, expected: &str, words: &str) -> &Self {
+        let findings = self.created(&on());
+        assert_eq!(verdict(&findings), expected, "{findings:#?}");
+        assert!(findings.iter().all(|finding| finding.to_string().contains(words)), "{words:?} in {findings:#?}");
+        self
+    }
+}
+
+#[test]
+fn are_read_under_both_prefixes_and_only_when_asked() {
+    for prefix in PREFIXES {
+        let pod = pod().with(&format!("{prefix}hostname"), " A.example.com., b.example.com");
+        assert_eq!(pod.draws("", "").hostnames(), ["a.example.com", "b.example.com"]);
+        assert_eq!(pod.derived(&zoned(json!({}))), Derived::default());
+    }
+    let both = balancer().with(&format!("{}hostname", PREFIXES[0]), "new.example.com");
+    assert_eq!(both.draws("warn no-effect", "says otherwise").hostnames(), ["new.example.com"]);
+}
+
+#[test]
+fn names_go_through_our_checks() {
+    let with = |names| balancer().theirs("hostname", names);
+    assert_eq!(
+        with("a_b.example.com,ok.example.com").draws("deny dns-name", "try \"a-b.example.com\"").hostnames(),
+        ["ok.example.com"]
+    );
+    assert!(with("a.example.org").draws("deny name-allowed", "outside the names").hostnames().is_empty());
+    pod().theirs("hostname", "{pod}.example.com").draws("deny dns-name", "placeholder");
+    ingress()
+        .theirs("hostname", "a.example.org")
+        .draws("deny name-allowed", "external-dns.alpha.kubernetes.io/hostname");
+}
+
+#[test]
+fn a_cluster_ip_has_no_external_address() {
+    let service = balancer().set("spec.type", "ClusterIP");
+    assert!(service.draws("warn no-effect", "use internal-hostname").hostnames().is_empty());
+    assert_eq!(service.clone().theirs("target", "192.0.2.1").draws("", "").hostnames().len(), 1);
+    assert_eq!(service.set("spec.clusterIP", "None").draws("", "").hostnames().len(), 1);
+}
+
+#[test]
+fn a_bad_target_withholds_the_names() {
+    let asked = balancer().theirs("target", "192.0.2.1, _x.LB.test.").derived(&on()).intent.external_dns.unwrap();
+    assert_eq!(asked.targets, [Target::Address([192, 0, 2, 1].into()), Target::Host("_x.lb.test".parse().unwrap())]);
+    for target in ["192.0.2.256", "http://lb.test", "*.lb.test", "192.0.2.1 192.0.2.2"] {
+        assert!(balancer().theirs("target", target).draws("deny dns-name", "list IP addresses").hostnames().is_empty());
+    }
+}
+
+#[test]
+fn a_ttl_reads_as_theirs_does_and_the_lowest_wins() {
+    let ttl = |service: Manifest| service.derived(&on()).intent.ttl;
+    assert_eq!(ttl(balancer().theirs("ttl", "1.5s")), Some(1));
+    assert_eq!(ttl(balancer().theirs("ttl", "10m").with(TTL, "30")), Some(30));
+    assert_eq!(balancer().theirs("ttl", "0").draws("deny ttl", "less than one second").hostnames().len(), 1);
+}
+
+#[test]
+fn an_object_for_another_controller_keeps_only_our_own_names() {
+    let service = balancer().theirs("controller", "other").theirs("alias", "true").with(EXTERNAL, "own.example.com");
+    let Intent { external, external_dns, .. } = service.draws("", "").derived(&on()).intent;
+    assert_eq!((texts(&external), external_dns), (vec!["own.example.com"], None));
+    assert_eq!(balancer().theirs("controller", "dns-controller").hostnames().len(), 1);
+    assert_eq!(ingress().theirs("controller", "other").derived(&on()).intent.external, []);
+}
+
+#[test]
+fn unsupported_keys_warn_and_those_that_change_records_leave_the_names_alone() {
+    for (suffix, value) in [("alias", "true"), ("cloudflare-proxied", "false"), ("hostnmae", "x")] {
+        assert_eq!(balancer().theirs(suffix, value).draws("warn no-effect", "is ignored").hostnames().len(), 1);
+    }
+    for (suffix, value) in [("set-identifier", "blue"), ("aws-weight", "0"), ("cloudflare-proxied", "true")] {
+        assert!(balancer().theirs(suffix, value).draws("warn no-effect", "left alone").hostnames().is_empty());
+        let derived = ingress().theirs(suffix, value).derived(&on());
+        assert!(derived.intent.external.is_empty() && derived.findings[0].withheld);
+    }
+}
+
+#[test]
+fn choices_and_places_are_checked() {
+    let access = |value| balancer().theirs("access", value);
+    assert_eq!(access("private").derived(&on()).intent.external_dns.unwrap().access, Some(Access::Private));
+    access("Private").draws("warn no-effect", "use \"public\" or \"private\"");
+    pod().theirs("access", "public").draws("warn no-effect", "move it to a Service");
+    let annotations = json!({"external-dns.kubernetes.io/hostname": "a.example.com"});
+    manifest(Kind::Deployment, "web")
+        .set("metadata.annotations", annotations)
+        .draws("warn no-effect", "move it to spec.template");
+}
+
+#[test]
+fn an_ingress_takes_its_hosts_from_the_sources_that_it_names() {
+    assert_eq!(texts(&ingress().derived(&zoned(json!({}))).intent.external), ["rule.example.com"]);
+    let annotated = ingress().theirs("hostname", "own.example.com");
+    assert_eq!(annotated.derived(&on()).intent.external.len(), 3);
+    for (source, expected) in [
+        ("Annotation-Only", &["own.example.com"][..]),
+        ("defined-hosts-only", &["rule.example.com", "tls.example.com"]),
+        ("both", &[]),
+    ] {
+        let derived = annotated.clone().theirs("ingress-hostname-source", source).derived(&on());
+        assert_eq!(
+            (texts(&derived.intent.external), derived.findings.len()),
+            (expected.to_vec(), usize::from(expected.is_empty()))
+        );
+    }
+}
