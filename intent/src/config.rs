@@ -1,6 +1,8 @@
 //! The config file: its types, its JSON Schema, and what it says about a namespace or a name.
 
 mod adopt;
+#[cfg(test)]
+mod docs;
 mod policy;
 mod route;
 mod scalar;
