@@ -21,7 +21,7 @@ Role:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nameplate-controller], verbs: [get, update]}
   # The ledger.
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
 {{- end }}
 
 {{- include "nameplate.rbac" (list . "controller" (include "nameplate.controllerRules" . | fromYaml)) }}
