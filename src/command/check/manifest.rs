@@ -172,7 +172,7 @@ fn check_of(key: &str) -> Check {
         annotation::HOSTNAME | annotation::HOSTNAME_PATTERN => Check::Hostname,
         annotation::SUBDOMAIN => Check::Subdomain,
         annotation::HOSTNAMES_MAP => Check::HostnamesMap,
-        annotation::TTL => Check::Ttl,
+        _ if key.ends_with("/ttl") => Check::Ttl,
         _ => Check::DnsName,
     }
 }
