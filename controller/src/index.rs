@@ -53,6 +53,8 @@ pub struct Index {
     holders: Holders,
     /// When each watch last showed a sign of life; `None` until it has listed.
     watches: BTreeMap<Resource, Option<Instant>>,
+    /// The watches that have failed since.
+    broken: HashSet<Resource>,
     synced: Arc<AtomicBool>,
     leading: bool,
     /// The Services whose hostnames-map may be out of date.
@@ -90,6 +92,7 @@ impl Index {
             headless: Headless::default(),
             holders: Holders::default(),
             watches: resources.into_iter().filter(|(_, used)| *used).map(|(resource, _)| (resource, None)).collect(),
+            broken: HashSet::new(),
             synced: Arc::default(),
             leading: false,
             maps: Queue::default(),
@@ -146,7 +149,7 @@ impl Index {
         for key in self.objects.keys(resource).into_iter().filter(|key| !kept.contains(key)) {
             self.apply(resource, &key, None);
         }
-        self.watches.insert(resource, Some(Instant::now()));
+        self.heard(resource);
         if !self.is_synced() && self.watches.values().all(Option::is_some) {
             self.derive_all();
         }
@@ -155,6 +158,18 @@ impl Index {
     /// Notes that the watch of `resource` is alive.
     pub(crate) fn heard(&mut self, resource: Resource) {
         self.watches.insert(resource, Some(Instant::now()));
+        self.broken.remove(&resource);
+    }
+
+    /// Notes that the watch of `resource` has failed.
+    pub(crate) fn lost(&mut self, resource: Resource) {
+        self.broken.insert(resource);
+    }
+
+    /// Whether every watch works. While one does not, a name may only seem unwanted: its pod may have moved to a Node
+    /// that we have not heard of.
+    pub(crate) fn is_current(&self) -> bool {
+        self.broken.is_empty()
     }
 
     pub(crate) fn watches(&self) -> impl Iterator<Item = (Resource, Option<Instant>)> {

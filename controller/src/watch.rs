@@ -139,6 +139,7 @@ impl Watch {
                 }
                 Err(error) => {
                     warn!(resource, %error, "cannot follow the cluster; keeping the last state");
+                    self.index.lock().lost(self.resource);
                     if error.needs_list() {
                         version = None;
                     }
@@ -162,9 +163,7 @@ impl Watch {
                 kept.extend(self.take(item.get(), false)?.1);
             }
             let Some(token) = list.metadata.r#continue.filter(|token| !token.is_empty()) else {
-                let mut index = self.index.lock();
-                index.reset(self.resource, &kept);
-                index.heard(self.resource);
+                self.index.lock().reset(self.resource, &kept);
                 return Ok(list.metadata.resource_version);
             };
             query = format!("limit={PAGE}&continue={}", escape(&token));

@@ -1,6 +1,9 @@
 //! One batch of names: what is wanted, what is there, the ledger, the write, and what became of each.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use nameplate_intent::{
     Fqdn,
@@ -20,6 +23,8 @@ use crate::{
 
 /// After this many writes in a row that find the name changed, it goes on to its back-off.
 const MAX_STALE: u8 = 3;
+/// While a watch is broken, deletions are put off by this much at a time.
+const BLIND_WAIT: Duration = Duration::from_secs(3);
 
 /// A name that needs comparing with the zone. With no records wanted, its grace is over.
 struct Job {
@@ -88,7 +93,10 @@ impl Publisher {
         };
         let has_grace = entry.source != Source::Headless && entry.deletion.is_none();
         let end = if has_grace { after(now, self.task.config.deletion.grace.get()) } else { now };
-        let end = *self.agenda.leaving.entry(name.clone()).or_insert(end);
+        let mut end = *self.agenda.leaving.entry(name.clone()).or_insert(end);
+        if end <= now && !self.task.index.lock().is_current() {
+            end = after(now, BLIND_WAIT);
+        }
         let state = if entry.is_held() { State::Held } else { State::Leaving };
         self.book.set(name, entry);
         self.agenda.track(name).since = None;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use self::rig::{Glitch, Rig};
 use crate::{
     fixture::{Manifest, name, records},
-    object::Resource::Services,
+    object::Resource::{Nodes, Services},
     status::Reason,
 };
 
@@ -79,6 +79,17 @@ fn a_name_outlasts_its_address_by_the_grace() {
     assert_eq!(rig.pass(1).values("n0"), NONE);
     assert_eq!(rig.pass(60).values("n1"), ["192.0.2.1"]);
     assert_eq!((rig.zone.lock().names.len(), rig.store.entries().len()), (18, 9));
+}
+
+#[test]
+fn nothing_is_deleted_while_a_watch_is_broken() {
+    let mut rig = ten_names(false);
+    rig.cluster.index.lock().lost(Nodes);
+    delete(&mut rig, 0..1);
+    rig.cluster.apply(service("n1", "192.0.2.2"));
+    assert_eq!([rig.pass(300).values("n0"), rig.values("n1")], [["192.0.2.1"], ["192.0.2.2"]]);
+    rig.cluster.index.lock().heard(Nodes);
+    assert_eq!(rig.pass(3).values("n0"), NONE);
 }
 
 #[test]
