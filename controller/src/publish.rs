@@ -147,9 +147,16 @@ impl Task {
     }
 
     async fn load(&self, health: &mut Health<'_>) -> Book {
+        let zone = self.config();
+        let read = || async {
+            let mut book = Book::load(&*self.store, zone, Digests::new(&self.config, zone, &self.owner)).await?;
+            if !zone.is_builtin() {
+                book.inherit(&*self.store, &self.config, &zone.name).await?;
+            }
+            Ok::<_, ledger::Error>(book)
+        };
         loop {
-            let digests = Digests::new(&self.config, self.config(), &self.owner);
-            match Book::load(&*self.store, self.config(), digests).await {
+            match read().await {
                 Ok(book) => return book,
                 Err(error) => health.fail(&error.into()).await,
             }

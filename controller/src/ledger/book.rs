@@ -102,6 +102,24 @@ impl Book {
         Ok(book)
     }
 
+    /// Gives a zone that has no page yet the names that were entered under ids which the config no longer has. A zone
+    /// whose id has changed so keeps its holders, and holds what it no longer wants.
+    pub async fn inherit(&mut self, store: &dyn Store, config: &Config, apex: &Fqdn) -> Result<(), Error> {
+        if !self.slots.is_empty() || !self.damaged.is_empty() {
+            return Ok(());
+        }
+        let pages = store.list(None).await?.into_iter().filter_map(|stored| stored.page().ok());
+        for page in pages.filter(|page| config.zones.iter().all(|zone| zone.id() != page.zone)) {
+            for (name, entry) in page.names.into_iter().filter(|(name, _)| name.is_within(apex)) {
+                let unconfirmed = entry.unconfirmed || page.adoption != self.digests.adoption;
+                // An approval was for the other id, which may have meant another server.
+                self.set(&name, Entry { unconfirmed, deletion: None, ..entry });
+                self.reconfigured.push(name);
+            }
+        }
+        Ok(())
+    }
+
     fn take_in(&mut self, number: u32, stored: &Page, version: String, apex: &Fqdn) {
         let mut page = Page::new(&self.zone, &self.digests.config, &self.digests.adoption);
         page.deleted.clone_from(&stored.deleted);
