@@ -67,6 +67,14 @@ pub fn list<'a>(texts: impl Iterator<Item = &'a str>, separator: &str) -> String
 }
 
 impl Update {
+    /// What it says, apart from the time.
+    pub fn words(&self) -> String {
+        match self {
+            Self::Set(condition) => format!("{}: {}", condition.reason, condition.message),
+            Self::Remove => String::new(),
+        }
+    }
+
     /// A strategic merge patch of the status, which leaves other controllers' conditions alone. With the version in
     /// it, a verdict on an outdated object is never written.
     pub fn patch(&self, version: &str) -> Value {

@@ -39,7 +39,7 @@ const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_mins(
 struct Desk {
     gated: Schedule<Id>,
     others: Schedule<Id>,
-    /// Only objects that have Events, or that wait or fail, are in here.
+    /// Only objects that have Events, that wait or fail, or whose condition we have changed, are in here.
     files: HashMap<Id, File>,
     last_write: Option<Instant>,
 }
@@ -52,6 +52,36 @@ struct File {
     /// Since when it has been in a passing state.
     passing_since: Option<Instant>,
     backoff: Option<Backoff>,
+    overwrite: Option<Overwrite>,
+}
+
+/// Our last write over an existing condition. Only another writer, such as a second release with other zones, makes
+/// the same write necessary again. Each repeat waits longer, or the two would undo each other as fast as they can.
+struct Overwrite {
+    words: String,
+    backoff: Backoff,
+    not_before: Instant,
+}
+
+impl File {
+    /// When `update` may be written, if it repeats the last.
+    fn repeat_at(&self, subject: &Subject, update: &Update) -> Option<Instant> {
+        let last = self.overwrite.as_ref().filter(|last| subject.condition.is_some() && last.words == update.words());
+        last.map(|last| last.not_before)
+    }
+
+    fn wrote(&mut self, id: &Id, subject: &Subject, update: &Update) {
+        let (words, last) = (update.words(), self.overwrite.take());
+        if subject.condition.is_some() {
+            let last = last.filter(|last| last.words == words);
+            if last.is_some() {
+                warn!(object = %id, "something else keeps changing the condition; does another release see this object?");
+            }
+            let mut backoff = last.map_or(RETRY, |last| last.backoff);
+            let not_before = Instant::now() + backoff.next();
+            self.overwrite = Some(Overwrite { words, backoff, not_before });
+        }
+    }
 }
 
 impl Writer {
@@ -89,7 +119,8 @@ impl Writer {
         let first = subject.report.problems.first().or(subject.report.unverified.first());
         let is_passing = first.is_some_and(|first| first.reason.is_passing() || first.reason == Reason::NoService);
         file.passing_since = is_passing.then(|| file.passing_since.unwrap_or_else(Instant::now));
-        let wait = file.passing_since.map(|since| since + LINGER).filter(|end| *end > Instant::now());
+        let repeat_at = condition::update(&subject).and_then(|update| file.repeat_at(&subject, &update));
+        let wait = file.passing_since.map(|since| since + LINGER).max(repeat_at).filter(|end| *end > Instant::now());
         let again = match wait {
             Some(end) => Some(end),
             None => match self.write(&id, &subject, &mut file, desk).await {
@@ -102,7 +133,7 @@ impl Writer {
                 }
             },
         };
-        if again.is_some() || is_passing || !file.told.is_empty() {
+        if again.is_some() || is_passing || !file.told.is_empty() || file.overwrite.is_some() {
             desk.files.insert(id.clone(), file);
         }
         if let Some(at) = again {
@@ -115,7 +146,11 @@ impl Writer {
         if let Some(update) = condition::update(subject)
             && desk.may_write(self).await
         {
-            result = self.counted("condition", self.patch(id, &update, &subject.meta.version).await);
+            let patched = self.patch(id, &update, &subject.meta.version).await;
+            if patched.is_ok() {
+                file.wrote(id, subject, &update);
+            }
+            result = self.counted("condition", patched);
         }
         let notes = event::notes(id, subject);
         file.told.retain(|note| notes.contains(note));
