@@ -4,5 +4,6 @@ mod harness;
 mod migration;
 mod naming;
 mod providers;
+mod publishing;
 mod release;
 mod rules;

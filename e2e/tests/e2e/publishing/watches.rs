@@ -1,0 +1,135 @@
+//! A partial or outdated view of the cluster never reaches a zone.
+
+use std::fs;
+
+use nameplate_e2e::{
+    Controller, Object, Plane, eventually, http, json,
+    servers::{Fault, Proxy, Server},
+};
+use nameplate_intent::annotation::INTERNAL;
+
+use super::{
+    NO_GRACE, await_names, await_records, balancer, bind, catch_up, config, host_pod, kubeconfig, node, records, run,
+};
+
+fn named_pod(name: &str) -> Object {
+    host_pod(name, "node-1", &["10.0.0.1"]).annotate(INTERNAL, "{pod}.example.com")
+}
+
+/// Waits until so many lines of the log say all of `words`.
+#[track_caller]
+fn await_lines(controller: &Controller, count: usize, words: &[&str]) {
+    let read = || controller.log().lines().filter(|line| words.iter().all(|word| line.contains(word))).count();
+    eventually(&format!("the log to say {words:?}"), read, |found| *found >= count);
+}
+
+/// A controller that reaches the API server through a proxy.
+fn behind_proxy(plane: &Plane, server: &dyn Server) -> (Proxy, Controller) {
+    let proxy = Proxy::start(plane.address());
+    let path = kubeconfig(plane, &[("/clusters/0/cluster/server", &format!("https://{}", proxy.address()))]);
+    (proxy, Controller::new(plane, &config(server, NO_GRACE, "")).env("KUBECONFIG", path))
+}
+
+#[test]
+fn nothing_is_written_while_pods_have_listed_and_services_have_not() {
+    let (plane, server) = (Plane::new(), bind());
+    let allow = |core: &[&str]| {
+        let rules = json!([
+            {"apiGroups": [""], "resources": core, "verbs": ["*"]},
+            {"apiGroups": ["discovery.k8s.io", "coordination.k8s.io"], "resources": ["*"], "verbs": ["*"]},
+        ]);
+        plane.put([Object::new("ClusterRole", "tester").set("/rules", rules)]);
+    };
+    allow(&["*"]);
+    plane.kubectl("create clusterrolebinding tester --clusterrole=tester --user=tester").ok();
+    let mut controller = Controller::new(&plane, &config(&server, NO_GRACE, ""))
+        .env("KUBECONFIG", kubeconfig(&plane, &[("/users/0/user/as", "tester")]));
+    controller.start();
+    plane.put([balancer("web", &["192.0.2.1"]), node("node-1", "10.0.0.1")]);
+    await_names(&controller, "published", 1);
+    controller.stop();
+
+    allow(&["pods", "nodes", "endpoints", "configmaps", "namespaces", "events"]);
+    eventually("the right to go", || plane.kubectl("auth can-i list services --as=tester").success(), |can| !can);
+    plane.put([named_pod("api")]);
+    let before = server.counts();
+    controller.spawn();
+    await_lines(&controller, 4, &["cannot follow the cluster", "services", "forbidden"]);
+    assert!(!http::is_ok(controller.admin(), "/readyz"));
+    assert_eq!(server.counts(), before);
+
+    allow(&["*"]);
+    await_records(&server, &["web A 192.0.2.1", "api A 10.0.0.1"]);
+    assert_eq!(server.counts().writes, before.writes + 1);
+}
+
+#[test]
+fn nothing_is_written_while_lists_time_out() {
+    let (plane, server) = (Plane::new(), bind());
+    let (proxy, mut controller) = behind_proxy(&plane, &server);
+    controller.start();
+    plane.put([balancer("web", &["192.0.2.1"])]);
+    await_names(&controller, "published", 1);
+    controller.stop();
+
+    proxy.set(Fault::Stall);
+    let before = server.counts();
+    controller.spawn();
+    await_lines(&controller, 1, &["cannot follow the cluster", "services"]);
+    assert!(!http::is_ok(controller.admin(), "/readyz"));
+    assert_eq!(server.counts(), before);
+
+    proxy.set(Fault::None);
+    catch_up(&plane, &server);
+    assert_eq!((records(&server), server.counts().writes), (vec!["web A 192.0.2.1".into()], before.writes + 1));
+}
+
+#[test]
+fn a_silent_watch_is_noticed_and_a_pod_deleted_meanwhile_goes_after_the_relist() {
+    let (mut plane, server) = (Plane::new(), bind());
+    let (proxy, mut controller) = behind_proxy(&plane, &server);
+    controller.start();
+    plane.put([node("node-1", "10.0.0.1"), named_pod("kept"), named_pod("gone")]);
+    await_names(&controller, "published", 2);
+
+    proxy.set(Fault::Stall);
+    plane.delete("pod/gone");
+    await_lines(&controller, 1, &["stopped answering", "pods"]);
+    assert!(controller.metrics().sum("nameplate_watch_age_seconds", &[("resource", "pods")]) >= 5);
+    assert_eq!(records(&server), ["gone A 10.0.0.1", "kept A 10.0.0.1"]);
+
+    // A new API server remembers no earlier version, so the watch cannot go on from where it was.
+    plane.restart_api_server();
+    proxy.set(Fault::None);
+    await_lines(&controller, 1, &["410", "pods"]);
+    await_records(&server, &["kept A 10.0.0.1"]);
+}
+
+#[test]
+fn finished_pods_get_no_record_and_are_not_kept() {
+    const PODS: usize = 1000;
+    const KILOBYTES: usize = 20;
+    let (plane, server) = (Plane::new(), bind());
+    let mut controller = run(&plane, &server, NO_GRACE, "");
+    plane.put((0..5).map(|number| named_pod(&format!("api-{number}"))).chain([node("node-1", "10.0.0.1")]));
+    await_names(&controller, "published", 5);
+    let published = records(&server);
+    let kilobytes = |controller: &mut Controller| -> usize {
+        let text = fs::read_to_string(format!("/proc/{}/status", controller.process().id())).unwrap();
+        text.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    let before = kilobytes(&mut controller);
+
+    let ballast = "x".repeat(KILOBYTES << 10);
+    let finished = |pod: Object| pod.annotate("ballast", &ballast).set("/status/phase", "Succeeded");
+    plane.put((0..PODS).map(|number| finished(Object::pod(&format!("job-{number}")))));
+    plane.put([finished(named_pod("done"))]);
+    // Once from the watch, and once from a new list.
+    for left in [4, 3] {
+        plane.delete(&format!("pod/api-{left}"));
+        await_records(&server, &Vec::from_iter(published[..left].iter().map(String::as_str)));
+        let after = kilobytes(&mut controller);
+        assert!(after < before + PODS * KILOBYTES / 4, "the controller grew from {before} kB to {after} kB");
+        controller.restart();
+    }
+}
