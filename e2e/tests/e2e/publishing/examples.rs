@@ -102,7 +102,7 @@ fn replacing_dns_controller_takes_over_placeholders_and_its_records() {
     cluster.put([balancer("web", &["192.0.2.1"]).annotate(EXTERNAL, "web.k8s.example.com, www.example.com")]);
 
     let port = cluster.within("default").get("endpoints/kubernetes")["subsets"][0]["ports"][0]["port"].clone();
-    let text = example("replace-dns-controller").replace("Z0EXAMPLE", server.id(ZONE));
+    let text = example("dns-controller").replace("Z0EXAMPLE", server.id(ZONE));
     let mut values: Value = serde_saphyr::from_str(&text.replace("\"443\"", &format!("\"{port}\""))).unwrap();
     let env = values["controller"]["env"].as_array_mut().unwrap();
     env.extend(server.env().into_iter().map(|(name, value)| json!({"name": name, "value": value})));

@@ -1,12 +1,10 @@
 # Chart values that take the place of kOps' dns-controller, for the cluster k8s.example.com in the hosted zone
 # example.com. Nodes cannot join until the control plane has its names, so the controller needs neither a worker, the
-# pod network nor cluster DNS. Its AWS credentials are those of the control-plane node.
+# pod network nor cluster DNS. Unless you give it other AWS credentials, it uses the control-plane node's.
 #
-# Stop dns-controller first (in the cluster's spec, externalDns.provider: none). It reads no markers, and would
-# overwrite records.
+# Stop dns-controller first: it reads no markers, and would overwrite records. docs/from-dns-controller.md has the steps.
 #
-#   helm install nameplate charts/nameplate -n nameplate-system --create-namespace \
-#     -f examples/replace-dns-controller.yaml
+#   helm install nameplate charts/nameplate -n nameplate-system --create-namespace -f examples/dns-controller.yaml
 #
 # The namespace must allow hostNetwork, which takes the Pod Security level "privileged".
 
