@@ -59,8 +59,10 @@ fn kubeconfig(plane: &Plane, edits: &[(&str, &str)]) -> PathBuf {
 /// The status of a load balancer with these addresses or host names.
 fn balanced(object: Object, targets: &[&str]) -> Object {
     let key = |target: &str| if target.parse::<std::net::IpAddr>().is_ok() { "ip" } else { "hostname" };
-    object
-        .set("/status/loadBalancer/ingress", Vec::from_iter(targets.iter().map(|target| json!({key(target): target}))))
+    object.set(
+        "/status/loadBalancer/ingress",
+        targets.iter().map(|target| json!({key(target): target})).collect::<Vec<_>>(),
+    )
 }
 
 /// A LoadBalancer Service without annotations.
@@ -79,7 +81,7 @@ fn node_port(name: &str) -> Object {
 }
 
 fn ingress(name: &str, hosts: &[&str], targets: &[&str]) -> Object {
-    let rules = Vec::from_iter(hosts.iter().map(|host| json!({"host": host})));
+    let rules = hosts.iter().map(|host| json!({"host": host})).collect::<Vec<_>>();
     balanced(Object::new("Ingress", name).set("/spec/rules", rules), targets)
 }
 
@@ -178,7 +180,7 @@ fn sorted(texts: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
 
 /// `count` host names in `zone`, as an annotation lists them.
 fn many_names(count: usize, zone: &str) -> String {
-    Vec::from_iter((0..count).map(|number| format!("name-{number}.{zone}"))).join(",")
+    (0..count).map(|number| format!("name-{number}.{zone}")).collect::<Vec<_>>().join(",")
 }
 
 /// A different address for each number.

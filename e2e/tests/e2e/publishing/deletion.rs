@@ -169,8 +169,9 @@ fn a_lost_ledger_is_written_again_or_rebuilt_from_the_markers() {
     await_names(&controller, "published", 2);
     let release = plane.release();
     let lose_ledger = || release.kubectl("delete configmap --wait=false --selector nameplate.dev/ledger").ok();
-    let pages =
-        || Vec::from_iter(release.select("configmap", "nameplate.dev/ledger").iter().map(|map| map["data"].clone()));
+    let pages = || {
+        release.select("configmap", "nameplate.dev/ledger").iter().map(|map| map["data"].clone()).collect::<Vec<_>>()
+    };
     let before = pages();
     assert!(lose_ledger().contains("deleted"));
     eventually_eq("the ledger", pages, before);

@@ -31,7 +31,8 @@ fn company_bind_makes_kubectl_exec_work() {
     let exec = || cluster.exec("shell", "echo hello");
     // The API server may need a moment after its restart before it gets as far as the lookup.
     let lookup = format!("lookup {NODE_NAME}");
-    eventually("exec to fail on the node's name", exec, |output| output.stderr.contains(&lookup)).refused();
+    eventually("exec to fail on the node's name", exec, |output| output.stderr.contains(&lookup))
+        .refused_with(&["dial tcp"]);
 
     store_key(&cluster, "tsig", &server);
     cluster.install(&example("company-bind").replace("ns1.example.com:53", &server.proxy().address().to_string())).ok();
@@ -111,6 +112,6 @@ fn replacing_dns_controller_takes_over_placeholders_and_its_records() {
     await_records(&server, &[&format!("api.internal.k8s A {NODE_IP}"), "web.k8s A 192.0.2.1", "www A 203.0.113.1"]);
     await_reason(&cluster.within("kube-system"), &format!("pod/api-{NODE_NAME}"), "Published");
     await_reason(&cluster, "service/web", "ForeignRecord");
-    assert_eq!(Vec::from_iter(cluster.replicas("controller").iter().map(|replica| replica.ip)), [NODE_IP]);
+    assert_eq!(cluster.replicas("controller").iter().map(|replica| replica.ip).collect::<Vec<_>>(), [NODE_IP]);
     assert!(cluster.replicas("webhook").is_empty() && cluster.list("ValidatingWebhookConfiguration").is_empty());
 }

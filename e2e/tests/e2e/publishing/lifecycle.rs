@@ -62,8 +62,11 @@ fn live(plane: &Plane, server: &dyn Server) {
     expect(&["@ A 192.0.2.1", "* A 192.0.2.1", "web A 192.0.2.2", "web AAAA 2001:db8::2", shop, node]);
     assert_eq!(await_reason(plane, "service/site", "Published"), "*.example.com, example.com");
     assert_eq!(plane.await_event("ingress/shop", "Published").message, "shop.example.com");
-    let place = "a379a6f6eeafb9a55e378c118034e275._nameplate.example.com";
-    assert_eq!(marker(server, ZONE).unwrap(), (place.into(), "nameplate=1,owner=prod,types=A,name=example.com".into()));
+    let stored_at = "a379a6f6eeafb9a55e378c118034e275._nameplate.example.com";
+    assert_eq!(
+        marker(server, ZONE).unwrap(),
+        (stored_at.into(), "nameplate=1,owner=prod,types=A,name=example.com".into())
+    );
 
     // An address changes, addresses become a CNAME and the reverse, and a TTL changes alone. The ledger stays as it is.
     let ledger = || plane.release().select("configmap", "nameplate.dev/ledger");
@@ -82,6 +85,7 @@ fn live(plane: &Plane, server: &dyn Server) {
 
     // A restart and its resyncs write nothing, to the zone or to the cluster.
     await_reason(plane, "service/web", "Published");
+    await_reason(plane, "service/site", "Published");
     plane.await_event("node/node-1", "Published");
     controller.stop();
     let writes = server.counts().writes;

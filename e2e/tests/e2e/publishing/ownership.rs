@@ -81,10 +81,10 @@ fn a_name_that_was_taken_from_us_is_reported_and_neither_retaken_nor_deleted() {
     plane.put(names.map(|name| balancer(name, &["192.0.2.1"])));
     await_names(&controller, "published", 3);
 
-    let place = |name| marker(&server, &format!("{name}.{ZONE}")).unwrap().0;
+    let stored_at = |name| marker(&server, &format!("{name}.{ZONE}")).unwrap().0;
     let change = "delete taken.example.com A\nadd taken.example.com 60 A 203.0.113.1";
-    server.update(ZONE, &format!("delete {} TXT\n{change}", place("taken")));
-    server.set(&place("later"), 60, "TXT", &["\"nameplate=2,holder=someone\""]);
+    server.update(ZONE, &format!("delete {} TXT\n{change}", stored_at("taken")));
+    server.set(&stored_at("later"), 60, "TXT", &["\"nameplate=2,holder=someone\""]);
     server.set("joined.example.com", 60, "AAAA", &["2001:db8::9"]);
     let before = records(&server);
 

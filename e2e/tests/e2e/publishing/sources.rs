@@ -205,7 +205,7 @@ fn headless_names_go_into_a_remote_zone_and_leave_without_grace() {
         ]
     };
     let (first, second) = (of("db-0", "10.244.0.1"), of("db-1", "10.244.0.2"));
-    await_records(&server, &Vec::from_iter(first.iter().chain(&second).map(String::as_str)));
+    await_records(&server, &first.iter().chain(&second).map(String::as_str).collect::<Vec<_>>());
     assert!(server.dump(ZONE).contains(&"db-0.db.default.svc.example.com 5 A 10.244.0.1".into()));
     assert_eq!(await_reason(&plane, "pod/db-1", "Published"), "db-1.db.default.svc.example.com");
     await_reason(&plane, "pod/db-2", "NotReady");
@@ -222,7 +222,7 @@ fn a_name_goes_to_the_nearest_zone_and_never_falls_through_to_a_parent() {
     let zones = [ZONE, "team.example.com", "nodes.example.com"];
     let (plane, server) = (Plane::new(), NameServer::bind(&zones).start());
     let keys = ["families: [ipv4]", "namespaces: [team-*], ttl: 30", "sources: [nodes]"];
-    let listed = Vec::from_iter(zones.iter().zip(keys).map(|(zone, keys)| server.zone(zone, keys))).join(", ");
+    let listed = zones.iter().zip(keys).map(|(zone, keys)| server.zone(zone, keys)).collect::<Vec<_>>().join(", ");
     let _controller = Controller::run(&plane, &format!("zones: [{listed}]"));
     let service = |name, host| balancer(name, &["192.0.2.1", "2001:db8::1"]).annotate(EXTERNAL, host);
     plane.create_namespace("team-a").put([service("web", "web.team.example.com")]);

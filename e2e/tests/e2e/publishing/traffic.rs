@@ -41,7 +41,7 @@ fn an_idle_resync_is_one_request_with_5_nodes_and_with_500() {
     let zones = servers
         .iter()
         .map(|(id, server, resync)| server.zone(ZONE, &format!("id: {id}, sources: [nodes], resync: {resync}")));
-    let controller = Controller::run(&plane, &format!("zones: [{}]", Vec::from_iter(zones).join(", ")));
+    let controller = Controller::run(&plane, &format!("zones: [{}]", zones.collect::<Vec<_>>().join(", ")));
     let await_resyncs = || {
         for (id, server, _) in &servers[..2] {
             let before = agreed(&controller, id, server).1;

@@ -127,7 +127,7 @@ fn finished_pods_get_no_record_and_are_not_kept() {
     // Once from the watch, and once from a new list.
     for left in [4, 3] {
         plane.delete(&format!("pod/api-{left}"));
-        await_records(&server, &Vec::from_iter(published[..left].iter().map(String::as_str)));
+        await_records(&server, &published[..left].iter().map(String::as_str).collect::<Vec<_>>());
         let after = kilobytes(&mut controller);
         assert!(after < before + PODS * KILOBYTES / 4, "the controller grew from {before} kB to {after} kB");
         controller.restart();
