@@ -42,6 +42,8 @@ pub(crate) struct Elector {
     seen: Option<(Option<Lease>, Instant)>,
     deadline: Arc<Mutex<Instant>>,
     is_failing: bool,
+    /// Whether another replica may have led since this one last caught up with the cluster.
+    pub has_predecessor: bool,
 }
 
 impl Elector {
@@ -53,6 +55,7 @@ impl Elector {
             seen: None,
             deadline: Arc::new(Mutex::new(Instant::now())),
             is_failing: false,
+            has_predecessor: false,
         }
     }
 
@@ -121,6 +124,8 @@ impl Elector {
     async fn take(&mut self) -> Result<bool, api::Error> {
         let lease = api::call(self.api.get_opt(NAME)).await?;
         let is_ours = |lease: &Lease| holder(lease) == Some(&self.identity);
+        let has_existed = self.seen.as_ref().is_some_and(|(seen, _)| seen.is_some());
+        self.has_predecessor |= lease.as_ref().map_or(has_existed, |lease| !is_ours(lease));
         // A Lease that is deleted under another holder counts as held by it for one more term.
         if self.seen.as_ref().is_none_or(|(seen, _)| lease.is_some() && *seen != lease) {
             self.seen = Some((lease.clone(), Instant::now()));

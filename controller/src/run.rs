@@ -24,7 +24,7 @@ use crate::{
     metrics::Metrics,
     provider::{self, Fence},
     publish::Task,
-    watch::Watch,
+    watch::{Relist, Watch},
     writeback::Writer,
 };
 
@@ -106,11 +106,11 @@ impl Controller {
 
     /// Runs until `stop`, or until a task dies.
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), Error> {
-        let mut watches = JoinSet::new();
+        let (mut watches, mut relist) = (JoinSet::new(), Relist::default());
         for resource in self.index.lock().resources() {
             let (client, config, index) = (self.client.clone(), self.config.clone(), self.index.clone());
-            watches
-                .spawn(Watch { namespace: client.default_namespace().into(), client, resource, config, index }.run());
+            let watch = Watch { namespace: client.default_namespace().into(), client, resource, config, index };
+            watches.spawn(watch.run(relist.enlist()));
         }
         let drain = if self.server.is_some() { self.drain } else { Duration::ZERO };
         let authority = self.index.lock().authority();
@@ -123,7 +123,7 @@ impl Controller {
         };
         let work = async {
             let mut elector = Elector::new(self.client.clone(), self.client.default_namespace(), &self.name);
-            if let Some(error) = stop.run_until_cancelled(self.campaign(&mut elector)).await {
+            if let Some(error) = stop.run_until_cancelled(self.campaign(&mut elector, &relist)).await {
                 return Err(error);
             }
             self.index.lock().lead(false);
@@ -138,7 +138,7 @@ impl Controller {
     }
 
     /// Leads whenever it can. A replica that has not listed the cluster leaves the lease to one that has.
-    async fn campaign(&self, elector: &mut Elector) -> Error {
+    async fn campaign(&self, elector: &mut Elector, relist: &Relist) -> Error {
         let is_ready = self.readiness();
         while !is_ready() {
             sleep(Duration::from_millis(20)).await;
@@ -147,6 +147,18 @@ impl Controller {
         let owner = self.owner().await;
         loop {
             let fence = elector.acquire().await;
+            // Our watches may be behind the last leader's, and nothing shows that. Writing from them would undo its work.
+            if elector.has_predecessor {
+                info!("taking over; listing the cluster again first");
+                tokio::select! {
+                    () = relist.all() => {}
+                    () = elector.hold() => {
+                        warn!("the lease is lost; following");
+                        continue;
+                    }
+                }
+                elector.has_predecessor = false;
+            }
             info!(owner, "leading");
             self.index.lock().lead(true);
             let mut tasks = self.lead(&owner, &fence);

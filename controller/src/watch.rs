@@ -3,6 +3,8 @@
 //! kube's own watcher is not used, for three reasons: one object that does not decode fails its whole list; it hides
 //! bookmarks, by which a quiet watch is told from a dead one; and its objects cannot be dropped while they are parsed.
 
+mod relist;
+
 use std::{
     collections::HashSet,
     convert::Infallible,
@@ -19,6 +21,8 @@ use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
+pub(crate) use self::relist::Relist;
+use self::relist::{Duty, Receipt};
 use crate::{
     backoff::Backoff,
     index::Shared,
@@ -115,8 +119,18 @@ impl Error {
 }
 
 impl Watch {
-    /// Follows the resource for ever. The index keeps its last state through any failure.
-    pub async fn run(self) -> Infallible {
+    /// Follows the resource for ever, and starts over when asked to. The index keeps its last state through any failure.
+    pub(crate) async fn run(self, mut duty: Duty) -> Infallible {
+        loop {
+            let receipt = duty.receipt();
+            tokio::select! {
+                never = self.follow(&receipt) => return never,
+                () = duty.asked() => {}
+            }
+        }
+    }
+
+    async fn follow(&self, receipt: &Receipt) -> Infallible {
         let (mut version, mut backoff) = (None, Backoff::new(Duration::from_millis(250), Duration::from_secs(10)));
         let resource = self.resource.plural();
         loop {
@@ -129,6 +143,7 @@ impl Watch {
             };
             match result {
                 Ok(()) => {
+                    receipt.sign();
                     if backoff.reset() {
                         info!(resource, "the watch works again");
                     }
