@@ -55,6 +55,8 @@ pub struct Index {
     watches: BTreeMap<Resource, Option<Instant>>,
     /// The watches that have failed since.
     broken: HashSet<Resource>,
+    /// The resources whose watch has failed, and has not caught up since.
+    behind: HashSet<Resource>,
     synced: Arc<AtomicBool>,
     leading: bool,
     /// The Services whose hostnames-map may be out of date.
@@ -93,6 +95,7 @@ impl Index {
             holders: Holders::default(),
             watches: resources.into_iter().filter(|(_, used)| *used).map(|(resource, _)| (resource, None)).collect(),
             broken: HashSet::new(),
+            behind: HashSet::new(),
             synced: Arc::default(),
             leading: false,
             maps: Queue::default(),
@@ -170,6 +173,20 @@ impl Index {
     /// that we have not heard of.
     pub(crate) fn is_current(&self) -> bool {
         self.broken.is_empty()
+    }
+
+    /// Notes that the watch of `resource` has failed, or has caught up again.
+    pub(crate) fn set_behind(&mut self, resource: Resource, is_behind: bool) {
+        if is_behind {
+            self.behind.insert(resource);
+        } else {
+            self.behind.remove(&resource);
+        }
+    }
+
+    /// Whether there may be objects that a failed watch has not brought.
+    pub(crate) fn is_behind(&self) -> bool {
+        !self.behind.is_empty()
     }
 
     pub(crate) fn watches(&self) -> impl Iterator<Item = (Resource, Option<Instant>)> {

@@ -33,7 +33,9 @@ use crate::{
 const PAGE: u32 = 200;
 /// The server ends each watch after this long, which proves that the connection was alive.
 const WATCH_TIME: Duration = Duration::from_secs(30);
-/// A watch that outlives [`WATCH_TIME`] by this much has stalled.
+/// The first watch after a failure is this short, since only its end shows that it has caught up.
+const CATCH_UP_TIME: Duration = Duration::from_secs(2);
+/// A watch that outlives its time by this much has stalled.
 const WATCH_SLACK: Duration = Duration::from_secs(10);
 const LIST_TIME: Duration = Duration::from_mins(1);
 /// Far above the 3 MiB that the API server takes for one object.
@@ -132,17 +134,19 @@ impl Watch {
 
     async fn follow(&self, receipt: &Receipt) -> Infallible {
         let (mut version, mut backoff) = (None, Backoff::new(Duration::from_millis(250), Duration::from_secs(10)));
-        let resource = self.resource.plural();
+        let (resource, mut time) = (self.resource.plural(), WATCH_TIME);
         loop {
             let started = Instant::now();
             let result = match &mut version {
                 None => self.list().await.map(|listed| version = Some(listed)),
                 Some(version) => {
-                    timeout(WATCH_TIME + WATCH_SLACK, self.watch(version)).await.map_err(Error::from).flatten()
+                    timeout(time + WATCH_SLACK, self.watch(version, time)).await.map_err(Error::from).flatten()
                 }
             };
             match result {
                 Ok(()) => {
+                    time = WATCH_TIME;
+                    self.index.lock().set_behind(self.resource, false);
                     receipt.sign();
                     if backoff.reset() {
                         info!(resource, "the watch works again");
@@ -155,6 +159,8 @@ impl Watch {
                 Err(error) => {
                     warn!(resource, %error, "cannot follow the cluster; keeping the last state");
                     self.index.lock().lost(self.resource);
+                    time = CATCH_UP_TIME;
+                    self.index.lock().set_behind(self.resource, true);
                     if error.needs_list() {
                         version = None;
                     }
@@ -185,8 +191,8 @@ impl Watch {
         }
     }
 
-    async fn watch(&self, version: &mut String) -> Result<(), Error> {
-        let (seconds, from) = (WATCH_TIME.as_secs(), escape(version));
+    async fn watch(&self, version: &mut String, time: Duration) -> Result<(), Error> {
+        let (seconds, from) = (time.as_secs(), escape(version));
         let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={from}");
         let mut stream = pin!(self.client.request_stream(self.request(&query, "PartialObjectMetadata")?).await?);
         let mut line = String::new();

@@ -23,6 +23,8 @@ use crate::{
 
 /// After this many writes in a row that find the name changed, it goes on to its back-off.
 const MAX_STALE: u8 = 3;
+/// How often a deletion looks whether the watches have caught up.
+const WAIT_FOR_WATCHES: Millis = 2000;
 /// While a watch is broken, deletions are put off by this much at a time.
 const BLIND_WAIT: Duration = Duration::from_secs(3);
 
@@ -97,6 +99,8 @@ impl Publisher {
         if end <= now && !self.task.index.lock().is_current() {
             end = after(now, BLIND_WAIT);
         }
+        // The object that wants the name may be one that we cannot see.
+        let end = if end <= now && self.task.index.lock().is_behind() { now + WAIT_FOR_WATCHES } else { end };
         let state = if entry.is_held() { State::Held } else { State::Leaving };
         self.book.set(name, entry);
         self.agenda.track(name).since = None;

@@ -49,6 +49,17 @@ fn a_change_of_address_is_one_write_and_leaves_the_ledger_alone() {
 }
 
 #[test]
+fn no_name_is_deleted_while_a_watch_is_behind_and_other_changes_go_on() {
+    let mut rig = ten_names(true);
+    rig.cluster.index.lock().set_behind(crate::object::Resource::Nodes, true);
+    delete(&mut rig, 0..1);
+    rig.cluster.apply(service("n1", "192.0.2.2"));
+    assert_eq!([rig.pass(700).values("n0"), rig.values("n1")], [["192.0.2.1"], ["192.0.2.2"]]);
+    rig.cluster.index.lock().set_behind(crate::object::Resource::Nodes, false);
+    assert_eq!(rig.pass(2).values("n0"), NONE);
+}
+
+#[test]
 fn idle_it_reads_once_a_resync_and_a_restart_writes_nothing() {
     for listable in [true, false] {
         let mut rig = ten_names(listable);
