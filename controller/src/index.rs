@@ -5,6 +5,7 @@
 
 mod external_dns;
 mod headless;
+mod lookup;
 mod map;
 mod objects;
 mod queue;
@@ -30,6 +31,7 @@ use self::{headless::Headless, objects::Objects, sources::Placement};
 pub(crate) use self::{
     queue::Queue,
     report::Subject,
+    sources::node_name,
     zone::{Settled, Tally, ZoneState},
 };
 use crate::{

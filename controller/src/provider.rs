@@ -19,6 +19,7 @@ use nameplate_intent::{
     config::{Backend, Zone},
 };
 
+pub(crate) use self::rfc2136::with_port;
 use crate::record::{RecordSet, Records, Type, Value};
 
 /// The label between a marker's own and the marker domain.

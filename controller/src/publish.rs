@@ -4,7 +4,7 @@
 
 mod agenda;
 mod batch;
-mod brake;
+pub(crate) mod brake;
 mod survey;
 #[cfg(test)]
 mod tests;

@@ -185,14 +185,20 @@ impl Index {
 }
 
 fn problem(finding: &Finding) -> Problem {
-    let reason = match finding.check {
-        Check::NameAllowed | Check::AnnotationSchema => Reason::NotAllowed,
-        Check::NameTaken => Reason::NameTaken,
-        Check::NoEffect if finding.is_unrouted() => Reason::NoZone,
-        Check::NoEffect => Reason::NoEffect,
-        _ => Reason::Invalid,
-    };
-    Problem::new(reason, finding)
+    Problem::new(Reason::of(finding), finding)
+}
+
+impl Reason {
+    /// The reason that an object gets for a finding.
+    pub(crate) fn of(finding: &Finding) -> Self {
+        match finding.check {
+            Check::NameAllowed | Check::AnnotationSchema => Self::NotAllowed,
+            Check::NameTaken => Self::NameTaken,
+            Check::NoEffect if finding.is_unrouted() => Self::NoZone,
+            Check::NoEffect => Self::NoEffect,
+            _ => Self::Invalid,
+        }
+    }
 }
 
 impl Report {

@@ -19,6 +19,7 @@ use nameplate_intent::{
     config::{self, Zone},
 };
 
+pub(crate) use self::client::with_port;
 use self::{client::Client, update::Spellings};
 use super::{
     Access, Change, Error, ErrorKind, Fence, Meter, Outcome, Probe, Provider, Purpose, Snapshot, batch::Outcomes,

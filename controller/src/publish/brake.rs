@@ -1,11 +1,13 @@
 //! The brake, which holds deletions when too much of a zone would go at once.
 
 use nameplate_intent::{
+    Fqdn,
     config::{self, Source},
     ledger::{DeletionState, Entry},
 };
 
 use super::{Millis, Publisher};
+use crate::ledger::Book;
 
 const WINDOW: Millis = 5 * 60 * 1000;
 
@@ -25,23 +27,28 @@ pub fn is_tripped(limits: &config::Deletion, going: usize, total: impl FnOnce() 
 }
 
 impl Publisher {
-    /// The fate of deletions that fall due now. It counts the names in their grace, and those that the brake has held
-    /// or let go in the last five minutes. What a person approved does not count against later deletions.
     pub(super) fn brake(&self, now: Millis) -> DeletionState {
-        let counts = |entry: &&Entry| {
-            watches(entry.source)
-                && entry.deletion.is_none_or(|deletion| {
-                    matches!(deletion.state, DeletionState::HeldByBrake | DeletionState::Released)
-                        && deletion.at / 1000 >= window_start(now)
-                })
-        };
-        let gone = self.book.deleted_since(window_start(now));
-        let going = gone + self.agenda.leaving.keys().filter_map(|name| self.book.get(name)).filter(counts).count();
-        let total = || gone + self.book.entries().filter(|(_, entry)| watches(entry.source)).count();
-        if is_tripped(&self.task.config.deletion, going, total) {
-            DeletionState::HeldByBrake
-        } else {
-            DeletionState::Released
-        }
+        verdict(&self.task.config.deletion, &self.book, self.agenda.leaving.keys(), now)
     }
+}
+
+/// The fate of deletions that fall due now. It counts the names in their grace, and those that the brake has held or
+/// let go in the last five minutes. What a person approved does not count against later deletions.
+pub fn verdict<'a>(
+    limits: &config::Deletion,
+    book: &Book,
+    leaving: impl Iterator<Item = &'a Fqdn>,
+    now: Millis,
+) -> DeletionState {
+    let counts = |entry: &&Entry| {
+        watches(entry.source)
+            && entry.deletion.is_none_or(|deletion| {
+                matches!(deletion.state, DeletionState::HeldByBrake | DeletionState::Released)
+                    && deletion.at / 1000 >= window_start(now)
+            })
+    };
+    let gone = book.deleted_since(window_start(now));
+    let going = gone + leaving.filter_map(|name| book.get(name)).filter(counts).count();
+    let total = || gone + book.entries().filter(|(_, entry)| watches(entry.source)).count();
+    if is_tripped(limits, going, total) { DeletionState::HeldByBrake } else { DeletionState::Released }
 }

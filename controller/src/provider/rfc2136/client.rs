@@ -240,7 +240,7 @@ pub(super) fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
-pub(super) fn with_port(server: &str) -> String {
+pub(crate) fn with_port(server: &str) -> String {
     match server.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>() {
         Ok(address) => SocketAddr::new(address, 53).to_string(),
         Err(_) if server.contains(':') => server.into(),
