@@ -29,6 +29,9 @@ pub enum Command {
     Controller(command::controller::Controller),
     ApproveDeletions(command::approve_deletions::ApproveDeletions),
     Check(command::check::Check),
+    Plan(command::plan::Plan),
+    Explain(command::explain::Explain),
+    Doctor(command::doctor::Doctor),
     Schema(command::schema::Schema),
     Completions(command::completions::Completions),
 }
@@ -40,6 +43,9 @@ impl Command {
             Self::Controller(command) => command.run().await,
             Self::ApproveDeletions(command) => command.run().await,
             Self::Check(command) => command.run().await,
+            Self::Plan(command) => command.run().await,
+            Self::Explain(command) => Box::pin(command.run()).await,
+            Self::Doctor(command) => Box::pin(command.run()).await,
             Self::Schema(_) => command::schema::run(),
             Self::Completions(command) => command.run(),
         }

@@ -7,24 +7,33 @@ mod command;
 mod config;
 #[cfg(test)]
 mod generated;
+mod inspection;
 mod logging;
 mod shutdown;
 mod terminal;
 mod text;
 
-use std::{num::NonZero, process::ExitCode, thread};
+use std::{env, num::NonZero, path::PathBuf, process::ExitCode, thread};
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 /// A pod without a CPU limit sees every core of its node, and each idle thread would only cost memory.
 const MAX_THREADS: usize = 4;
 
 fn main() -> ExitCode {
-    run(cli::Cli::parse()).unwrap_or_else(|error| {
+    run(parse()).unwrap_or_else(|error| {
         logging::fatal(&error);
         ExitCode::from(2)
     })
+}
+
+/// Under the name that kubectl looks for, the help says `kubectl nameplate`.
+fn parse() -> cli::Cli {
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-nameplate");
+    let command = cli::Cli::command().bin_name(if is_plugin { "kubectl nameplate" } else { "nameplate" });
+    cli::Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn run(cli: cli::Cli) -> anyhow::Result<ExitCode> {

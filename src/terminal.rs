@@ -1,6 +1,20 @@
 //! Text for people: escaped, aligned, and coloured only on a terminal.
 
-use std::{fmt::Write, time::Duration};
+use std::{fmt::Write, io, time::Duration};
+
+use anstream::{AutoStream, ColorChoice, adapter::strip_str};
+use anstyle::{AnsiColor, Style};
+
+pub const STRONG: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const DOUBT: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// `text` without its styles, unless standard output is a terminal that wants them.
+pub fn for_stdout(text: String) -> String {
+    if AutoStream::choice(&io::stdout()) == ColorChoice::Never { strip_str(&text).to_string() } else { text }
+}
 
 /// `text` with everything that a terminal would obey, and not show, spelt out.
 pub fn escaped(text: &str) -> String {

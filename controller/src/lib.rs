@@ -15,6 +15,7 @@ pub mod dns;
 #[cfg(test)]
 mod fixture;
 pub mod index;
+pub mod inspect;
 pub mod lease;
 pub mod ledger;
 pub mod marker;

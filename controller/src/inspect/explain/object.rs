@@ -1,0 +1,200 @@
+//! The links in an object: its annotations, the checks, and which zones take its names.
+
+use nameplate_intent::{
+    Derived, Finding, Fqdn, Kind, Object, annotation,
+    config::{Check, Mode, Source, View},
+};
+use serde_json::Value;
+
+use super::{MOST, Tracer, status::Told};
+use crate::{
+    inspect::{
+        Section, State,
+        fetch::{self, pairs, text},
+    },
+    object::{self as kept, Id, Key},
+    status::Reason,
+};
+
+pub fn title(kind: Kind, object: &Value) -> String {
+    format!("{kind} {}/{}", fetch::namespace(object), fetch::name(object))
+}
+
+pub fn finding(section: &mut Section, state: State, finding: &Finding) {
+    let message = format!("{}: {} [{}]", finding.field, finding.problem(), finding.check);
+    section.add(state, "checks", message).because(Reason::of(finding)).fix(&finding.fix);
+}
+
+impl Tracer<'_> {
+    /// A pod, a Service, an Ingress or Endpoints, with all its names or `only` one.
+    pub(super) async fn object(&mut self, kind: Kind, object: &Value, only: Option<&Fqdn>) -> Vec<Section> {
+        let mut section = Section::new(title(kind, object));
+        let key = Key::new(fetch::namespace(object), fetch::name(object));
+        let derived = self.derive(kind, object);
+        let annotated = self.annotations(&mut section, object, "");
+        let has_field_name = derived.intent.hostname.is_some() && derived.intent.subdomain.is_some();
+        if kind == Kind::Pod && !annotated {
+            self.unannotated(&mut section, object, &derived, has_field_name).await;
+        } else {
+            self.checks(&mut section, &key.namespace, &derived, only);
+        }
+
+        // A name that was asked for in a list does not depend on a headless Service.
+        let is_listed = only
+            .is_some_and(|name| derived.intent.internal.iter().chain(&derived.intent.external).any(|it| it == name));
+        let mut names = Vec::new();
+        match kind {
+            Kind::Pod if has_ended(&mut section, object) => return vec![section],
+            Kind::Pod if has_field_name && !is_listed => names = self.member(&mut section, object, &derived).await,
+            Kind::Service if !is_listed => names = self.service(&mut section, &key, object).await,
+            Kind::Endpoints => names = self.endpoints(&mut section, &key, object, &derived),
+            Kind::Ingress => self.hosts(&mut section, &key, &derived, only),
+            _ => {}
+        }
+        let kind = match kind {
+            Kind::Pod => kept::Kind::Pod,
+            Kind::Ingress => kept::Kind::Ingress,
+            Kind::Service => kept::Kind::Service,
+            _ => return self.with_names(section, None, names, only, &Told::default()).await,
+        };
+        self.finish(section, &key.of(kind), object, names, only).await
+    }
+
+    pub(super) async fn node(&mut self, node: &Value, only: Option<&Fqdn>) -> Vec<Section> {
+        let id = Key::new("", fetch::name(node)).of(kept::Kind::Node);
+        let mut section = Section::new(&id);
+        let addresses = fetch::items(node, "/status/addresses").iter();
+        let addresses: Vec<_> = addresses.map(|it| format!("{} {}", text(it, "/type"), text(it, "/address"))).collect();
+        section.ok("addresses", if addresses.is_empty() { "none".into() } else { addresses.join(", ") });
+        let config = &self.inspector.config;
+        if self.limit.is_none() && !config.has_source(Source::Nodes) {
+            let link = section.broken("zone", "no zone lists the source nodes");
+            link.because(Reason::NoZone).fix("add nodes to the sources of the zone that holds the nodes' domain");
+        } else if config.mode == Mode::Audit {
+            section.broken("mode", "the mode is audit, so nothing is published").fix("set mode: enforce");
+        }
+        self.finish(section, &id, node, Vec::new(), only).await
+    }
+
+    pub(super) fn derive(&self, kind: Kind, object: &Value) -> Derived {
+        let read = Object::parse(kind, &object.to_string());
+        read.map(|object| nameplate_intent::derive(&self.inspector.config, &object)).unwrap_or_default()
+    }
+
+    /// Lists our annotations in the metadata below `pointer`, and says whether there are any.
+    pub(super) fn annotations(&self, section: &mut Section, object: &Value, pointer: &str) -> bool {
+        let before = section.links.len();
+        let all = pairs(object, &format!("{pointer}/metadata/annotations"));
+        for (key, value) in all.filter(|(key, _)| annotation::is_ours(&self.inspector.config, key)) {
+            let shown = &value[..value.floor_char_boundary(200)];
+            section.ok("annotation", format_args!("{key}: {shown}{}", if shown == value { "" } else { "…" }));
+        }
+        section.links.len() > before
+    }
+
+    pub(super) fn checks(&self, section: &mut Section, namespace: &str, derived: &Derived, only: Option<&Fqdn>) {
+        let Derived { intent, findings, .. } = derived;
+        let listed = || intent.internal.iter().chain(&intent.external);
+        let has_names = intent.subdomain.is_some() || intent.map.is_some() || listed().next().is_some();
+        let is_spared = only.is_some_and(|name| listed().any(|listed| listed == name));
+        for found in findings.iter().take(MOST) {
+            let is_cause = found.withheld || (found.check == Check::NoEffect && !has_names);
+            finding(section, if is_cause && !is_spared { State::Broken } else { State::Warning }, found);
+        }
+        if findings.is_empty() && !section.links.is_empty() {
+            let by = if self.inspector.config_unread.is_some() { " under the default config" } else { "" };
+            section.ok("checks", format_args!("all pass{by}"));
+        }
+        if self.inspector.config.rules(namespace).mode() == Mode::Audit && !section.links.is_empty() {
+            let message =
+                format_args!("the namespace {namespace} is in audit mode, so nothing is stamped or published");
+            section.broken("mode", message).fix("set mode: enforce for it in the config");
+        }
+    }
+
+    /// An Ingress has not asked for us, so the controller is silent about hosts that no zone takes.
+    fn hosts(&self, section: &mut Section, key: &Key, derived: &Derived, only: Option<&Fqdn>) {
+        let (config, intent) = (&self.inspector.config, &derived.intent);
+        if intent.external.is_empty() && !section.is_broken() {
+            section.broken("hosts", "its rules name no host that may be published").fix("set spec.rules[].host");
+        } else if !intent.external.is_empty() {
+            section.ok("hosts", crate::inspect::some_of(&intent.external, ", "));
+        }
+        let claimed = self.index.claimed(&key.of(kept::Kind::Ingress));
+        let state = if claimed.is_empty() || only.is_some() { State::Broken } else { State::Warning };
+        let asked = intent.external.iter().filter(|host| self.limit.is_none() && only.is_none_or(|only| only == *host));
+        for host in asked.filter(|host| claimed.iter().all(|(_, name)| name != *host)).take(MOST) {
+            let class = intent.ingress_class.as_deref();
+            let cause = match config.route(host, View::External, Source::Ingress, &key.namespace) {
+                Err(cause) => cause.to_string(),
+                Ok(zones) if zones.iter().any(|zone| config.zones[*zone].takes_ingress_class(class)) => continue,
+                Ok(_) => format!("its zone's ingressClasses leave out the class {:?}", class.unwrap_or_default()),
+            };
+            section.told(state, "zone", Reason::NoZone, &format!("{host}: {cause}"));
+        }
+    }
+
+    /// Adds what the index and the leader have to say, and then the names.
+    async fn finish(
+        &mut self,
+        mut section: Section,
+        id: &Id,
+        object: &Value,
+        mut names: Vec<(usize, Fqdn)>,
+        only: Option<&Fqdn>,
+    ) -> Vec<Section> {
+        names.extend_from_slice(self.index.claimed(id));
+        let report = self.index.report(id);
+        let is_about = |message: &str| only.is_none_or(|name| message.starts_with(name.as_str()));
+        for problem in report.problems.iter().chain(&report.remarks).filter(|it| is_about(&it.message)).take(MOST) {
+            let state = match problem.reason {
+                Reason::NameSkipped if !names.is_empty() => State::Warning,
+                Reason::NoZone | Reason::NameSkipped | Reason::Refused => State::Broken,
+                _ => continue,
+            };
+            if section.links.iter().all(|link| link.message != *problem.message) {
+                section.told(state, "zone", problem.reason, &problem.message);
+            }
+        }
+        let told = self.status(&mut section, id, object).await;
+        let mut sections = self.with_names(section, Some(id), names, only, &told).await;
+        told.conclude(&mut sections, only);
+        sections
+    }
+
+    async fn with_names(
+        &mut self,
+        mut section: Section,
+        id: Option<&Id>,
+        mut names: Vec<(usize, Fqdn)>,
+        only: Option<&Fqdn>,
+        told: &Told,
+    ) -> Vec<Section> {
+        if let Some(cause) = &self.limit {
+            section.unchecked("zone", cause).fix("ask someone who may read the whole cluster to run this");
+            return vec![section];
+        }
+        names.retain(|(_, name)| only.is_none_or(|only| only == name));
+        if names.len() > MOST {
+            let message = format_args!("only {MOST} of its {} names are followed", names.len());
+            section.unchecked("zone", message).fix("explain the others by name, or run `nameplate plan`");
+        }
+        let mut sections = vec![section];
+        for (zone, name) in names.iter().take(MOST) {
+            sections.push(self.in_zone(*zone, name, id, told).await);
+        }
+        sections
+    }
+}
+
+/// Finished and terminating pods have no names.
+fn has_ended(section: &mut Section, pod: &Value) -> bool {
+    let how = match text(pod, "/status/phase") {
+        "Succeeded" | "Failed" => "has finished",
+        _ if !pod["metadata"]["deletionTimestamp"].is_null() => "is terminating",
+        _ => return false,
+    };
+    let link = section.broken("pod", format_args!("the pod {how}, so it has no names"));
+    link.because(Reason::NoAddress).fix("explain the pod that takes its place");
+    true
+}

@@ -1,0 +1,161 @@
+//! The links of one name in one zone: holder, zone, wanted records, owner, and the server's answer.
+
+use nameplate_intent::Fqdn;
+
+use super::{Tracer, status::Told};
+use crate::{
+    inspect::{
+        Action, Move, Reading, Section, State, leader::Leader, query, reader::describe, rehearsal::Rehearsal, some_of,
+    },
+    object::Id,
+    record::{Records, Type},
+    status::Reason,
+};
+
+fn show(records: &Records) -> String {
+    crate::inspect::show(records, 8)
+}
+
+impl Tracer<'_> {
+    /// Follows `name`, for the object `asker` if there is one.
+    pub(super) async fn in_zone(&mut self, zone: usize, name: &Fqdn, asker: Option<&Id>, told: &Told) -> Section {
+        let config = &self.inspector.config.zones[zone];
+        let mut section = Section::new(format_args!("{name} in zone {}", config.id()));
+        let (planned, reading, cause) = match self.rehearse(zone, name).await {
+            Ok(found) => found,
+            Err(cause) => {
+                section.unchecked("holder", cause).fix(self.inspector.in_a_pod());
+                return section;
+            }
+        };
+        match (asker.and_then(|id| planned.losers.get(id)), &planned.holder) {
+            (Some(loss), _) => {
+                let problem = loss.problem(name);
+                section.told(State::Broken, "holder", problem.reason, &problem.message);
+            }
+            (None, Some(holder)) if planned.objects.is_empty() => section.ok("holder", holder),
+            (None, Some(holder)) => {
+                section.ok("holder", format_args!("{holder}, for {}", some_of(&planned.objects, ", ")));
+            }
+            (None, None) => {}
+        }
+        section.ok("zone", format_args!("{}, {}", config.name, describe(config)));
+        self.records(&mut section, zone, &planned, asker);
+
+        if reading == Reading::Unsigned {
+            let cause = cause.unwrap_or_default();
+            section.note("reading", format_args!("by unsigned queries, which may reach another view, as {cause}"));
+        }
+        if reading == Reading::Builtin {
+            self.builtin_answer(&mut section, &planned).await;
+        } else {
+            self.remote_answer(&mut section, config.id(), &planned, told).await;
+        }
+        section
+    }
+
+    async fn rehearse(&mut self, zone: usize, name: &Fqdn) -> Result<(Move, Reading, Option<String>), String> {
+        let state = &self.index.zones[zone];
+        let opened = match self.zones.remove(&zone) {
+            Some(opened) => opened,
+            None => match Rehearsal::open(self.inspector, state).await {
+                Some(opened) => opened,
+                None => return Ok((Move::builtin(state, name), Reading::Builtin, None)),
+            },
+        };
+        let rehearsal = self.zones.entry(zone).or_insert(opened).as_mut().map_err(|cause| cause.clone())?;
+        let planned = rehearsal.moves(&self.inspector.config, state, std::slice::from_ref(name)).await.pop();
+        Ok((planned.ok_or("the zone gave no answer")?, rehearsal.reader.reading, rehearsal.reader.cause.clone()))
+    }
+
+    fn records(&self, section: &mut Section, zone: usize, planned: &Move, asker: Option<&Id>) {
+        let name = &planned.name;
+        let mut claims = self.index.zones[zone].claims(name);
+        if let Some((id, _)) = claims.find(|(id, claim)| Some(*id) == asker && claim.targets.is_empty()) {
+            let report = self.index.report(id);
+            let mut problems = report.problems.iter().filter(|problem| problem.reason == Reason::NoAddress);
+            if let Some(problem) = problems.find(|problem| problem.message.starts_with(name.as_str())) {
+                section.told(State::Broken, "records", problem.reason, &problem.message);
+                return;
+            }
+        }
+        if planned.wanted.is_empty() {
+            section.note("records", "none are wanted");
+        } else {
+            section.ok("records", show(&planned.wanted));
+        }
+    }
+
+    async fn builtin_answer(&self, section: &mut Section, planned: &Move) {
+        let servers = self.inspector.builtin_servers().await;
+        if servers.is_empty() {
+            let fix = format!("pass --dns with a forwarded port, or {}", self.inspector.in_a_pod());
+            section.unchecked("answer", "the built-in server is not asked from outside the cluster").fix(fix);
+        }
+        for server in servers {
+            let answer = query::records(&server.to_string(), &planned.name).await;
+            match answer.map(|records| records.into_iter().filter(|(kind, _)| *kind != Type::Txt).collect()) {
+                Ok(records) if records == planned.wanted || planned.wanted.is_empty() => {
+                    section.ok("answer", format_args!("{server} has {}", show(&records)));
+                }
+                Ok(records) => {
+                    let link = section.broken("answer", format_args!("{server} has {}", show(&records)));
+                    link.because(Reason::Pending)
+                        .fix("that replica lags, or has another config: run `nameplate doctor`");
+                }
+                Err(cause) => _ = section.told(State::Broken, "answer", Reason::ZoneUnavailable, &cause),
+            }
+        }
+    }
+
+    async fn remote_answer(&mut self, section: &mut Section, zone: &str, planned: &Move, told: &Told) {
+        let has = format!("the server has {}", show(&planned.current));
+        let cause = planned.cause.as_deref().unwrap_or_default();
+        match planned.action {
+            Action::Keep if planned.wanted.is_empty() => _ = section.note("answer", has),
+            Action::Keep => section.ok("answer", format_args!("{has}, under our marker")),
+            Action::Delete => _ = section.note("answer", format_args!("{has}, which go after deletion.grace")),
+            Action::Hold => {
+                let link = section.warn("answer", format_args!("the name's deletion is held, because {cause}"));
+                link.fix.clone_from(&planned.fix);
+            }
+            Action::Block if planned.reason == Some(Reason::Refused) => {
+                section.told(State::Broken, "answer", Reason::Refused, cause);
+            }
+            Action::Block => {
+                let link = section.broken("answer", format_args!("{has}: {cause}")).because(Reason::ForeignRecord);
+                link.fix.clone_from(&planned.fix);
+            }
+            Action::Unknown => {
+                let cause = cause.split("; ").next().unwrap_or_default();
+                section
+                    .unchecked("answer", format_args!("the zone cannot be read from here: {cause}"))
+                    .fix(self.inspector.in_a_pod());
+                if !planned.name.is_wildcard() {
+                    let found = query::resolve(&format!("{}.", planned.name)).await;
+                    let found = if found.is_empty() { "no address".into() } else { some_of(found, " ") };
+                    section.note("resolver", format_args!("this machine's resolver gives {found}"));
+                }
+            }
+            Action::Create | Action::Change | Action::Adopt => {
+                let fix = match (self.leader().await, told.obstacle(zone, &planned.name)) {
+                    (Leader::None(cause), _) => {
+                        section.broken("leader", cause).because(Reason::Pending).fix("run `nameplate doctor`");
+                        None
+                    }
+                    (_, Some((reason, message))) => {
+                        section.told(State::Broken, "leader", *reason, message);
+                        None
+                    }
+                    _ => Some(
+                        "if this lasts, the records were changed by hand and are put right at the zone's next resync, \
+                         or the controller has another config: run `nameplate doctor`",
+                    ),
+                };
+                let why = if cause.is_empty() { String::new() } else { format!(": {cause}") };
+                section.broken("answer", format_args!("{has}{why}")).because(Reason::Pending).fix =
+                    fix.map(String::from);
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! `plan`: every name of every zone, against live DNS.
+
+use std::collections::BTreeSet;
+
+use futures::future::join_all;
+use nameplate_intent::Fqdn;
+use serde::Serialize;
+
+use super::{Action, Error, Inspector, Move, Reading, reader::describe, rehearsal::Rehearsal};
+use crate::{
+    index::ZoneState,
+    object::Id,
+    status::{Problem, Reason},
+};
+
+/// What a controller with this config would do now.
+#[derive(Clone, Debug, Serialize)]
+pub struct Plan {
+    /// The zones, in the config's order.
+    pub zones: Vec<ZonePlan>,
+    /// What objects ask for that reaches no zone.
+    pub unpublished: Vec<Unpublished>,
+}
+
+/// What it would do in one zone.
+#[derive(Clone, Debug, Serialize)]
+pub struct ZonePlan {
+    /// The zone's id.
+    pub id: String,
+    /// Its name.
+    pub name: Fqdn,
+    /// Where its records go, for people.
+    pub provider: String,
+    /// How its records were found.
+    pub reading: Reading,
+    /// Why it could not be read as the controller reads it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// The names that are wanted or ours, by action and then by name.
+    pub names: Vec<Move>,
+}
+
+/// Something that an object asks for in vain.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Unpublished {
+    /// The object's kind, namespace and name.
+    pub object: String,
+    /// What its condition or an Event would say.
+    #[serde(flatten)]
+    pub problem: Problem,
+}
+
+impl Plan {
+    /// Whether every name could be read.
+    pub fn is_complete(&self) -> bool {
+        self.zones.iter().all(|zone| zone.reading != Reading::Unreadable) && !self.has(Action::Unknown)
+    }
+
+    /// Whether something would stay undone until a person acts.
+    pub fn needs_attention(&self) -> bool {
+        let lasts = |reason: Reason| !reason.is_passing() && reason != Reason::NameSkipped;
+        self.has(Action::Hold) || self.has(Action::Block) || self.unpublished.iter().any(|it| lasts(it.problem.reason))
+    }
+
+    fn has(&self, action: Action) -> bool {
+        self.zones.iter().flat_map(|zone| &zone.names).any(|name| name.action == action)
+    }
+}
+
+impl Inspector {
+    /// Works out what a controller with this config would do now. It needs no release.
+    pub async fn plan(&self) -> Result<Plan, Error> {
+        let index = self.index().await.map_err(|unlisted| unlisted.error)?;
+        let mut zones = join_all(index.zones.iter().map(|zone| self.plan_zone(zone))).await;
+
+        let of = |id: &Id, problem| Unpublished { object: id.to_string(), problem };
+        let mut unpublished = BTreeSet::new();
+        for id in index.objects().ids() {
+            let report = index.report(&id);
+            let skipped = report.remarks.into_iter().filter(|remark| remark.reason == Reason::NameSkipped);
+            let problems = report.problems.into_iter().filter(|problem| problem.reason != Reason::Pending);
+            unpublished.extend(problems.chain(skipped).map(|problem| of(&id, problem)));
+        }
+        for zone in &mut zones {
+            for planned in &zone.names {
+                unpublished.extend(planned.losers.iter().map(|(id, loss)| of(id, loss.problem(&planned.name))));
+            }
+            zone.names.retain(|planned| !planned.is_idle());
+            zone.names.sort_by(|a, b| (a.action, &a.name).cmp(&(b.action, &b.name)));
+        }
+        Ok(Plan { zones, unpublished: unpublished.into_iter().collect() })
+    }
+
+    async fn plan_zone(&self, zone: &ZoneState) -> ZonePlan {
+        let mut names = BTreeSet::from_iter(zone.names());
+        let (reading, cause, names) = match Rehearsal::open(self, zone).await {
+            None => (Reading::Builtin, None, names.iter().map(|name| Move::builtin(zone, name)).collect()),
+            Some(Err(cause)) => (Reading::Unreadable, Some(cause), Vec::new()),
+            Some(Ok(mut rehearsal)) => {
+                rehearsal.reader.list().await;
+                names.extend(rehearsal.book.entries().map(|(name, _)| name.clone()));
+                names.extend(rehearsal.reader.listing.iter().flat_map(|listing| rehearsal.planner.owned(listing)));
+                let moves = rehearsal.moves(&self.config, zone, &Vec::from_iter(names)).await;
+                (rehearsal.reader.reading, rehearsal.reader.cause, moves)
+            }
+        };
+        let zone = &zone.config;
+        ZonePlan { id: zone.id().into(), name: zone.name.clone(), provider: describe(zone), reading, cause, names }
+    }
+}

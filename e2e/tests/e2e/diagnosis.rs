@@ -1,0 +1,86 @@
+//! Telling people why: the condition, Events, the readiness gate, the commands for people, and monitoring.
+
+mod doctor;
+mod explain;
+mod gate;
+mod plan;
+mod status;
+
+use nameplate_e2e::{servers::NameServer, servers::Server, *};
+
+const ZONE: &str = "example.com";
+const HOSTNAME: &str = "pod.beta.kubernetes.io/hostname";
+const SUBDOMAIN: &str = "pod.beta.kubernetes.io/subdomain";
+const EXTERNAL: &str = "dns.alpha.kubernetes.io/external";
+const INTERNAL: &str = "dns.alpha.kubernetes.io/internal";
+const PUBLISHED: &str = "nameplate.dev/Published";
+
+/// A LoadBalancer Service at `address` that asks for `names`.
+fn balancer(name: &str, names: &str, address: &str) -> Object {
+    let spec = json!({"type": "LoadBalancer", "allocateLoadBalancerNodePorts": false, "ports": [{"port": 80}]});
+    let ingress = if address.is_empty() { json!([]) } else { json!([{"ip": address}]) };
+    Object::new("Service", name)
+        .annotate(EXTERNAL, names)
+        .set("/spec", spec)
+        .set("/status/loadBalancer/ingress", ingress)
+}
+
+/// A config with one zone on `bind`, whose id is `corp`.
+fn config(bind: &NameServer, more: &str) -> String {
+    format!("owner: test\nzones: [{}]\n", bind.zone(ZONE, &format!("id: corp, {more}")))
+}
+
+/// The same config as a laptop has it: the key file is not there.
+fn without_key(config: &str, bind: &NameServer) -> String {
+    config.replace(bind.key_file().to_str().unwrap(), "/etc/nameplate/secrets/tsig/key")
+}
+
+/// Values that install the chart with that config, and its key.
+fn values(cluster: &Cluster, bind: &NameServer, more: &str) -> String {
+    let key = std::fs::read_to_string(bind.key_file()).unwrap();
+    cluster.release().put([Object::new("Secret", "tsig").set("/stringData/key", key)]);
+    let config: Value = serde_saphyr::from_str(&without_key(&config(bind, more), bind)).unwrap();
+    json!({"config": config, "secrets": ["tsig"], "controller": {"replicas": 1}, "webhook": {"replicas": 1}})
+        .to_string()
+}
+
+#[track_caller]
+fn await_reason(kube: &Kube, object: &str, reason: &str) -> Value {
+    let read = || Kube::condition(&kube.get(object), PUBLISHED).cloned().unwrap_or_default();
+    eventually(&format!("{object} to be {reason}"), read, |condition| condition["reason"] == reason)
+}
+
+/// The links of a diagnosis in JSON, each as `STATE STEP REASON MESSAGE FIX`.
+fn links(output: &Output) -> Vec<String> {
+    let diagnosis: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("no diagnosis: {output:?}"));
+    let links = diagnosis["sections"].as_array().unwrap().iter().flat_map(|it| it["links"].as_array().unwrap());
+    let fields = ["state", "step", "reason", "message", "fix"];
+    links.map(|link| fields.map(|field| link[field].as_str().unwrap_or("-")).join(" ")).collect()
+}
+
+/// Whether a link starts with the first of `words` and has the others.
+fn is_like(link: &str, words: &[&str]) -> bool {
+    link.starts_with(words[0]) && words.iter().all(|word| link.contains(word))
+}
+
+#[track_caller]
+fn assert_link(output: &Output, words: &[&str]) {
+    let links = links(output);
+    assert!(links.iter().any(|link| is_like(link, words)), "no link is like {words:?}: {links:#?}");
+}
+
+/// Asserts the first broken link, from its step on, and that it comes with a fix and the exit status 1.
+#[track_caller]
+fn assert_broken(output: &Output, words: &[&str]) {
+    let links = links(output);
+    let first = links.iter().find_map(|link| link.strip_prefix("broken "));
+    assert!(first.is_some_and(|link| is_like(link, words) && !link.ends_with(" -")), "wanted {words:?}: {links:#?}");
+    assert_eq!(output.code, Some(1), "{output:?}");
+}
+
+#[track_caller]
+fn assert_sound(output: &Output) {
+    let links = links(output);
+    assert!(!links.iter().any(|link| link.starts_with("broken")), "{links:#?}");
+    output.ok();
+}

@@ -1,0 +1,65 @@
+//! `nameplate doctor`
+
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use nameplate_controller::inspect::{Area, State};
+use nameplate_intent::Label;
+
+use crate::{
+    inspection::{DnsFlag, Flags, Namespace, tally},
+    terminal::count,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  nameplate doctor                              Check everything
+  nameplate doctor --only nodes                 Why does kubectl exec fail with \"no such host\"?
+  kubectl -n nameplate-system exec deploy/nameplate-controller -- nameplate doctor --only zones
+                                                With the controller's keys and network
+
+Exit status: 0 if no check fails, 1 if one does, 2 on an error.";
+
+/// Check that a release works
+///
+/// It changes nothing: the webhook is tried by dry runs, and a zone's rights by a request that has no effect. What needs
+/// a right, a key or a route that you lack is skipped, and says so.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Doctor {
+    /// The areas to check, separated by commas [default: all]
+    #[arg(long, value_name = "AREAS", value_delimiter = ',', value_parser = area())]
+    only: Vec<Area>,
+
+    /// Where to make the dry runs [default: a namespace that the webhook covers]
+    #[arg(long, value_name = "NAMESPACE")]
+    probe_namespace: Option<Label>,
+
+    /// Fail on a warning too
+    #[arg(long)]
+    strict: bool,
+
+    #[command(flatten)]
+    flags: Flags,
+
+    #[command(flatten)]
+    builtin: DnsFlag,
+}
+
+fn area() -> impl TypedValueParser<Value = Area> {
+    let find = |name: String| Area::ALL.into_iter().find(|area| area.as_str() == name).ok_or("unknown area");
+    PossibleValuesParser::new(Area::ALL.map(Area::as_str)).try_map(find)
+}
+
+impl Doctor {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let inspector = self.flags.inspector(Namespace::OfRelease, self.builtin.dns).await?;
+        let areas = if self.only.is_empty() { &Area::ALL[..] } else { &self.only };
+        let diagnosis = inspector.doctor(areas, self.probe_namespace.as_ref().map(Label::as_str)).await?;
+        let [passed, skipped, warnings, failed] =
+            [State::Ok, State::Unchecked, State::Warning, State::Broken].map(|state| tally(&diagnosis, state));
+        let summary = format!("{passed} passed, {failed} failed, {skipped} skipped, {}.\n", count(warnings, "warning"));
+        self.flags.print_diagnosis(&diagnosis, &summary)?;
+        Ok(if failed > 0 || (self.strict && warnings > 0) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}

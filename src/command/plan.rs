@@ -1,0 +1,130 @@
+//! `nameplate plan`
+
+use std::{fmt::Write, process::ExitCode};
+
+use anstyle::Style;
+use nameplate_controller::{
+    inspect::{self, Action, Move, Reading, ZonePlan},
+    record::Records,
+};
+
+use crate::{
+    inspection::{Flags, Namespace},
+    terminal::{BAD, DIM, DOUBT, GOOD, STRONG, columns, count, escaped},
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  nameplate plan --config nameplate.yaml -n nameplate-system    Before the install, or before a change of config
+  nameplate plan --all                                          Every name of the installed release
+  nameplate plan -o json | jq '.zones[].names[] | select(.action == \"adopt\")'
+
+Exit status: 0 if everything can go ahead, 1 if something is blocked, held or cannot be published, 2 if a zone cannot be
+read from here or on an error.";
+
+/// Each action's verb, its place in the summary, and its style.
+const ACTIONS: [(Action, &str, &str, Style); 8] = [
+    (Action::Create, "create", "to create", GOOD),
+    (Action::Change, "change", "to change", DOUBT),
+    (Action::Adopt, "adopt", "to adopt", DOUBT),
+    (Action::Delete, "delete", "to delete", BAD),
+    (Action::Hold, "hold", "held", DOUBT),
+    (Action::Block, "block", "blocked", BAD),
+    (Action::Unknown, "unknown", "unknown", DIM),
+    (Action::Keep, "keep", "unchanged", DIM),
+];
+
+/// Show what would be created, changed, adopted, deleted, held or blocked
+///
+/// Compares what the cluster wants with live DNS, as a controller with this config would. It writes nothing, and needs
+/// no release.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Plan {
+    /// List the unchanged names too; JSON always has them
+    #[arg(long)]
+    all: bool,
+
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Plan {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let plan = self.flags.inspector(Namespace::OfRelease, None).await?.plan().await?;
+        self.flags.print(&plan, || text(&plan, self.all))?;
+        Ok(if plan.is_complete() { u8::from(plan.needs_attention()) } else { 2 }.into())
+    }
+}
+
+fn text(plan: &inspect::Plan, all: bool) -> String {
+    let mut text: String = plan.zones.iter().map(|planned| zone(planned, all)).collect();
+    if !plan.unpublished.is_empty() {
+        let rows = plan
+            .unpublished
+            .iter()
+            .map(|it| [it.object.clone(), it.problem.reason.to_string(), it.problem.message.to_string()]);
+        let _ =
+            writeln!(text, "{STRONG}Not published{STRONG:#}\n  {}\n", columns(&rows.collect::<Vec<_>>()).join("\n  "));
+    }
+    let remote = plan.zones.iter().filter(|zone| zone.reading != Reading::Builtin).flat_map(|zone| &zone.names);
+    let counts = ACTIONS.iter().filter_map(|(action, _, words, _)| {
+        let number = remote.clone().filter(|name| name.action == *action).count();
+        (number > 0).then(|| format!("{number} {words}"))
+    });
+    let counts = counts.collect::<Vec<_>>().join(", ");
+    let counts = if counts.is_empty() { "nothing to write" } else { &counts };
+    let _ = writeln!(text, "Plan: {counts}.{}", if plan.is_complete() { "" } else { " It is incomplete." });
+    text
+}
+
+fn zone(zone: &ZonePlan, all: bool) -> String {
+    let title = if zone.id == zone.name.as_str() { zone.id.clone() } else { format!("{}, {}", zone.id, zone.name) };
+    let mut text = format!("{STRONG}Zone {title}{STRONG:#} ({})\n", escaped(&zone.provider));
+    let cause = escaped(zone.cause.as_deref().unwrap_or_default());
+    let _ = match zone.reading {
+        Reading::Builtin => writeln!(text, "  {} answered from memory", count(zone.names.len(), "name")),
+        Reading::Listed => Ok(()),
+        Reading::ByName => {
+            writeln!(text, "  It cannot be listed, so only names that are wanted or in the ledger were read.")
+        }
+        Reading::Unsigned => {
+            writeln!(text, "  {DOUBT}Read by unsigned queries{DOUBT:#}, which may reach another view, as {cause}")
+        }
+        Reading::Unreadable => writeln!(text, "  {BAD}It cannot be read from here:{BAD:#} {cause}"),
+    };
+    let shown: Vec<_> = zone.names.iter().filter(|name| all || name.action != Action::Keep).collect();
+    if shown.is_empty() && !matches!(zone.reading, Reading::Builtin | Reading::Unreadable) {
+        text.push_str("  No changes\n");
+    }
+    let width = shown.iter().map(|name| name.name.as_str().len()).max().unwrap_or(0);
+    for name in shown {
+        let (_, verb, _, style) = ACTIONS.iter().find(|(action, ..)| *action == name.action).unwrap_or(&ACTIONS[0]);
+        let mut lead = format!("  {style}{verb:7}{style:#}  {:width$}  ", name.name.as_str());
+        for line in details(name, zone.reading) {
+            let _ = writeln!(text, "{lead}{}", escaped(&line));
+            lead = " ".repeat(width + 13);
+        }
+    }
+    text + "\n"
+}
+
+fn details(name: &Move, reading: Reading) -> Vec<String> {
+    let mut lines = match name.action {
+        Action::Create | Action::Keep | Action::Unknown => vec![whole(&name.wanted)],
+        Action::Change | Action::Adopt => vec![whole(&name.wanted), format!("overwrites {}", whole(&name.current))],
+        Action::Hold if reading == Reading::Unreadable => Vec::new(),
+        Action::Delete | Action::Hold => vec![whole(&name.current)],
+        Action::Block if name.current.is_empty() => vec![format!("wants {}", whole(&name.wanted))],
+        Action::Block => vec![format!("wants {}", whole(&name.wanted)), format!("has {}", whole(&name.current))],
+    };
+    // Where the zone is the cause, it has been told once.
+    lines.extend(name.cause.clone().filter(|_| (name.action, reading) != (Action::Unknown, Reading::Unreadable)));
+    lines.extend(name.fix.iter().map(|fix| format!("fix: {fix}")));
+    lines
+}
+
+/// Every value, since these may be the last copy of what is overwritten.
+fn whole(records: &Records) -> String {
+    inspect::show(records, usize::MAX)
+}
