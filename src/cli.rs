@@ -9,6 +9,8 @@ use crate::{command, config, logging};
 
 const EXAMPLES: &str = "\
 Examples:
+  nameplate explain shop.example.com           Say why a name does not resolve
+  nameplate doctor                             Check that a release works
   nameplate check deploy/                      Check manifests before they are applied
   nameplate schema > nameplate.schema.json     Let an editor complete the config
   nameplate webhook --tls-dir ./tls            Serve admission reviews with no cluster

@@ -1,9 +1,11 @@
 //! Tests that the files made from other files are current. `REGENERATE=1 cargo test generated` rewrites them.
 
+mod cli;
 mod values;
 
 use std::{env, fs, path::PathBuf};
 
+use nameplate_controller::status::Reason;
 use nameplate_intent::Config;
 use serde_json::Value;
 
@@ -51,4 +53,22 @@ fn the_values_reference_follows_the_chart() {
 fn the_chart_has_the_binarys_version() {
     let chart: Value = serde_saphyr::from_str(&read("charts/nameplate/Chart.yaml")).unwrap();
     assert_eq!([&chart["version"], &chart["appVersion"]], [env!("CARGO_PKG_VERSION"); 2]);
+}
+
+#[test]
+fn the_cli_reference_follows_the_help() {
+    assert_current("docs/cli.md", &cli::reference());
+}
+
+#[test]
+fn every_reason_and_alert_has_its_cure() {
+    let page = read("docs/troubleshooting.md");
+    let alerts = read("charts/nameplate/files/alerts.yaml");
+    let alerts: Vec<_> = alerts.lines().filter_map(|line| line.trim().strip_prefix("- alert: ")).collect();
+    assert!(!alerts.is_empty());
+    for name in Reason::ALL.map(|reason| reason.to_string()).iter().map(String::as_str).chain(alerts) {
+        let row = page.lines().find_map(|line| line.strip_prefix(&format!("| `{name}` |")));
+        let filled = row.map(|row| row.split('|').filter(|cell| !cell.trim().is_empty()).count());
+        assert_eq!(filled, Some(2), "docs/troubleshooting.md needs a row with the meaning and the cure of {name}");
+    }
 }

@@ -228,6 +228,30 @@ serviceMonitor:
   # How often to scrape. Empty is Prometheus' default.
   interval: ""
 
+prometheusRule:
+  # Whether to give the Prometheus Operator the alerts. They need both parts scraped, as by `serviceMonitor`.
+  enabled: false
+  # More labels, by which your Prometheus selects it.
+  labels: {}
+  # More labels for every alert, such as the team to route it to.
+  alertLabels: {}
+  # Names of alerts to leave out.
+  disabled: []
+
+grafanaDashboard:
+  # Whether to put the dashboard in a ConfigMap, for the sidecar of Grafana's chart.
+  enabled: false
+  # The labels by which that sidecar finds it.
+  labels: {grafana_dashboard: "1"}
+  # Its annotations, such as the one that names a folder.
+  annotations: {}
+
+test:
+  # Whether the chart has the hooks that `helm test` runs.
+  enabled: true
+  # A namespace that admission sees, for the test's dry run. Empty is `default`, or `kube-public` for a release there.
+  namespace: ""
+
 networkPolicy:
   # Whether to close the pods to all but the ports and peers below. Outgoing traffic is not limited.
   enabled: false

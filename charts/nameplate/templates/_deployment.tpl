@@ -70,9 +70,7 @@ spec:
         {{- toYaml $.Values.podSecurityContext | nindent 8 }}
       containers:
         - name: {{ $container }}
-          {{- /* A tag of digits alone reaches the template as a number. */}}
-          {{- $tag := ternary $image.tag (int64 $image.tag) (kindIs "string" $image.tag) | default $.Chart.AppVersion }}
-          image: "{{ $image.repository }}:{{ $tag }}{{ with $image.digest }}@{{ . }}{{ end }}"
+          image: {{ include "nameplate.image" $ | quote }}
           imagePullPolicy: {{ $image.pullPolicy }}
           args:
             - {{ $name }}

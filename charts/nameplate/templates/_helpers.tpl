@@ -75,3 +75,10 @@ controller{{ if .Values.webhook.enabled }} webhook{{ end }}
 {{- end -}}
 {{ $sources | uniq | join " " }}
 {{- end }}
+
+{{- define "nameplate.image" -}}
+{{- $image := .Values.image -}}
+{{- /* A tag of digits alone reaches the template as a number. */ -}}
+{{- $tag := ternary $image.tag (int64 $image.tag) (kindIs "string" $image.tag) | default .Chart.AppVersion -}}
+{{ $image.repository }}:{{ $tag }}{{ with $image.digest }}@{{ . }}{{ end }}
+{{- end }}

@@ -3,6 +3,7 @@
 mod doctor;
 mod explain;
 mod gate;
+mod monitoring;
 mod plan;
 mod status;
 

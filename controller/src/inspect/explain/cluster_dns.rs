@@ -10,6 +10,7 @@ use crate::{
     inspect::{
         Section, State,
         fetch::{self, items, pairs, text},
+        leader::Leader,
         query, some_of,
     },
     object::{CONDITION, Endpoint, Key, Shape},
@@ -38,6 +39,9 @@ impl Tracer<'_> {
             section.ok("ready", "the Service lists the pod as ready");
         } else if awaits_gate {
             section.note("ready", "the pod waits for its readiness gate, and cluster DNS for the pod");
+            if let Leader::None(cause) = self.inspector.leader().await {
+                section.broken("leader", cause).because(Reason::Pending).fix("run `nameplate doctor`");
+            }
         } else {
             let message = format_args!("the pod is not ready, and Service {subdomain} publishes only ready pods");
             let fix = "see why with kubectl describe pod, or set publishNotReadyAddresses: true on the Service";

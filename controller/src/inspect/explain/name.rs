@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use nameplate_intent::{Config, Fqdn, Kind, Label, annotation};
+use nameplate_intent::{Config, Fqdn, Kind, Label, annotation, config::Source};
 use serde_json::Value;
 
 use super::{MOST, Tracer, status::Told};
 use crate::{
     inspect::{
-        Section,
+        Section, State,
         fetch::{self, Collection, pairs},
         some_of,
     },
@@ -56,7 +56,8 @@ impl Tracer<'_> {
         [section].into_iter().chain(rest).filter(|section| !section.links.is_empty()).collect()
     }
 
-    /// Completes a short name as a pod's search path in `home` would, or as a Node's name is completed.
+    /// Completes a short name as a pod's search path in `home` would, or in the one namespace that has such a
+    /// Service, or as a Node's name is completed.
     fn complete(&self, typed: &Fqdn, home: &str) -> Fqdn {
         let config = &self.inspector.config;
         let is_full = config
@@ -65,7 +66,18 @@ impl Tracer<'_> {
             .map(|zone| &zone.name)
             .chain([&config.cluster_domain])
             .any(|zone| typed.is_within(zone));
-        let in_cluster = [format!("{typed}.{home}.svc"), format!("{typed}.svc"), typed.to_string()];
+        let service = typed.as_str().rsplit('.').next();
+        let namesakes = self.index.objects().services.keys().filter(|key| Some(&*key.name) == service);
+        let elsewhere = match namesakes.collect::<Vec<_>>()[..] {
+            [only] => &only.namespace,
+            _ => home,
+        };
+        let in_cluster = [
+            format!("{typed}.{home}.svc"),
+            format!("{typed}.svc"),
+            typed.to_string(),
+            format!("{typed}.{elsewhere}.svc"),
+        ];
         let in_cluster =
             in_cluster.iter().filter_map(|labels| config.cluster_domain.child(labels).ok()).filter(|name| {
                 below_service(config, name).is_some_and(|(service, labels)| {
@@ -258,6 +270,9 @@ impl Tracer<'_> {
             .broken("annotation", "no pod, Service, Ingress or Node asks for this name")
             .because(Reason::NoEffect)
             .fix(fix);
+        if !self.inspector.config.has_source(Source::Ingress) {
+            section.note("annotation", "Ingresses are not read, because no zone lists the source ingress");
+        }
 
         let zones = self.inspector.config.zones.iter().enumerate().filter(|(_, zone)| name.is_within(&zone.name));
         let nearest = zones.clone().map(|(_, zone)| zone.name.as_str().len()).max();
@@ -266,7 +281,7 @@ impl Tracer<'_> {
             sections.push(self.in_zone(zone, name, None, &Told::default()).await);
         }
         if nearest.is_none() {
-            section.told(crate::inspect::State::Broken, "zone", Reason::NoZone, "no zone of the config contains it");
+            section.told(State::Broken, "zone", Reason::NoZone, "no zone of the config contains it");
         }
         sections
     }

@@ -38,6 +38,9 @@ impl Tracer<'_> {
         } else {
             self.checks(&mut section, &key.namespace, &derived, only);
         }
+        if kind == Kind::Service && section.links.is_empty() {
+            section.note("annotation", "it has none that Nameplate reads, so it has only its names below svc");
+        }
 
         // A name that was asked for in a list does not depend on a headless Service.
         let is_listed = only
@@ -46,6 +49,14 @@ impl Tracer<'_> {
         match kind {
             Kind::Pod if has_ended(&mut section, object) => return vec![section],
             Kind::Pod if has_field_name && !is_listed => names = self.member(&mut section, object, &derived).await,
+            Kind::Pod
+                if derived.intent.internal.is_empty() && derived.intent.external.is_empty() && !section.is_broken() =>
+            {
+                let link =
+                    section.broken("subdomain", "the pod has no DNS name, which takes a hostname and a subdomain");
+                link.because(Reason::NoEffect)
+                    .fix(format_args!("set {} to the name of a headless Service", annotation::SUBDOMAIN));
+            }
             Kind::Service if !is_listed => names = self.service(&mut section, &key, object).await,
             Kind::Endpoints => names = self.endpoints(&mut section, &key, object, &derived),
             Kind::Ingress => self.hosts(&mut section, &key, &derived, only),

@@ -86,9 +86,12 @@ impl Tracer<'_> {
         }
     }
 
-    async fn builtin_answer(&self, section: &mut Section, planned: &Move) {
+    async fn builtin_answer(&mut self, section: &mut Section, planned: &Move) {
         let servers = self.inspector.builtin_servers().await;
         if servers.is_empty() {
+            if let Leader::None(cause) = self.leader().await {
+                section.warn("leader", format_args!("{cause}, so perhaps none runs")).fix("run `nameplate doctor`");
+            }
             let fix = format!("pass --dns with a forwarded port, or {}", self.inspector.in_a_pod());
             section.unchecked("answer", "the built-in server is not asked from outside the cluster").fix(fix);
         }

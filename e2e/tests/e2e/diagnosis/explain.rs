@@ -33,6 +33,7 @@ fn finds_the_broken_link_of_a_name_in_cluster_dns() {
         unstamped("invalid", "db", "10.0.0.7").annotate(HOSTNAME, "DB_0\u{1b}[2J"),
         Object::pod("typo").annotate("pod.beta.kubernetes.io/hostnmae", "a"),
         Object::pod("bare"),
+        Object::pod("half").annotate(HOSTNAME, "half"),
         member("done", "db", "10.0.0.8").set("/status/phase", "Succeeded"),
     ]);
     for (pod, reason) in [("good", "Published"), ("old", "Published"), ("unready", "NotReady")] {
@@ -70,6 +71,7 @@ fn finds_the_broken_link_of_a_name_in_cluster_dns() {
         ("pod/invalid", &["checks Invalid", "DB_0"]),
         ("pod/typo", &["checks NoEffect", "try pod.beta.kubernetes.io/hostname"]),
         ("pod/bare", &["annotation NoEffect", "no annotation"]),
+        ("pod/half", &["subdomain NoEffect", SUBDOMAIN]),
         ("pod/done", &["pod NoAddress", "has finished"]),
         ("god.db", &["annotation", "hostname god", "good"]),
         ("_sql._tcp.db", &["port", "_http._tcp"]),
@@ -233,6 +235,7 @@ fn helps_an_author_who_may_read_only_their_namespace_and_runs_as_a_kubectl_plugi
 
     let folder = scratch("author");
     let mut kubeconfig = shop.kubectl("config view --raw -o json").json();
+    kubeconfig["contexts"][0]["context"]["namespace"] = json!("shop");
     kubeconfig["users"][0]["user"] = json!({"token": shop.kubectl("create token default").ok().trim()});
     std::fs::write(folder.join("config"), kubeconfig.to_string()).unwrap();
     symlink(std::env::var("NAMEPLATE_BIN").unwrap(), folder.join("kubectl-nameplate")).unwrap();

@@ -22,7 +22,7 @@ fn a_gated_pod_with_a_headless_name_does_not_wait_for_itself() {
     let name = format!("{}.web.{}.svc.cluster.local", pod["spec"]["hostname"].as_str().unwrap(), cluster.namespace());
     dns::await_values(CLUSTER_DNS, &name, RecordType::A, &[pod["status"]["podIP"].as_str().unwrap()]);
 
-    let output = cluster.nameplate("explain deploy/web -o json");
+    let output = cluster.nameplate(format!("explain deploy/web -n {} -o json", cluster.namespace()));
     assert_sound(&output);
     assert!(output.stderr.contains(RELEASE_NAMESPACE), "{output:?}");
     let inside = cluster.release().exec("deploy/nameplate-controller", format!("nameplate explain {name} -o json"));
