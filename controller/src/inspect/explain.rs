@@ -12,7 +12,7 @@ mod zone;
 
 use std::collections::HashMap;
 
-use nameplate_intent::Kind;
+use nameplate_intent::{Fqdn, Intent, Kind};
 use serde_json::Value;
 
 use super::{
@@ -35,6 +35,12 @@ struct Tracer<'a> {
     /// The remote zones that have been opened, by their place in the config.
     zones: HashMap<usize, Result<Rehearsal, String>>,
     leader: Option<Leader>,
+}
+
+/// The names in an object's lists, ours and external-dns's.
+fn listed(intent: &Intent) -> impl Iterator<Item = &Fqdn> {
+    let theirs = intent.external_dns.iter().flat_map(|asked| asked.hostnames.iter().chain(&asked.internal_hostnames));
+    intent.internal.iter().chain(&intent.external).chain(theirs)
 }
 
 impl Inspector {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use nameplate_intent::{Config, Fqdn, Kind, Label, annotation, config::Source};
 use serde_json::Value;
 
-use super::{MOST, Tracer, status::Told};
+use super::{MOST, Tracer, listed, status::Told};
 use crate::{
     inspect::{
         Section, State,
@@ -225,7 +225,7 @@ impl Tracer<'_> {
         let objects = self.index.objects();
         let asks = |id: &Id| {
             objects.get(id).and_then(|(_, asked)| asked).is_some_and(|asked| {
-                asked.intent.internal.iter().chain(&asked.intent.external).any(|listed| listed == name)
+                listed(&asked.intent).any(|listed| listed == name)
                     || asked.withheld.iter().filter_map(|found| found.value.as_ref()).any(|value| mentions(value, name))
             })
         };

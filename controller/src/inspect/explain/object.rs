@@ -6,10 +6,10 @@ use nameplate_intent::{
 };
 use serde_json::Value;
 
-use super::{MOST, Tracer, status::Told};
+use super::{MOST, Tracer, listed, status::Told};
 use crate::{
     inspect::{
-        Section, State,
+        Link, Section, State,
         fetch::{self, pairs, text},
     },
     object::{self as kept, Id, Key},
@@ -22,7 +22,8 @@ pub fn title(kind: Kind, object: &Value) -> String {
 
 pub fn finding(section: &mut Section, state: State, finding: &Finding) {
     let message = format!("{}: {} [{}]", finding.field, finding.problem(), finding.check);
-    section.add(state, "checks", message).because(Reason::of(finding)).fix(&finding.fix);
+    let step = if finding.is_unrouted() { "zone" } else { "checks" };
+    section.add(state, step, message).because(Reason::of(finding)).fix(&finding.fix);
 }
 
 impl Tracer<'_> {
@@ -43,15 +44,12 @@ impl Tracer<'_> {
         }
 
         // A name that was asked for in a list does not depend on a headless Service.
-        let is_listed = only
-            .is_some_and(|name| derived.intent.internal.iter().chain(&derived.intent.external).any(|it| it == name));
+        let is_listed = only.is_some_and(|name| listed(&derived.intent).any(|it| it == name));
         let mut names = Vec::new();
         match kind {
             Kind::Pod if has_ended(&mut section, object) => return vec![section],
             Kind::Pod if has_field_name && !is_listed => names = self.member(&mut section, object, &derived).await,
-            Kind::Pod
-                if derived.intent.internal.is_empty() && derived.intent.external.is_empty() && !section.is_broken() =>
-            {
+            Kind::Pod if listed(&derived.intent).next().is_none() && !section.is_broken() => {
                 let link =
                     section.broken("subdomain", "the pod has no DNS name, which takes a hostname and a subdomain");
                 link.because(Reason::NoEffect)
@@ -89,7 +87,11 @@ impl Tracer<'_> {
 
     pub(super) fn derive(&self, kind: Kind, object: &Value) -> Derived {
         let read = Object::parse(kind, &object.to_string());
-        read.map(|object| nameplate_intent::derive(&self.inspector.config, &object)).unwrap_or_default()
+        let mut derived =
+            read.map(|object| nameplate_intent::derive(&self.inspector.config, &object)).unwrap_or_default();
+        // The default config's zones say nothing of the release's.
+        derived.findings.retain(|found| self.inspector.config_unread.is_none() || !found.is_unrouted());
+        derived
     }
 
     /// Lists our annotations in the metadata below `pointer`, and says whether there are any.
@@ -105,10 +107,13 @@ impl Tracer<'_> {
 
     pub(super) fn checks(&self, section: &mut Section, namespace: &str, derived: &Derived, only: Option<&Fqdn>) {
         let Derived { intent, findings, .. } = derived;
-        let listed = || intent.internal.iter().chain(&intent.external);
-        let has_names = intent.subdomain.is_some() || intent.map.is_some() || listed().next().is_some();
-        let is_spared = only.is_some_and(|name| listed().any(|listed| listed == name));
+        let has_names = intent.subdomain.is_some() || intent.map.is_some() || listed(intent).next().is_some();
+        let is_claimed = |name: &Fqdn| self.index.zones.iter().any(|zone| zone.claims(name).next().is_some());
         for found in findings.iter().take(MOST) {
+            // A fault in one entry of a list leaves the others alone.
+            let is_spared = only.is_some_and(|name| {
+                is_claimed(name) || (!found.is_unrouted() && listed(intent).any(|listed| listed == name))
+            });
             let is_cause = found.withheld || (found.check == Check::NoEffect && !has_names);
             finding(section, if is_cause && !is_spared { State::Broken } else { State::Warning }, found);
         }
@@ -163,7 +168,11 @@ impl Tracer<'_> {
                 Reason::NoZone | Reason::NameSkipped | Reason::Refused => State::Broken,
                 _ => continue,
             };
-            if section.links.iter().all(|link| link.message != *problem.message) {
+            let is_told = |link: &Link| {
+                let words = link.message.rsplit_once(" [").map_or(&*link.message, |(words, _)| words);
+                link.step == "zone" && problem.message.starts_with(words)
+            };
+            if !section.links.iter().any(is_told) {
                 section.told(state, "zone", problem.reason, &problem.message);
             }
         }

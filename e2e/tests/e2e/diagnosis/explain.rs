@@ -148,8 +148,7 @@ fn follows_workloads_and_hand_written_endpoints() {
 fn finds_the_broken_link_of_a_name_in_a_remote_zone() {
     let (plane, bind) = (Plane::new(), NameServer::bind(&[ZONE]).start());
     bind.set("foreign.example.com", 60, "A", &["198.51.100.1"]);
-    let policies =
-        "policies: [{namespaces: [audited], mode: audit}, {namespaces: [fenced], allowedNames: [f.example.com]}]";
+    let policies = "externalDnsAnnotations: true\npolicies: [{namespaces: [audited], mode: audit}, {namespaces: [fenced], allowedNames: [f.example.com]}]";
     let config = config(&bind, "sources: [annotations, ingress, nodes], ingressClasses: [public]") + policies;
     let mut controller = Controller::run(&plane, &config);
     let ingress = |name: &str, class: &str| {
@@ -167,10 +166,13 @@ fn finds_the_broken_link_of_a_name_in_a_remote_zone() {
         balancer("typo", "", "192.0.2.13").annotate("dns.alpha.kubernetes.io/extrenal", "typo.example.com"),
         Object::pod("podnet").annotate(INTERNAL, "podnet.example.com").running("node-1", &["10.0.0.1"]),
         ingress("www", "public"),
+        balancer("theirs", "", "192.0.2.18")
+            .annotate("external-dns.alpha.kubernetes.io/hostname", "theirs.example.com"),
         ingress("private", "private"),
     ]);
     await_reason(&plane, "service/shop", "Published");
     await_reason(&plane, "service/foreign", "ForeignRecord");
+    await_reason(&plane, "service/theirs", "Published");
     bind.await_values("www.example.com", "A", &["192.0.2.20"]);
     bind.await_values("node-1.example.com", "A", &["192.0.2.1"]);
     plane.create_namespace("late").put([balancer("late", "shop.example.com", "192.0.2.14")]);
@@ -178,7 +180,15 @@ fn finds_the_broken_link_of_a_name_in_a_remote_zone() {
     plane.create_namespace("fenced").put([balancer("fenced", "fenced.example.com", "192.0.2.16")]);
 
     let explain = |controller: &Controller, target: &str| controller.cli(["explain", target, "-o", "json"]);
-    for target in ["svc/shop", "a.b.apps.example.com", "ing/www", "WWW.example.com.", "node/node-1", "node-1"] {
+    for target in [
+        "svc/shop",
+        "a.b.apps.example.com",
+        "ing/www",
+        "theirs.example.com",
+        "WWW.example.com.",
+        "node/node-1",
+        "node-1",
+    ] {
         let output = explain(&controller, target);
         assert_sound(&output);
         assert_link(&output, &["ok answer", "under our marker"]);
