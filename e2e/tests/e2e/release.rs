@@ -16,7 +16,7 @@ const CONFIGURATION_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "Validat
 const SECRET: &str = "secret/nameplate-webhook-tls";
 
 fn template(values: &str) -> Output {
-    let args = ["template", RELEASE, &chart(), "--namespace", RELEASE_NAMESPACE, "--values=-"];
+    let args = ["template", RELEASE, &chart(), "--namespace", RELEASE_NAMESPACE, "--skip-tests", "--values=-"];
     Command::new("helm").args(args).stdin(values).run()
 }
 
