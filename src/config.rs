@@ -71,6 +71,9 @@ mod tests {
             include_str!("../docs/configuration.md"),
             include_str!("../docs/from-dns-controller.md"),
             include_str!("../docs/from-external-dns.md"),
+            include_str!("../docs/nodes.md"),
+            include_str!("../docs/publishing.md"),
+            include_str!("../docs/records.md"),
         ] {
             let example = page.split("```").find_map(|block| block.strip_prefix("yaml")).unwrap();
             assert!(parse(example).unwrap().zones.iter().any(|zone| !zone.is_builtin()));
