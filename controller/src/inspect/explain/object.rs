@@ -13,7 +13,7 @@ use crate::{
         fetch::{self, pairs, text},
     },
     object::{self as kept, Id, Key},
-    status::Reason,
+    status::{Reason, Report},
 };
 
 pub fn title(kind: Kind, object: &Value) -> String {
@@ -160,7 +160,7 @@ impl Tracer<'_> {
         only: Option<&Fqdn>,
     ) -> Vec<Section> {
         names.extend_from_slice(self.index.claimed(id));
-        let report = self.index.report(id);
+        let report = if self.limit.is_none() { self.index.report(id) } else { Report::default() };
         let is_about = |message: &str| only.is_none_or(|name| message.starts_with(name.as_str()));
         for problem in report.problems.iter().chain(&report.remarks).filter(|it| is_about(&it.message)).take(MOST) {
             let state = match problem.reason {

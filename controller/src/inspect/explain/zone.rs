@@ -8,12 +8,22 @@ use crate::{
         Action, Move, Reading, Section, State, leader::Leader, query, reader::describe, rehearsal::Rehearsal, some_of,
     },
     object::Id,
-    record::{Records, Type},
+    record::{Records, Srv, Type, Value},
     status::Reason,
 };
 
 fn show(records: &Records) -> String {
     crate::inspect::show(records, 8)
+}
+
+/// The built-in server shares out the weights of SRV records as it answers.
+fn unweighted(records: &Records) -> Records {
+    let level = |value| if let Value::Srv(srv) = value { Value::Srv(Srv { weight: 0, ..srv }) } else { value };
+    let mut records = records.clone();
+    for set in records.values_mut() {
+        set.values = std::mem::take(&mut set.values).into_iter().map(level).collect();
+    }
+    records
 }
 
 impl Tracer<'_> {
@@ -98,7 +108,7 @@ impl Tracer<'_> {
         for server in servers {
             let answer = query::records(&server.to_string(), &planned.name).await;
             match answer.map(|records| records.into_iter().filter(|(kind, _)| *kind != Type::Txt).collect()) {
-                Ok(records) if records == planned.wanted || planned.wanted.is_empty() => {
+                Ok(records) if unweighted(&records) == unweighted(&planned.wanted) || planned.wanted.is_empty() => {
                     section.ok("answer", format_args!("{server} has {}", show(&records)));
                 }
                 Ok(records) => {
