@@ -55,8 +55,6 @@ pub struct Index {
     holders: Holders,
     /// When each watch last showed a sign of life; `None` until it has listed.
     watches: BTreeMap<Resource, Option<Instant>>,
-    /// The watches that have failed since.
-    broken: HashSet<Resource>,
     /// The resources whose watch has failed, and has not caught up since.
     behind: HashSet<Resource>,
     synced: Arc<AtomicBool>,
@@ -96,7 +94,6 @@ impl Index {
             headless: Headless::default(),
             holders: Holders::default(),
             watches: resources.into_iter().filter(|(_, used)| *used).map(|(resource, _)| (resource, None)).collect(),
-            broken: HashSet::new(),
             behind: HashSet::new(),
             synced: Arc::default(),
             leading: false,
@@ -163,18 +160,6 @@ impl Index {
     /// Notes that the watch of `resource` is alive.
     pub(crate) fn heard(&mut self, resource: Resource) {
         self.watches.insert(resource, Some(Instant::now()));
-        self.broken.remove(&resource);
-    }
-
-    /// Notes that the watch of `resource` has failed.
-    pub(crate) fn lost(&mut self, resource: Resource) {
-        self.broken.insert(resource);
-    }
-
-    /// Whether every watch works. While one does not, a name may only seem unwanted: its pod may have moved to a Node
-    /// that we have not heard of.
-    pub(crate) fn is_current(&self) -> bool {
-        self.broken.is_empty()
     }
 
     /// Notes that the watch of `resource` has failed, or has caught up again.

@@ -158,7 +158,6 @@ impl Watch {
                 }
                 Err(error) => {
                     warn!(resource, %error, "cannot follow the cluster; keeping the last state");
-                    self.index.lock().lost(self.resource);
                     time = CATCH_UP_TIME;
                     self.index.lock().set_behind(self.resource, true);
                     if error.needs_list() {

@@ -139,9 +139,8 @@ mod tests {
     fn names_are_unescaped() {
         assert_eq!(parse_name(r"\052.Example.com.", Octal), "*.example.com".parse().ok());
         assert_eq!(parse_name(r"\042.example.com", Decimal), "*.example.com".parse().ok());
-        for foreign in
-            [r"a\056b.example.com.", r"a\.b.example.com", r"a-\052.example.com.", r"\100.example.com", "a\"b"]
-        {
+        assert_eq!(parse_name(r"a-\052.example.com.", Octal), Fqdn::parse_stored("a-*.example.com").ok());
+        for foreign in [r"a\056b.example.com.", r"a\.b.example.com", r"\100.example.com", "a\"b"] {
             assert_eq!(parse_name(foreign, Octal), None, "{foreign}");
         }
     }

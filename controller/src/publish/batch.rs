@@ -1,9 +1,6 @@
 //! One batch of names: what is wanted, what is there, the ledger, the write, and what became of each.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use nameplate_intent::{
     Fqdn,
@@ -25,8 +22,6 @@ use crate::{
 const MAX_STALE: u8 = 3;
 /// How often a deletion looks whether the watches have caught up.
 const WAIT_FOR_WATCHES: Millis = 2000;
-/// While a watch is broken, deletions are put off by this much at a time.
-const BLIND_WAIT: Duration = Duration::from_secs(3);
 
 /// A name that needs comparing with the zone. With no records wanted, its grace is over.
 struct Job {
@@ -95,10 +90,7 @@ impl Publisher {
         };
         let has_grace = entry.source != Source::Headless && entry.deletion.is_none();
         let end = if has_grace { after(now, self.task.config.deletion.grace.get()) } else { now };
-        let mut end = *self.agenda.leaving.entry(name.clone()).or_insert(end);
-        if end <= now && !self.task.index.lock().is_current() {
-            end = after(now, BLIND_WAIT);
-        }
+        let end = *self.agenda.leaving.entry(name.clone()).or_insert(end);
         // The object that wants the name may be one that we cannot see.
         let end = if end <= now && self.task.index.lock().is_behind() { now + WAIT_FOR_WATCHES } else { end };
         let state = if entry.is_held() { State::Held } else { State::Leaving };

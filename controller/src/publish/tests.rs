@@ -51,11 +51,11 @@ fn a_change_of_address_is_one_write_and_leaves_the_ledger_alone() {
 #[test]
 fn no_name_is_deleted_while_a_watch_is_behind_and_other_changes_go_on() {
     let mut rig = ten_names(true);
-    rig.cluster.index.lock().set_behind(crate::object::Resource::Nodes, true);
+    rig.cluster.index.lock().set_behind(Nodes, true);
     delete(&mut rig, 0..1);
     rig.cluster.apply(service("n1", "192.0.2.2"));
     assert_eq!([rig.pass(700).values("n0"), rig.values("n1")], [["192.0.2.1"], ["192.0.2.2"]]);
-    rig.cluster.index.lock().set_behind(crate::object::Resource::Nodes, false);
+    rig.cluster.index.lock().set_behind(Nodes, false);
     assert_eq!(rig.pass(2).values("n0"), NONE);
 }
 
@@ -90,17 +90,6 @@ fn a_name_outlasts_its_address_by_the_grace() {
     assert_eq!(rig.pass(1).values("n0"), NONE);
     assert_eq!(rig.pass(60).values("n1"), ["192.0.2.1"]);
     assert_eq!((rig.zone.lock().names.len(), rig.store.entries().len()), (18, 9));
-}
-
-#[test]
-fn nothing_is_deleted_while_a_watch_is_broken() {
-    let mut rig = ten_names(false);
-    rig.cluster.index.lock().lost(Nodes);
-    delete(&mut rig, 0..1);
-    rig.cluster.apply(service("n1", "192.0.2.2"));
-    assert_eq!([rig.pass(300).values("n0"), rig.values("n1")], [["192.0.2.1"], ["192.0.2.2"]]);
-    rig.cluster.index.lock().heard(Nodes);
-    assert_eq!(rig.pass(3).values("n0"), NONE);
 }
 
 #[test]
