@@ -155,6 +155,24 @@ impl Planner {
         Step::Write(action, Box::new(change))
     }
 
+    /// For a change that may stop half way: makes its marker cover the types that go as well as those that stay, so that
+    /// what is left over is still ours. The next plan narrows the marker.
+    pub fn cover_both_sides(&self, change: &mut Change) {
+        if change.records.iter().any(|edit| edit.before.is_some() && edit.after.is_none()) {
+            let types = change.records.iter().filter(|edit| edit.before.is_some() || edit.after.is_some());
+            let marker = Marker {
+                owner: self.owner.clone(),
+                name: change.name.clone(),
+                types: types.map(|edit| edit.kind).collect(),
+            };
+            if change.marker.before.as_ref().map(Marker::read) == Some(Ok(marker.clone())) {
+                change.marker.after.clone_from(&change.marker.before);
+            } else {
+                change.marker.after = Some(marker.to_set());
+            }
+        }
+    }
+
     /// The change that removes what we own at `name`, if our marker is there. Records of others stay.
     pub fn remove(&self, name: &Fqdn, seen: &Seen) -> Option<Change> {
         let marker = self.our_marker(name, seen)?;

@@ -66,6 +66,11 @@ pub trait Provider: Send {
     /// refused or stale does not keep the others back. Nothing is sent once `fence` has closed.
     async fn write(&mut self, changes: &[Change], fence: &Fence) -> Vec<Outcome>;
 
+    /// Whether a [`Change`] is made whole or not at all.
+    fn is_atomic(&self) -> bool {
+        true
+    }
+
     /// Turns the records that a name should have into those to store for it, given those that are stored now. Only
     /// Route 53 has anything to do: a CNAME to one of its load balancers becomes an alias.
     fn adapt(&self, _name: &Fqdn, wanted: Records, _stored: &Records) -> Records {

@@ -92,6 +92,10 @@ impl Sidecar {
 
 #[async_trait]
 impl Provider for Sidecar {
+    fn is_atomic(&self) -> bool {
+        false
+    }
+
     async fn snapshot(&mut self, _serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error> {
         let listing = self.list(purpose).await?;
         Ok(Snapshot::Listed(listing.names().map(|name| (name.clone(), self.records(&listing, name))).collect()))

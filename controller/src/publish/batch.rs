@@ -191,7 +191,10 @@ impl Publisher {
                 self.blocked(&job, &foreign, !is_first && !unconfirmed, rights.adopt);
                 None
             }
-            Step::Write(action, change) => {
+            Step::Write(action, mut change) => {
+                if !self.provider.is_atomic() {
+                    self.planner.cover_both_sides(&mut change);
+                }
                 let unconfirmed = matches!(action, Action::Adopt(_)) || (unconfirmed && action == Action::Create);
                 self.book.set(name, Entry { unconfirmed, ..job.wanted.entry() });
                 Some((Write { job, action: Some(action), is_first }, *change))
@@ -230,6 +233,11 @@ impl Publisher {
 
     fn done(&mut self, write: &Write, change: Change, now: Millis) {
         let (zone, name) = (self.task.config().id(), &write.job.name);
+        if !self.provider.is_atomic() && change.records.iter().any(|edit| edit.before.is_some() && edit.after.is_none())
+        {
+            // Its marker still lists the types that have gone.
+            self.agenda.hurry(name);
+        }
         let seen = Seen::after(change);
         let values = || {
             seen.records

@@ -172,6 +172,18 @@ fn an_adoption_that_is_cut_short_is_finished_by_the_next_leader() {
 }
 
 #[test]
+fn a_change_of_type_that_stops_half_way_leaves_the_name_ours() {
+    let mut rig = ten_names(true);
+    rig.zone.lock().stepwise = true;
+    rig.zone.lock().glitch = Some(Glitch::HalfMade);
+    rig.cluster.apply(service("n0", "2001:db8::1"));
+    assert!(!rig.step());
+    assert_eq!(rig.restart(None).pass(0).values("n0"), ["2001:db8::1"]);
+    let marker = crate::fixture::text(&["nameplate=1,owner=us,types=AAAA,name=n0.example.com"]);
+    assert!(rig.zone.lock().names.values().any(|records| *records == marker));
+}
+
+#[test]
 fn a_refused_name_is_retried_on_its_own_back_off() {
     let mut rig = Rig::new(config(&json!({"resync": 0})), true);
     rig.zone.lock().refused = Some(name("bad.example.com"));

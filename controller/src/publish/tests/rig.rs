@@ -24,12 +24,15 @@ pub enum Glitch {
     FailedRead,
     LostRequest,
     LostReply,
+    /// In a zone that is not atomic: only the first step of the first change is made.
+    HalfMade,
 }
 
 #[derive(Debug, Default)]
 pub struct Zone {
     pub names: BTreeMap<Fqdn, Records>,
     pub listable: bool,
+    pub stepwise: bool,
     /// Strikes the next call of its kind.
     pub glitch: Option<Glitch>,
     pub refused: Option<Fqdn>,
@@ -50,7 +53,7 @@ pub struct Rig {
 
 impl Zone {
     fn call(&mut self, glitch: Glitch) -> Result<(), Error> {
-        self.calls += usize::from(glitch != Glitch::LostReply);
+        self.calls += usize::from(matches!(glitch, Glitch::FailedRead | Glitch::LostRequest));
         match self.glitch.take_if(|next| *next == glitch) {
             Some(_) => Err(Error { kind: ErrorKind::Unreachable, message: "injected".into() }),
             None => Ok(()),
@@ -97,14 +100,26 @@ impl Provider for Client {
 
     async fn write(&mut self, changes: &[Change], _: &Fence) -> Vec<Outcome> {
         let mut zone = self.0.lock();
+        if let (true, Some(change)) = (zone.stepwise, changes.first())
+            && let Err(error) = zone.call(Glitch::HalfMade)
+        {
+            let mut first = change.clone();
+            if change.marker.after.is_some() {
+                first.records.clear();
+            } else {
+                first.marker.after.clone_from(&change.marker.before);
+            }
+            zone.make(&first);
+            return vec![Outcome::Failed(error); changes.len()];
+        }
         let outcomes =
             zone.call(Glitch::LostRequest).map(|()| changes.iter().map(|change| zone.make(change)).collect());
         let outcomes = outcomes.and_then(|outcomes| zone.call(Glitch::LostReply).map(|()| outcomes));
         outcomes.unwrap_or_else(|error| vec![Outcome::Failed(error); changes.len()])
     }
 
-    async fn probe(&mut self) -> Result<crate::provider::Probe, Error> {
-        unreachable!("the publisher never probes")
+    fn is_atomic(&self) -> bool {
+        !self.0.lock().stepwise
     }
 }
 

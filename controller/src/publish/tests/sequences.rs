@@ -43,7 +43,7 @@ fn op() -> impl Strategy<Value = Op> {
         5 => Just(Op::Step),
         3 => select(vec![0, 10, 31, 700]).prop_map(Op::Wait),
         2 => Just(Op::Restart),
-        3 => select(vec![Glitch::FailedRead, Glitch::LostRequest, Glitch::LostReply]).prop_map(Op::Zone),
+        3 => select(vec![Glitch::FailedRead, Glitch::LostRequest, Glitch::LostReply, Glitch::HalfMade]).prop_map(Op::Zone),
         2 => any::<bool>().prop_map(Op::Ledger),
         1 => option::of(0..FREE).prop_map(Op::Refuse),
         1 => (0..FREE).prop_map(Op::Wipe),
@@ -127,11 +127,12 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn the_zone_converges_and_foreign_records_stay(listable: bool, ops in prop::collection::vec(op(), 1..60)) {
+    fn the_zone_converges_and_foreign_records_stay(listable: bool, stepwise: bool, ops in prop::collection::vec(op(), 1..60)) {
         let mut config = config(&json!({}));
         config["deletion"]["brakeMinimum"] = 2.into();
         let (mut rig, mut model) = (Rig::new(config, listable), Model::new());
         rig.zone.lock().names = foreign();
+        rig.zone.lock().stepwise = stepwise;
         for op in ops.iter().chain(&[Op::Refuse(None), Op::Wait(700)]) {
             run(&mut rig, &mut model, op);
         }

@@ -2,7 +2,7 @@
 
 use nameplate_e2e::{
     Plane, eventually, eventually_eq,
-    servers::{NameServer, Route53, Server},
+    servers::{NameServer, Route53, Server, Sidecar},
 };
 use nameplate_intent::annotation::{EXTERNAL, TTL};
 
@@ -36,6 +36,11 @@ fn on_knot_without_transfers() {
 #[test]
 fn on_route53() {
     live(&Plane::new(), &Route53::start(&[ZONE]));
+}
+
+#[test]
+fn on_a_sidecar() {
+    live(&Plane::new(), &Sidecar::start(&[ZONE]));
 }
 
 fn live(plane: &Plane, server: &dyn Server) {
