@@ -17,6 +17,7 @@ use nameplate_intent::{
     config::{AdoptFrom, Zone},
 };
 
+pub use self::external_dns::Mark;
 use crate::{
     marker::{self, Marker},
     provider::{Change, Edit},
@@ -41,8 +42,8 @@ pub struct Seen {
     pub records: Records,
     /// The TXT set at its marker's place.
     pub marker: Option<RecordSet>,
-    /// The TXT sets that are external-dns's markers for it, by their own names.
-    pub external_dns: BTreeMap<Fqdn, RecordSet>,
+    /// external-dns's markers for it.
+    pub external_dns: Vec<Mark>,
 }
 
 /// What a claim may take from others.
@@ -101,23 +102,18 @@ impl Planner {
 
     /// The names to read before planning for `name`.
     pub fn witnesses(&self, name: &Fqdn) -> Vec<Fqdn> {
-        let mut names = external_dns::places(&self.zone, name);
+        let mut names = external_dns::witnesses(&self.zone, name);
         names.extend([name.clone(), self.marker_place(name)]);
         names.into_iter().collect()
     }
 
     /// Gathers what bears on `name` from the records of its witnesses.
     pub fn see(&self, name: &Fqdn, stored: &BTreeMap<Fqdn, Records>) -> Seen {
-        let text_at = |name: &Fqdn| stored.get(name)?.get(&Type::Txt).cloned();
         let mut records = stored.get(name).cloned().unwrap_or_default();
         records.remove(&Type::Txt);
-        let theirs = external_dns::places(&self.zone, name).into_iter().filter_map(|at| Some((text_at(&at)?, at)));
-        let external_dns = theirs.filter(|(set, at)| external_dns::marks(set, at, name, stored));
-        Seen {
-            records,
-            marker: text_at(&self.marker_place(name)),
-            external_dns: external_dns.map(|(set, at)| (at, set)).collect(),
-        }
+        let marker = stored.get(&self.marker_place(name)).and_then(|sets| sets.get(&Type::Txt)).cloned();
+        let seen = Seen { records, marker, external_dns: Vec::new() };
+        Seen { external_dns: external_dns::find(&self.zone, name, stored, self.is_ours(name, &seen)), ..seen }
     }
 
     /// The names that a listing shows to be ours.
@@ -151,7 +147,7 @@ impl Planner {
         }
         let marker = if is_marked { seen.marker.clone() } else { Some(marker.to_set()) };
         let mut change = self.change(name, seen, marker, |kind| wanted.get(&kind));
-        change.retired = seen.external_dns.iter().map(|(at, set)| external_dns::retire(at, set)).collect();
+        change.retired = seen.external_dns.iter().map(Mark::retire).collect();
         Step::Write(action, Box::new(change))
     }
 
@@ -218,12 +214,14 @@ impl Planner {
                 others.extend((marker.owner != self.owner).then_some(Foreign::Nameplate(marker.owner)));
             }
         }
-        others.extend(seen.external_dns.values().flat_map(external_dns::owners).map(Foreign::ExternalDns));
+        others.extend(seen.external_dns.iter().flat_map(Mark::owners).map(Foreign::ExternalDns));
 
+        let is_marked =
+            |kind, set| covered.contains(&kind) || seen.external_dns.iter().any(|mark| mark.covers(kind, set));
         let mut unmarked =
-            seen.records.iter().filter(|(kind, _)| !covered.contains(kind)).flat_map(|(_, set)| &set.values);
+            seen.records.iter().filter(|(kind, set)| !is_marked(**kind, set)).flat_map(|(_, set)| &set.values);
         let is_placeholder = unmarked.clone().all(|value| PLACEHOLDERS.contains(value));
-        if unmarked.next().is_some() && seen.external_dns.is_empty() {
+        if unmarked.next().is_some() {
             others.push(if is_placeholder { Foreign::Placeholder } else { Foreign::Unmarked });
         }
         others
@@ -258,7 +256,7 @@ impl Seen {
     /// What the zone holds once `change` is made.
     pub fn after(change: Change) -> Self {
         let records = change.records.into_iter().filter_map(|edit| Some((edit.kind, edit.after?))).collect();
-        Self { records, marker: change.marker.after, external_dns: BTreeMap::new() }
+        Self { records, marker: change.marker.after, external_dns: Vec::new() }
     }
 }
 

@@ -123,7 +123,7 @@ fn placeholders_yield_only_to_those_with_the_right() {
 fn finds_and_retires_external_dns_markers_in_every_format() {
     for (settings, host, places) in [
         (json!({}), WEB, &["a-web.example.com", WEB][..]),
-        (json!({}), WEB, &["aaaa-web.example.com", "cname-web.example.com"]),
+        (json!({}), WEB, &["a-web.example.com", "aaaa-web.example.com", "cname-web.example.com"]),
         (json!({"txtPrefix": "X-"}), WEB, &["x-a-web.example.com", "x-web.example.com"]),
         (json!({"txtSuffix": "-x"}), WEB, &["a-web-x.example.com", "web-x.example.com"]),
         (json!({"txtSuffix": "-%{record_type}"}), WEB, &["web-a.example.com"]),
@@ -155,12 +155,33 @@ fn retiring_a_marker_keeps_the_text_beside_it() {
 }
 
 #[test]
-fn the_old_marker_of_a_host_named_a_web_is_not_webs() {
-    let neighbour = "a-web.example.com";
-    let stored =
-        zone(&[(WEB, records(&["192.0.2.9"])), (neighbour, records(&["192.0.2.8"])), (neighbour, heritage("old"))]);
+fn an_external_dns_marker_stands_only_for_its_own_types() {
     let planner = planner(&json!([{"from": "external-dns:old"}]));
-    assert_eq!(outline(plan_at(&planner, WEB, &stored, ALL)), Err(Foreign::Unmarked));
+    for (at, values, is_adopted) in [
+        ("a-web.example.com", &["192.0.2.9", "2001:db8::1"][..], false),
+        ("a-web.example.com", &["lb.test"], false),
+        ("cname-web.example.com", &["lb.test"], true),
+        (WEB, &["2001:db8::1"], false),
+    ] {
+        let step = outline(plan_at(&planner, WEB, &zone(&[(WEB, records(values)), (at, heritage("old"))]), ALL));
+        assert_eq!(step.err(), (!is_adopted).then_some(Foreign::Unmarked), "{at} {values:?}");
+    }
+}
+
+#[test]
+fn a_marker_that_may_be_either_of_two_hosts_counts_for_both_and_stays() {
+    let neighbour = "a-web.example.com";
+    let web = [(WEB, records(&["192.0.2.1"])), (neighbour, heritage("old"))];
+    let both = [&web[..], &[(neighbour, records(&["192.0.2.8"]))]].concat();
+    for host in [WEB, neighbour] {
+        let plan = |from| plan_at(&planner(&json!([{"from": from}])), host, &zone(&both), ALL);
+        assert_eq!(outline(plan("unmarked")), Err(Foreign::ExternalDns("old".into())));
+        let Step::Write(_, change) = plan("external-dns:old") else { panic!("{host}") };
+        assert!(change.retired.iter().all(|edit| edit.before == edit.after));
+    }
+    let planner = planner(&json!([{"from": "unmarked"}]));
+    assert_eq!(outline(plan_at(&planner, neighbour, &zone(&web), ALL)), Ok(Some(Action::Create)));
+    assert_eq!(outline(plan_at(&planner, WEB, &zone(&[&both[..], &[marked("us", "A")]].concat()), ALL)), Ok(None));
 }
 
 #[test]
