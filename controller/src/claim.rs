@@ -28,6 +28,8 @@ pub struct Claim {
     pub share_with: Vec<String>,
     /// Where the name should point. Empty while the object has no address.
     pub targets: BTreeSet<Target>,
+    /// Whether it has no targets because the right ones are not known, so that what is published should stay.
+    pub left_alone: bool,
 }
 
 /// What a name should be.
@@ -43,6 +45,8 @@ pub struct Wanted {
     pub shared_with: Vec<String>,
     /// The claims that are left out of the records.
     pub losers: BTreeMap<Id, Loss>,
+    /// Whether the holder wants whatever is published to stay, even with no records wanted.
+    pub left_alone: bool,
 }
 
 /// Why a claim is left out.
@@ -57,7 +61,14 @@ pub enum Loss {
 impl Wanted {
     /// A name that nobody wants.
     pub fn nothing(source: Source) -> Self {
-        Self { records: Records::new(), source, holder: None, shared_with: Vec::new(), losers: BTreeMap::new() }
+        Self {
+            records: Records::new(),
+            source,
+            holder: None,
+            shared_with: Vec::new(),
+            losers: BTreeMap::new(),
+            left_alone: false,
+        }
     }
 
     /// What it may take from others, given its entry in the ledger. A name that was ours once is not adopted again.
@@ -118,7 +129,14 @@ pub fn resolve<'a>(zone: &Zone, claims: impl Iterator<Item = (&'a Id, &'a Claim)
         }
     }
     let records = records(targets.into_iter().map(Value::from), ttl.unwrap_or(zone.ttl(source)));
-    Wanted { records, source, holder: Some(holder.clone()), shared_with, losers }
+    Wanted {
+        records,
+        source,
+        holder: Some(holder.clone()),
+        shared_with,
+        losers,
+        left_alone: own().any(|claim| claim.left_alone),
+    }
 }
 
 /// Lower wins.

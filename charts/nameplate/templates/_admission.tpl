@@ -72,7 +72,7 @@ A shape has:
 - nameplate.dev/intent
 {{- if (.Values.config | default dict).externalDnsAnnotations }}
 {{- range $prefix := list "external-dns.alpha.kubernetes.io" "external-dns.kubernetes.io" }}
-{{- range list "hostname" "internal-hostname" "target" "ttl" "controller" "access" "endpoints-type" "ingress-hostname-source" "alias" "set-identifier" "aws-weight" "record-type" "cloudflare-proxied" }}
+{{- range list "hostname" "internal-hostname" "target" "ttl" "controller" "access" "endpoints-type" "ingress-hostname-source" "alias" "set-identifier" "aws-weight" "aws-region" "aws-failover" "aws-health-check-id" "aws-multi-value-answer" "record-type" "cloudflare-proxied" }}
 - {{ $prefix }}/{{ . }}
 {{- end }}
 {{- end }}

@@ -95,6 +95,7 @@ impl Index {
             for (zone, name) in &placed.claims {
                 let zone = &self.zones[*zone];
                 match zone.standing(name, id) {
+                    Some((claim, _)) if claim.left_alone && claim.targets.is_empty() => {}
                     Some((claim, _)) if claim.targets.is_empty() => report.problems.push(self.no_address(id, name)),
                     Some((_, standing)) => report.add(zone, name, standing),
                     None => {}

@@ -33,12 +33,21 @@ struct Asker<'a> {
     meta: &'a Meta,
     intent: &'a Intent,
     source: Source,
+    /// See [`Claim::left_alone`].
+    left_alone: bool,
+}
+
+impl Asker<'_> {
+    /// The same, for the names that external-dns's annotations govern.
+    fn for_external_dns(&self) -> Self {
+        Self { left_alone: self.intent.external_dns.as_ref().is_some_and(|asked| asked.left_alone), ..*self }
+    }
 }
 
 pub fn place(config: &Config, objects: &Objects, id: &Id) -> Placement {
     let mut placement = Placement::default();
     let (key, namespace) = (&id.key, &*id.key.namespace);
-    let asker = |meta, intent, source| Asker { config, namespace, meta, intent, source };
+    let asker = |meta, intent, source| Asker { config, namespace, meta, intent, source, left_alone: false };
     match id.kind {
         Kind::Pod => {
             if let Some(pod) = objects.pods.get(key).filter(|pod| !pod.terminating) {
@@ -61,7 +70,7 @@ pub fn place(config: &Config, objects: &Objects, id: &Id) -> Placement {
         }
         Kind::Ingress => {
             if let Some(ingress) = objects.ingresses.get(key) {
-                let asker = asker(&ingress.meta, &ingress.asked.intent, Source::Ingress);
+                let asker = asker(&ingress.meta, &ingress.asked.intent, Source::Ingress).for_external_dns();
                 let chosen = asker.intent.external_dns.as_ref().map(|asked| &asked.targets);
                 placement.lists(&asker, |_| {
                     chosen.filter(|targets| !targets.is_empty()).unwrap_or(&ingress.balancer).clone()
@@ -132,12 +141,13 @@ impl Placement {
     /// Claims the names of the object's external-dns annotations.
     fn theirs(&mut self, asker: &Asker<'_>, names: impl FnOnce(&ExternalDns) -> external_dns::Names) {
         for (name, view, targets) in asker.intent.external_dns.as_deref().map(names).unwrap_or_default() {
-            self.name(asker, &name, view, &targets);
+            self.name(&asker.for_external_dns(), &name, view, &targets);
         }
     }
 
     fn name(&mut self, asker: &Asker<'_>, name: &Fqdn, view: View, targets: &[Target]) {
-        let Asker { config, namespace, meta, intent, source } = *asker;
+        let Asker { config, namespace, meta, intent, source, left_alone } = *asker;
+        let targets = if left_alone { &[] } else { targets };
         // Where a name that no zone takes is a mistake, the rules have a finding for it.
         let mut zones = config.route(name, view, source, namespace).unwrap_or_default();
         if source == Source::Ingress {
@@ -157,8 +167,10 @@ impl Placement {
                 ttl: intent.ttl,
                 share_with: intent.share_with.clone(),
                 targets: BTreeSet::new(),
+                left_alone: false,
             });
             claim.targets.extend(taken);
+            claim.left_alone |= left_alone;
         }
         if refused > 0 && refused == zones.len() {
             let message = format_args!("{name}: its zone's families leave out every address of this object");
@@ -192,6 +204,7 @@ impl Placement {
                         ttl: None,
                         share_with: Vec::new(),
                         targets: taken,
+                        left_alone: false,
                     });
                 }
             }

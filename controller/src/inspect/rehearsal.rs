@@ -186,6 +186,9 @@ impl Rehearsal {
 
     fn unwanted(&self, zone: &ZoneState, name: &Fqdn, wanted: &Wanted, seen: &Seen, verdict: DeletionState) -> Move {
         let still = Move { current: seen.records.clone(), ..Move::new(zone, name, wanted, Action::Keep) };
+        if wanted.left_alone {
+            return still;
+        }
         let is_ours = self.planner.remove(name, seen).is_some();
         let state = self.book.get(name).filter(|_| is_ours).and_then(|entry| {
             entry.deletion.map(|deletion| deletion.state).or(brake::watches(entry.source).then_some(verdict))

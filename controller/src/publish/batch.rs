@@ -88,6 +88,12 @@ impl Publisher {
                 return None;
             }
         };
+        if job.wanted.left_alone {
+            self.book.set(name, Entry { deletion: None, ..entry });
+            self.agenda.leaving.remove(name);
+            self.agenda.set(name, State::Blocked, None);
+            return None;
+        }
         let has_grace = entry.source != Source::Headless && entry.deletion.is_none();
         let end = if has_grace { after(now, self.task.config.deletion.grace.get()) } else { now };
         let end = *self.agenda.leaving.entry(name.clone()).or_insert(end);

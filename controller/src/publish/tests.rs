@@ -184,6 +184,22 @@ fn a_change_of_type_that_stops_half_way_leaves_the_name_ours() {
 }
 
 #[test]
+fn a_published_name_that_gains_a_routing_policy_is_left_as_it_is() {
+    let mut config = config(&json!({}));
+    config["externalDnsAnnotations"] = true.into();
+    let mut rig = Rig::new(config, true);
+    let theirs = |address| {
+        Manifest::balancer("a", "", &[address]).annotate("external-dns.kubernetes.io/hostname", "a.example.com")
+    };
+    rig.cluster.apply(theirs("192.0.2.1"));
+    rig.pass(0).cluster.apply(theirs("192.0.2.2").annotate("external-dns.kubernetes.io/set-identifier", "blue"));
+    assert_eq!(rig.pass(700).restart(None).pass(700).values("a"), ["192.0.2.1"]);
+    assert_eq!(rig.reason("a"), Reason::NoEffect);
+    rig.cluster.delete(Services, "a");
+    assert_eq!(rig.pass(30).values("a"), NONE);
+}
+
+#[test]
 fn a_refused_name_is_retried_on_its_own_back_off() {
     let mut rig = Rig::new(config(&json!({"resync": 0})), true);
     rig.zone.lock().refused = Some(name("bad.example.com"));

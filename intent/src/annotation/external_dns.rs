@@ -23,6 +23,8 @@ pub struct ExternalDns {
     pub access: Option<Access>,
     /// Which addresses a headless Service gets in place of its pods'.
     pub endpoints_type: Option<EndpointsType>,
+    /// Whether the right records are not known. These names, or an Ingress's, are then neither written nor deleted.
+    pub left_alone: bool,
 }
 
 /// Where a name points.

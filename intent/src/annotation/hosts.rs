@@ -60,7 +60,7 @@ fn check(text: &str, placeholders: bool) -> Result<(), Fault> {
     } else if !text.is_ascii() {
         ("is not ASCII", "write the name in Punycode")
     } else if pattern::is_pattern(text) && !placeholders {
-        ("has a placeholder, which only a pod's names may", "write the name out")
+        ("has a placeholder, which only a pod's dns.alpha.kubernetes.io names may", "write the name out")
     } else if shortest.contains(['{', '}']) {
         ("has a placeholder other than {pod} and {node}", "write that part out")
     } else {

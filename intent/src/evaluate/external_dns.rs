@@ -5,7 +5,7 @@ use crate::{
     Kind,
     annotation::{
         Fault,
-        external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES},
+        external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES, Target},
     },
     config::{Check, View},
     object::Body,
@@ -50,8 +50,7 @@ impl<'a> Evaluation<'a> {
         if self.is_for_another_controller() {
             return IngressHosts::NONE;
         }
-        let mut usable = self.all_understood();
-        let mut asked = ExternalDns::default();
+        let mut asked = ExternalDns { left_alone: !self.all_understood(), ..ExternalDns::default() };
         if let Some((key, _)) = self.theirs("target") {
             for entry in self.entries(key) {
                 match external_dns::parse_target(entry) {
@@ -59,9 +58,16 @@ impl<'a> Evaluation<'a> {
                     // The object's own addresses are exactly what its author did not want.
                     Err(fault) => {
                         self.report.withhold(Check::DnsName, self.field(key), Some(entry), fault);
-                        usable = false;
+                        asked.left_alone = true;
                     }
                 }
+            }
+            let host = asked.targets.iter().filter(|target| matches!(target, Target::Host(_))).max();
+            if host.is_some() && asked.targets.iter().any(|target| Some(target) != host) {
+                let rule =
+                    "has a host name beside other targets, and only the addresses, or one host name, are published";
+                let fault = Fault::new(rule, "list IP addresses or one host name");
+                self.report.add(Check::NoEffect, false, self.field(key), None, fault);
             }
         }
         if let Some((key, value)) = self.theirs("ttl") {
@@ -76,10 +82,10 @@ impl<'a> Evaluation<'a> {
         } else {
             self.their_names(&mut asked);
         }
-        if usable && asked != ExternalDns::default() {
+        if asked != ExternalDns::default() {
             self.intent.external_dns = Some(Box::new(asked));
         }
-        if usable { hosts } else { IngressHosts::NONE }
+        hosts
     }
 
     pub(super) fn is_for_another_controller(&self) -> bool {

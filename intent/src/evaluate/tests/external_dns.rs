@@ -32,7 +32,7 @@ impl Manifest {
     }
 
     fn hostnames(&self) -> Vec<String> {
-        let asked = self.derived(&on()).intent.external_dns.unwrap_or_default();
+        let asked = self.derived(&on()).intent.external_dns.filter(|asked| !asked.left_alone).unwrap_or_default();
         asked.hostnames.iter().map(Fqdn::to_string).collect()
     }
 
@@ -82,6 +82,9 @@ fn a_cluster_ip_has_no_external_address() {
 fn a_bad_target_withholds_the_names() {
     let asked = balancer().theirs("target", "192.0.2.1, _x.LB.test.").derived(&on()).intent.external_dns.unwrap();
     assert_eq!(asked.targets, [Target::Address([192, 0, 2, 1].into()), Target::Host("_x.lb.test".parse().unwrap())]);
+    for targets in ["a.test,b.test", "a.test,192.0.2.1"] {
+        balancer().theirs("target", targets).draws("warn no-effect", "beside other targets");
+    }
     for target in ["192.0.2.256", "http://lb.test", "*.lb.test", "192.0.2.1 192.0.2.2"] {
         assert!(balancer().theirs("target", target).draws("deny dns-name", "list IP addresses").hostnames().is_empty());
     }
@@ -112,7 +115,7 @@ fn unsupported_keys_warn_and_those_that_change_records_leave_the_names_alone() {
     for (suffix, value) in [("set-identifier", "blue"), ("aws-weight", "0"), ("cloudflare-proxied", "true")] {
         assert!(balancer().theirs(suffix, value).draws("warn no-effect", "left alone").hostnames().is_empty());
         let derived = ingress().theirs(suffix, value).derived(&on());
-        assert!(derived.intent.external.is_empty() && derived.findings[0].withheld);
+        assert!(derived.intent.external_dns.unwrap().left_alone && derived.findings[0].withheld);
     }
 }
 
