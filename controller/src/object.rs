@@ -95,6 +95,8 @@ pub(crate) struct Asked {
     pub intent: Intent,
     /// The findings that keep something from being published.
     pub withheld: Vec<Finding>,
+    /// The invalid values that the names go out without.
+    pub ignored: Vec<Finding>,
     pub unstamped: Option<String>,
 }
 

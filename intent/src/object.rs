@@ -95,6 +95,12 @@ impl Object {
         self.kind == Kind::Pod && self.metadata.annotations.get(MIRROR).is_some()
     }
 
+    /// Whether it is Endpoints that Kubernetes' controller has written. Kubernetes 1.30 does not set the label yet.
+    pub(crate) fn is_managed_endpoints(&self) -> bool {
+        let has_trigger = self.metadata.annotations.get("endpoints.kubernetes.io/last-change-trigger-time").is_some();
+        self.kind == Kind::Endpoints && (self.metadata.labels.managed_by.is_some() || has_trigger)
+    }
+
     /// The kind of its controlling owner, if the rules know that kind.
     pub fn controller_kind(&self) -> Option<Kind> {
         let owner = self.controller()?;

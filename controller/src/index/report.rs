@@ -87,6 +87,7 @@ impl Index {
         let mut report = Report::default();
         if let Some((_, Some(asked))) = self.objects.get(id) {
             report.problems.extend(asked.withheld.iter().map(problem));
+            report.remarks.extend(asked.ignored.iter().map(problem));
             report.remarks.extend(asked.unstamped.iter().map(|message| Problem::new(Reason::Unstamped, message)));
         }
         if let Some(placed) = self.placed.get(id) {

@@ -3,7 +3,7 @@
 use std::{net::IpAddr, sync::Arc};
 
 use k8s_openapi::jiff::Timestamp;
-use nameplate_intent::{self as intent, Config, Fqdn, Label, annotation, ledger};
+use nameplate_intent::{self as intent, Config, Fqdn, Label, annotation, config::Check, ledger};
 
 use super::{
     Asked, Body, CONDITION, Condition, Endpoint, Endpoints, Ingress, Key, Meta, Node, NodeFacts, Object, Page, Pod,
@@ -174,8 +174,9 @@ fn is_annotated(metadata: &Metadata<'_>, config: &Config) -> bool {
 
 fn ask(kind: intent::Kind, json: &str, annotated: bool, config: &Config) -> serde_json::Result<Asked> {
     let derived = intent::derive(config, &intent::Object::parse(kind, json)?);
-    let withheld = derived.findings.into_iter().filter(|finding| finding.withheld).collect();
-    Ok(Asked { annotated, intent: derived.intent, withheld, unstamped: derived.unstamped })
+    let (withheld, mut ignored): (Vec<_>, Vec<_>) = derived.findings.into_iter().partition(|finding| finding.withheld);
+    ignored.retain(|finding| matches!(finding.check, Check::Ttl | Check::DnsName));
+    Ok(Asked { annotated, intent: derived.intent, withheld, ignored, unstamped: derived.unstamped })
 }
 
 fn meta(metadata: &Metadata<'_>) -> Meta {

@@ -111,7 +111,7 @@ impl<'a> Evaluation<'a> {
     fn asked_hostname(&mut self, replica: &Replica<'_>) -> Option<Asked<'a>> {
         let fixed = self.asked_label(HOSTNAME, Check::Hostname, label::parse_hostname);
         let Some(value) = self.object.annotations().get(HOSTNAME_PATTERN) else { return fixed };
-        let name = match expand(value, replica) {
+        let name = match expand(value, replica, self.knew_node(value, replica)) {
             Ok(name) => name,
             Err(fault) => {
                 let check = if fault.too_long { Check::FqdnLength } else { Check::Hostname };
@@ -226,15 +226,23 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    /// Whether the node was known at the pod's creation. A workload's pod has one by now in any case, so there only a
+    /// DaemonSet, a static pod or the stamped name shows it.
+    fn knew_node(&self, pattern: &str, replica: &Replica<'_>) -> bool {
+        let is_scheduled = self.object.controller().is_some_and(|owner| !matches!(&*owner.kind, "DaemonSet" | "Node"));
+        replica.pinned
+            && !(self.is_running_pod() && is_scheduled && replica.expand(pattern).text != replica.spec.hostname)
+    }
+
     fn is_running_pod(&self) -> bool {
         self.object.kind() == Kind::Pod && self.stage != Stage::Create
     }
 }
 
 /// The hostname that a pattern gives the replica.
-fn expand(pattern: &str, replica: &Replica<'_>) -> Result<Name, Fault> {
+fn expand(pattern: &str, replica: &Replica<'_>, knows_node: bool) -> Result<Name, Fault> {
     label::check_pattern(pattern)?;
-    if pattern.contains(NODE) && !replica.pinned {
+    if pattern.contains(NODE) && !knows_node {
         return Err(Fault::new(
             "uses {node}, but a hostname is fixed when the pod is created, and its node is not known then",
             "try \"{pod}\", set nodeName, or use a DaemonSet",

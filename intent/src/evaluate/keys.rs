@@ -74,6 +74,10 @@ impl Evaluation<'_> {
         let Some(schema) = self.rules.annotation_schema().filter(|_| self.object.is_annotated(self.config)) else {
             return true;
         };
+        // No tenant chooses the annotations of Endpoints that Kubernetes writes.
+        if self.object.is_managed_endpoints() {
+            return true;
+        }
         let annotations = self.object.annotations();
         let instance: Value = annotations.iter().filter(|(key, _)| *key != STAMP).collect();
         let (denied, mut usable) = (self.report.denies(Check::AnnotationSchema), true);

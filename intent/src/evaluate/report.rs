@@ -50,7 +50,9 @@ impl<'a> Report<'a> {
         // A rule's wording may follow the replica count, which does not make the mistake a new one. Only a schema can
         // fault one value in several ways.
         let mut hasher = DefaultHasher::new();
-        (check, &field, value, (check == Check::AnnotationSchema).then_some(&fault.rule)).hash(&mut hasher);
+        // Nor does a new place in a list.
+        field.steps().filter(|step| step.parse::<usize>().is_err()).for_each(|step| step.hash(&mut hasher));
+        (check, value, (check == Check::AnnotationSchema).then_some(&fault.rule)).hash(&mut hasher);
         let digest = hasher.finish();
         if !self.seen.insert(digest) {
             return;

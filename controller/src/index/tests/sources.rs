@@ -130,3 +130,11 @@ fn each_name_that_cannot_be_published_is_reported_once_and_the_rest_go_out() {
     let expected = [Reason::Invalid, Reason::NotAllowed, Reason::NoZone, Reason::NoZone];
     assert_eq!(reasons(&cluster, Kind::Service, "ns", "web"), expected);
 }
+
+#[test]
+fn a_stored_bad_ttl_or_share_is_reported_and_the_name_goes_out() {
+    let mut cluster = Cluster::new(builtin());
+    cluster.apply(Manifest::balancer("web", API, &["192.0.2.1"]).annotate(TTL, "1d").annotate(SHARE_WITH, "Team_B"));
+    assert_eq!(cluster.values(API), ["192.0.2.1"]);
+    assert_eq!(reasons(&cluster, Kind::Service, "ns", "web"), [Reason::Invalid; 2]);
+}

@@ -178,3 +178,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_node_pattern_that_was_refused_at_creation_stays_unpublished() {
+    let pod = pod().with(HOSTNAME_PATTERN, "{node}").with(SUBDOMAIN, "db").spec("nodeName", "n1");
+    let hostname = |pod: Manifest| pod.derived(&Config::default()).intent.hostname.map(|name| name.to_string());
+    assert_eq!(hostname(pod.clone().owned_by("ReplicaSet")), None);
+    assert_eq!(hostname(pod.clone().owned_by("ReplicaSet").spec("hostname", "n1")).as_deref(), Some("n1"));
+    assert_eq!(hostname(pod.owned_by("DaemonSet")).as_deref(), Some("n1"));
+}

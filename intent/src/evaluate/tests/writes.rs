@@ -118,3 +118,21 @@ proptest! {
 fn tenant() -> Config {
     zoned(json!({"policies": [{"allowedNames": ["a.example.com"]}]}))
 }
+
+#[test]
+fn a_mistake_that_only_moves_in_a_list_is_not_a_new_one() {
+    let config = zoned(json!({"policies": [{"allowedNames": ["ok.example.com"]}]}));
+    let ingress = |rules| manifest(Kind::Ingress, "web").set("spec.rules", rules).object();
+    let old = ingress(json!([{"host": "bad.example.com"}]));
+    let new = ingress(json!([{"host": "ok.example.com"}, {"host": "bad.example.com"}]));
+    assert_eq!(verdict(&crate::admit(&config, &new, None, None)), "deny name-allowed");
+    assert_eq!(verdict(&crate::admit(&config, &new, Some(&old), None)), "warn name-allowed");
+}
+
+#[test]
+fn the_schema_passes_over_endpoints_that_kubernetes_writes() {
+    let config = zoned(json!({"policies": [{"annotationSchema": {"required": ["example.com/owner"]}}]}));
+    let endpoints = manifest(Kind::Endpoints, "db").with(crate::annotation::HOSTNAMES_MAP, "{}");
+    assert_eq!(verdict(&endpoints.created(&config)), "deny annotation-schema");
+    assert_eq!(endpoints.with("endpoints.kubernetes.io/last-change-trigger-time", "now").created(&config), []);
+}
