@@ -1,8 +1,9 @@
 # docs/testing.md describes these targets and their settings.
 
 IMAGE ?= nameplate:dev
+DURATION ?= 30m
 
-.PHONY: help demo shell test lint unit e2e image
+.PHONY: help demo shell test lint unit e2e soak image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -24,6 +25,10 @@ unit: ## Run the tests that need no cluster
 
 e2e: ## Run the end-to-end tests; T=FILTER picks some
 	@e2e/bin/run tests $(T)
+
+soak: ## Run faults at random for DURATION; SEED repeats a run, FAULTS='A B' runs just those
+	@E2E_SOAK_DURATION='$(DURATION)' E2E_SOAK_SEED='$(SEED)' E2E_SOAK_FAULTS='$(FAULTS)' \
+		e2e/bin/run tests faults::soak --ignored --nocapture
 
 image: ## Build the release image; IMAGE=REPOSITORY:TAG names it
 	@binary=$$(scripts/build-static release) && scripts/build-image "$$binary" '$(IMAGE)'

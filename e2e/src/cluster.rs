@@ -81,6 +81,20 @@ impl Cluster {
         state.node.as_mut().unwrap().restart_api_server("Hostname");
     }
 
+    /// Kills the API server, starts it anew, and waits until it is ready.
+    pub fn restart_api_server(&self) {
+        self.assert_alone();
+        let mut state = state();
+        state.by_name = false;
+        state.node.as_mut().unwrap().restart_api_server("InternalIP");
+    }
+
+    /// `etcdctl`, set up for the cluster's etcd.
+    pub fn etcdctl(&self) -> Command {
+        self.assert_alone();
+        state().node.as_ref().unwrap().server.etcdctl()
+    }
+
     /// The folder whose manifests the kubelet runs as static pods. It is emptied after a test that was alone.
     pub fn static_pods(&self) -> PathBuf {
         self.assert_alone();

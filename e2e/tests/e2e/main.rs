@@ -1,6 +1,7 @@
 //! The end-to-end tests, with a module for each topic. `make e2e` runs them; docs/testing.md says how to add one.
 
 mod diagnosis;
+mod faults;
 mod harness;
 mod migration;
 mod naming;
