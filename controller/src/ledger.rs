@@ -12,8 +12,11 @@ use nameplate_intent::{
     ledger::{Deletion, DeletionState, Page},
 };
 
-pub(crate) use self::book::{Book, Digests};
 pub use self::store::{ConfigMaps, Store, Stored};
+pub(crate) use self::{
+    book::{Book, Digests},
+    store::PAGES_AT_ONCE,
+};
 use crate::marker::digest;
 
 /// Why the ledger cannot be read or written.

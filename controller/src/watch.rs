@@ -174,7 +174,8 @@ impl Watch {
 
     /// Reads every object into the index, removes those that are gone, and gives the version to watch from.
     pub async fn list(&self) -> Result<String, Error> {
-        let (mut kept, mut query) = (HashSet::new(), format!("limit={PAGE}"));
+        let limit = if self.resource == Resource::Ledger { crate::ledger::PAGES_AT_ONCE } else { PAGE };
+        let (mut kept, mut query) = (HashSet::new(), format!("limit={limit}"));
         loop {
             let request = self.request(&query, "PartialObjectMetadataList")?;
             let text = timeout(LIST_TIME, self.client.request_text(request)).await??;
@@ -186,7 +187,7 @@ impl Watch {
                 self.index.lock().reset(self.resource, &kept);
                 return Ok(list.metadata.resource_version);
             };
-            query = format!("limit={PAGE}&continue={}", escape(&token));
+            query = format!("limit={limit}&continue={}", escape(&token));
         }
     }
 

@@ -11,6 +11,9 @@ use nameplate_intent::ledger::{KEY, LABEL, Page};
 use super::{Error, zone_label};
 use crate::api;
 
+/// ConfigMaps in one answer to a list. Each can hold 1 MiB, and the answer has a time limit.
+pub(crate) const PAGES_AT_ONCE: u32 = 16;
+
 /// One page as it is stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stored {
@@ -72,8 +75,15 @@ fn failed(step: &'static str) -> impl Fn(api::Error) -> Error {
 impl Store for ConfigMaps {
     async fn list(&self, zone: Option<&str>) -> Result<Vec<Stored>, Error> {
         let selector = zone.map_or(LABEL.into(), |zone| format!("{LABEL}={}", zone_label(zone)));
-        let list = api::call(self.0.list(&ListParams::default().labels(&selector))).await.map_err(failed("read"))?;
-        Ok(list.into_iter().map(Stored::from).collect())
+        let (mut params, mut pages) = (ListParams::default().labels(&selector).limit(PAGES_AT_ONCE), Vec::new());
+        loop {
+            let list = api::call(self.0.list(&params)).await.map_err(failed("read"))?;
+            pages.extend(list.items.into_iter().map(Stored::from));
+            params.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(pages);
+            }
+        }
     }
 
     async fn get(&self, name: &str) -> Result<Option<Stored>, Error> {
@@ -101,5 +111,28 @@ impl Store for ConfigMaps {
             Err(error) if error.is_conflict() || (error.is_not_found() && version.is_some()) => Ok(None),
             Err(error) => Err(failed("write")(error)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use kube::client::Body;
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_large_ledger_is_read_in_parts() {
+        let server = tower::service_fn(async |request: http::Request<Body>| {
+            let query = request.uri().query().unwrap();
+            assert!(query.contains(&format!("limit={PAGES_AT_ONCE}")), "{query}");
+            let (name, token) = if query.contains("continue=more") { ("second", "") } else { ("first", "more") };
+            let list = json!({"metadata": {"continue": token}, "items": [{"metadata": {"name": name}}]});
+            Ok::<_, Infallible>(http::Response::new(Body::from(list.to_string().into_bytes())))
+        });
+        let pages = ConfigMaps::new(kube::Client::new(server, "ns"), "ns").list(Some("zone")).await.unwrap();
+        assert_eq!(pages.iter().map(|page| &*page.name).collect::<Vec<_>>(), ["first", "second"]);
     }
 }
