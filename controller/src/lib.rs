@@ -27,6 +27,7 @@ mod publish;
 pub mod record;
 mod run;
 pub mod status;
+mod threads;
 mod watch;
 mod writeback;
 

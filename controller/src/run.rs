@@ -24,6 +24,7 @@ use crate::{
     metrics::Metrics,
     provider::{self, Fence},
     publish::Task,
+    threads::Threads,
     watch::{Relist, Watch},
     writeback::Writer,
 };
@@ -51,6 +52,9 @@ pub enum Error {
     /// The DNS server stopped.
     #[error("the DNS server failed")]
     Dns(#[source] io::Error),
+    /// The system gives no more threads.
+    #[error("cannot start the zones' threads")]
+    Threads(#[source] io::Error),
     /// A task panicked.
     #[error("a task died")]
     Task(#[source] JoinError),
@@ -67,6 +71,7 @@ pub struct Controller {
     drain: Duration,
     index: Shared,
     metrics: Metrics,
+    threads: Threads,
     /// There is none without a built-in zone, so that no port is taken for nothing on the host's network.
     server: Option<dns::Server>,
 }
@@ -95,7 +100,8 @@ impl Controller {
         let config = Arc::new(config);
         let index = Arc::new(Mutex::new(Index::new(config.clone())));
         let metrics = Metrics::new(&index, registry);
-        Ok(Self { client, config, name, drain, index, metrics, server })
+        let threads = Threads::new(config.zones.len()).map_err(Error::Threads)?;
+        Ok(Self { client, config, name, drain, index, metrics, threads, server })
     }
 
     /// Tells whether every watch has listed.
@@ -198,13 +204,14 @@ impl Controller {
                 fence: fence.clone(),
                 metrics: metrics.clone(),
             };
-            tasks.spawn(async move {
+            let work = async move {
                 let zone = &task.config.zones[zone];
                 match provider::open(zone, task.metrics.meter(zone.id())).await {
                     Some(provider) => task.publish(provider).await,
                     None => task.record_holders().await,
                 }
-            });
+            };
+            tasks.spawn_on(work, self.threads.handle());
         }
         let writer = Writer { client, index, fence: fence.clone(), metrics, instance: self.name.clone() };
         tasks.spawn(writer.clone().keep_maps());
