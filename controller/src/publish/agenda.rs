@@ -148,6 +148,11 @@ impl Agenda {
         (batch, is_all)
     }
 
+    /// Whether names from a survey, or deletions that waited for those, are still in line.
+    pub fn has_backlog(&self) -> bool {
+        !self.background.order.is_empty() || !self.overdue.order.is_empty()
+    }
+
     /// When a name next needs a look.
     pub fn next(&self) -> Option<Millis> {
         let is_waiting = [&self.urgent, &self.background, &self.overdue].iter().any(|line| !line.order.is_empty());

@@ -30,7 +30,8 @@ impl Publisher {
     /// If a survey is due, queues every name with what the zone has for it. Nothing is written before the first has
     /// worked; when a later one fails, changes go on.
     pub(super) async fn survey(&mut self, now: Millis) -> Result<(), Fault> {
-        if !self.survey.is_first && self.survey.at.is_none_or(|at| at > now) {
+        // A survey that overtook the last would put every name back in line, ahead of the deletions.
+        if !self.survey.is_first && (self.survey.at.is_none_or(|at| at > now) || self.agenda.has_backlog()) {
             return Ok(());
         }
         let purpose = if self.survey.is_first { Purpose::Start } else { Purpose::Resync };

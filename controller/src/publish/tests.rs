@@ -60,6 +60,21 @@ fn no_name_is_deleted_while_a_watch_is_behind_and_other_changes_go_on() {
 }
 
 #[test]
+fn a_zone_that_takes_longer_than_its_resync_still_gets_its_deletions() {
+    let mut rig = ten_names(true);
+    for at in 0..6 {
+        let names: Vec<_> = (0..100).map(|host| format!("h{host}.s{at}.example.com")).collect();
+        rig.cluster.apply(Manifest::balancer(&format!("many-{at}"), &names.join(","), &["192.0.2.1"]));
+    }
+    rig.pass(0);
+    delete(&mut rig, 0..1);
+    for _ in 0..6 {
+        rig.slow_step(600);
+    }
+    assert_eq!(rig.values("n0"), NONE);
+}
+
+#[test]
 fn idle_it_reads_once_a_resync_and_a_restart_writes_nothing() {
     for listable in [true, false] {
         let mut rig = ten_names(listable);

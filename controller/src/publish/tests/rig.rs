@@ -158,6 +158,12 @@ impl Rig {
         block_on(self.publisher.step(self.now)).is_ok()
     }
 
+    /// Does one round that takes this many seconds.
+    pub fn slow_step(&mut self, seconds: u64) {
+        self.step();
+        self.now += seconds * 1000;
+    }
+
     /// Lets this many seconds go by, with a round whenever the publisher asks for one.
     pub fn pass(&mut self, seconds: u64) -> &mut Self {
         let end = self.now + seconds * 1000;
