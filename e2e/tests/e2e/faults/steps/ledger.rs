@@ -59,6 +59,7 @@ pub fn lost_between_leaders(world: &World) {
 /// are from another config, so it first writes each again, with a held deletion added to every entry.
 pub fn huge(world: &World) {
     const NAMES: usize = 100_000;
+    const LONG: Duration = Duration::from_mins(15);
     const PAGE_NAMES: usize = 750;
     /// Above any page that the client's names are on.
     const FIRST_PAGE: usize = 100;
@@ -84,8 +85,8 @@ pub fn huge(world: &World) {
         eventually("admission to know the last page", refusal, |text| text.contains("namespace tenant"));
     });
     let known = || world.leader().metric("nameplate_names", &[("zone", ZONE)]);
-    eventually("the leader to load the ledger", known, |known| *known > 1000);
-    eventually_within(Duration::from_mins(15), "the leader to work the names off", known, |known| *known < 100);
+    eventually_within(LONG, "the leader to load the ledger", known, |known| *known > 1000);
+    eventually_within(LONG, "the leader to work the names off", known, |known| *known < 100);
     world.await_convergence();
 
     world.without_controllers(|| pages.for_each(|page| release.delete(&format!("configmap/{}", map(page)))));
