@@ -2,7 +2,7 @@
 
 use nameplate_e2e::{IMAGE_VALUES, RELEASE, Value, chart, eventually, eventually_eq, json};
 
-use crate::faults::world::World;
+use crate::faults::world::{World, ZONE};
 
 const SECRET: &str = "secret/nameplate-webhook-tls";
 
@@ -20,6 +20,10 @@ pub fn upgrade_and_rollback(world: &World) {
     world.cluster.helm(format!("rollback {RELEASE} --wait")).ok();
     await_rollout(world);
     world.successor(&upgraded);
+
+    // A name whose object went during a change of config is held, by design.
+    world.await_resyncs(1);
+    world.cluster.nameplate(["approve-deletions", ZONE, "--yes"]).ok();
 }
 
 /// Helm wipes the Secret and the `caBundle`s, so writes are refused until the webhook has put them back.
