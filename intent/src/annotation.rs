@@ -32,7 +32,7 @@ pub const STAMP: &str = "nameplate.dev/intent";
 const KEYS: [&str; 8] = [HOSTNAME, SUBDOMAIN, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, EXTERNAL, TTL, SHARE_WITH];
 
 /// The API server's limit on all the annotations of one object, which it applies only after mutating admission.
-const MAX_LEN: usize = 256 * 1024;
+pub(crate) const MAX_LEN: usize = 256 * 1024;
 
 /// Whether `key` is an annotation that Nameplate reads. The stamp is not one.
 pub fn is_ours(config: &Config, key: &str) -> bool {

@@ -20,6 +20,7 @@ use crate::{
     finding::quoted,
     ledger::Holders,
     object::Body,
+    stamp,
 };
 
 /// What an object asks for, as far as that may be published.
@@ -192,7 +193,13 @@ impl<'a> Evaluation<'a> {
         };
         // A map that the controller keeps differs from the addresses whenever a running pod was renamed.
         let is_hand_written = self.stage != Stage::Stored && self.object.metadata.labels.managed_by.is_none();
-        for (subset, list, index, address) in self.object.addresses().filter(|_| is_hand_written) {
+        let is_crowded = is_hand_written && stamp::has_too_many_addresses(self.object);
+        if is_crowded {
+            let rule = format!("is not copied to the addresses, because there are more than {}", stamp::MAX_ADDRESSES);
+            let fault = Fault::new(rule, "split them among several Services");
+            self.report.add(Check::NoEffect, false, self.field(HOSTNAMES_MAP), None, fault);
+        }
+        for (subset, list, index, address) in self.object.addresses().filter(|_| is_hand_written && !is_crowded) {
             let name = address.ip.parse().ok().and_then(|ip| map.get(ip));
             if let Some(name) = name.filter(|name| !["", name.as_str()].contains(&&*address.hostname)) {
                 let field = Field::new(format!("subsets[{subset}].{list}[{index}].hostname"));

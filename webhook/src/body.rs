@@ -1,7 +1,10 @@
-//! Reading a request's body within limits of size, time and memory.
+//! The bodies of requests and answers, within limits of size, time and memory.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
@@ -21,25 +24,33 @@ const POOL: usize = 24 << 20;
 const LARGE_POOL: usize = 16 << 20;
 /// A body is large past this.
 const LARGE: usize = 128 << 10;
+/// An answer up to this size needs no share: the limits on connections and streams bound their sum.
+const SMALL_ANSWER: usize = 4 << 10;
 
 /// The bytes that bodies in flight hold.
 #[derive(Default)]
-pub struct Budget(AtomicUsize);
+pub struct Budget(Arc<AtomicUsize>);
 
 /// One body's share of the budget, which is returned on drop.
-pub struct Share<'a> {
-    budget: &'a Budget,
+pub struct Share {
+    budget: Arc<AtomicUsize>,
     bytes: usize,
+}
+
+/// An answer that keeps its share until it has been sent.
+struct Unsent {
+    answer: Vec<u8>,
+    _share: Share,
 }
 
 impl Budget {
     /// Reads a whole body. Memory is taken as bytes arrive, so a mere promise of a large body costs nothing.
-    pub async fn read(&self, mut body: Body) -> Result<(Bytes, Share<'_>), Refusal> {
+    pub async fn read(&self, mut body: Body) -> Result<(Bytes, Share), Refusal> {
         let promised = body.size_hint().exact().and_then(|length| usize::try_from(length).ok());
         if promised.is_some_and(|length| length > MAX_BODY) {
             return Err(Refusal::TooLarge);
         }
-        let mut share = Share { budget: self, bytes: 0 };
+        let mut share = self.share();
         let mut buffer = Vec::new();
         let read = async {
             while let Some(frame) = body.frame().await {
@@ -63,20 +74,41 @@ impl Budget {
         let bytes = tokio::time::timeout(PATIENCE, read).await.map_err(|_| Refusal::Slow)??;
         Ok((bytes, share))
     }
+
+    /// Counts an answer for as long as its client leaves it unread.
+    pub fn hold(&self, mut answer: Vec<u8>) -> Result<Bytes, Refusal> {
+        if answer.len() <= SMALL_ANSWER {
+            return Ok(answer.into());
+        }
+        answer.shrink_to_fit();
+        let mut share = self.share();
+        share.grow(answer.len())?;
+        Ok(Bytes::from_owner(Unsent { answer, _share: share }))
+    }
+
+    fn share(&self) -> Share {
+        Share { budget: Arc::clone(&self.0), bytes: 0 }
+    }
 }
 
-impl Share<'_> {
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.answer
+    }
+}
+
+impl Share {
     fn grow(&mut self, bytes: usize) -> Result<(), Refusal> {
         let pool = if bytes > LARGE { LARGE_POOL } else { POOL };
         let grown = |held: usize| Some(held + bytes - self.bytes).filter(|&held| held <= pool);
-        self.budget.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).map_err(|_| Refusal::Busy)?;
+        self.budget.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).map_err(|_| Refusal::Busy)?;
         self.bytes = bytes;
         Ok(())
     }
 }
 
-impl Drop for Share<'_> {
+impl Drop for Share {
     fn drop(&mut self) {
-        self.budget.0.fetch_sub(self.bytes, Ordering::Relaxed);
+        self.budget.fetch_sub(self.bytes, Ordering::Relaxed);
     }
 }

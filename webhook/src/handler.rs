@@ -73,12 +73,13 @@ impl Handler {
         if !is_json(request.headers()) {
             return Err(Refusal::ContentType);
         }
-        let review = {
-            let (body, _share) = self.budget.read(request.into_body()).await?;
-            Review::parse(&body).map_err(Refusal::Malformed)?
-        };
+        let (body, share) = self.budget.read(request.into_body()).await?;
+        let review = Review::parse(&body).map_err(Refusal::Malformed)?;
+        // The share now stands for the parsed review, which may have to wait for a Service.
+        drop(body);
         let verdict = self.service.decide(webhook, &review).await;
-        let answer = review.answer(&verdict);
+        drop(share);
+        let answer = self.budget.hold(review.answer(&verdict))?;
         self.metrics.reviewed(webhook, review.kind, &verdict, started.elapsed());
         Ok(([(header::CONTENT_TYPE, HeaderValue::from_static(JSON))], answer).into_response())
     }

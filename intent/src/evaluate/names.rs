@@ -104,19 +104,19 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn ingress_entries(&mut self, spec: &'a IngressSpec, from: IngressHosts<'a>) -> Vec<(Field, &'a str)> {
-        let mut entries = Vec::new();
-        for (index, rule) in spec.rules.iter().enumerate().filter(|_| from.rules) {
-            entries.push((Field::new(format!("spec.rules[{index}].host")), &*rule.host));
-        }
-        for (index, tls) in spec.tls.iter().enumerate().filter(|_| from.tls) {
+    fn ingress_entries(
+        &mut self,
+        spec: &'a IngressSpec,
+        from: IngressHosts<'a>,
+    ) -> impl Iterator<Item = (Field, &'a str)> + use<'a> {
+        let rules = spec.rules.iter().enumerate().filter(move |_| from.rules);
+        let rules = rules.map(|(index, rule)| (Field::new(format!("spec.rules[{index}].host")), &*rule.host));
+        let tls = spec.tls.iter().enumerate().filter(move |_| from.tls).flat_map(|(index, tls)| {
             let hosts = tls.hosts.iter().enumerate();
-            entries.extend(hosts.map(|(at, host)| (Field::new(format!("spec.tls[{index}].hosts[{at}]")), &**host)));
-        }
-        if let Some(key) = from.annotation {
-            entries.extend(self.entries(key).map(|entry| (self.field(key), entry)));
-        }
-        entries
+            hosts.map(move |(at, host)| (Field::new(format!("spec.tls[{index}].hosts[{at}]")), &**host))
+        });
+        let listed = from.annotation.map(|key| std::iter::repeat(self.field(key)).zip(self.entries(key)));
+        rules.chain(tls).chain(listed.into_iter().flatten())
     }
 
     /// Reads the annotations that qualify an object's names.
@@ -163,10 +163,19 @@ impl<'a> Evaluation<'a> {
         }
         let (field, allowed) = (self.field(key), self.rules.allowed_names());
         let (mut listed, mut names, mut shown) = (HashSet::new(), Vec::new(), Vec::new());
+        let mut bytes = 0;
         for entry in entries {
             let Some(claim) = self.claim(&field, entry, replica) else { continue };
             if !listed.insert(claim.name.clone()) {
                 continue;
+            }
+            // Placeholders can make a list 25 times as long, and the stamp and the controller each keep a copy.
+            bytes += claim.name.as_str().len();
+            if bytes > annotation::MAX_LEN {
+                let rule =
+                    format!("and the entries after it take the filled-in list past {} bytes", annotation::MAX_LEN);
+                self.report.withhold(Check::DnsName, field.clone(), Some(entry), Fault::new(rule, "list fewer names"));
+                break;
             }
             let zones = self.zones(&claim, view, Source::Annotations);
             if !self.judge(&claim, allowed.as_deref(), zones) {

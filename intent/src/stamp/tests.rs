@@ -108,3 +108,26 @@ fn a_hostname_that_is_no_copy_stays() {
     let labels: Value = json!({"endpoints.kubernetes.io/managed-by": "endpoint-controller"});
     assert_eq!(created(&endpoints(Some("a"), None).set("metadata.labels", labels)), []);
 }
+
+#[test]
+fn a_map_is_not_copied_to_a_crowd_of_addresses() {
+    let endpoints = |count| {
+        let endpoints = manifest(Kind::Endpoints, "db").with(HOSTNAMES_MAP, r#"{"10.0.0.1":{"HostName":"a"}}"#);
+        endpoints.set("subsets", json!([{"addresses": vec![json!({"ip": "10.0.0.1"}); count]}]))
+    };
+    assert_eq!(created(&endpoints(MAX_ADDRESSES)).len(), MAX_ADDRESSES);
+    let crowded = endpoints(MAX_ADDRESSES + 1);
+    assert_eq!(created(&crowded), []);
+    let findings = crate::admit(&Config::default(), &crowded.object(), None, None);
+    assert!(matches!(&findings[..], [only] if only.rule.contains("more than 10000")), "{findings:?}");
+}
+
+#[test]
+fn placeholders_cannot_multiply_a_list_without_bound() {
+    let list: Vec<_> = (0..15_000).map(|index| format!("{{pod}}.n{index}")).collect();
+    let pod = manifest(Kind::Pod, &vec!["a".repeat(60); 4].join(".")).spec("hostNetwork", true);
+    let pod = pod.with(INTERNAL, &list.join(","));
+    assert!(matches!(&created(&pod)[..], [Edit::Add { value, .. }] if value.len() < 300_000));
+    let findings = crate::admit(&Config::default(), &pod.object(), None, None);
+    assert!(findings.iter().any(|finding| finding.rule.contains("filled-in list past 262144 bytes")));
+}

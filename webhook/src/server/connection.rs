@@ -25,7 +25,8 @@ use super::{Limits, roster::Activity};
 
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 const MAX_BUFFER_BYTES: usize = 64 << 10;
-const MAX_STREAMS: u32 = 100;
+/// Each holds a few kB, on each of the connections. A client that wants more opens another connection.
+const MAX_STREAMS: u32 = 16;
 /// At shutdown, a connection that was in use a moment ago gets this long to bring one more request.
 const LINGER: Duration = Duration::from_secs(1);
 
@@ -47,6 +48,8 @@ impl Shared {
         // hyper's own limit on headers would also count the idle time before them.
         http.http1().header_read_timeout(None).max_buf_size(MAX_BUFFER_BYTES);
         http.http2().max_concurrent_streams(MAX_STREAMS).max_header_list_size(MAX_HEADER_BYTES);
+        // Probes and scrapers speak HTTP/1, where a client that never reads holds one answer and not one per stream.
+        let http = if tls.is_some() { http } else { http.http1_only() };
         // Without this step, axum would build the routes anew for each request.
         let router = TowerToHyperService::new(router.with_state(()));
         Self { router, tls, http, limits, stopping, closed: CancellationToken::new() }

@@ -81,7 +81,7 @@ async fn idle_connections_give_way_to_several_newcomers_at_once() {
 async fn each_wait_has_a_limit() {
     let brief = Duration::from_millis(50);
     let (address, ..) = start(Limits { first_request: brief, ..LAX }, Duration::ZERO);
-    for first_words in ["", "POST / HTTP/1.1\r\nhost: te", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"] {
+    for first_words in ["", "POST / HTTP/1.1\r\nhost: te"] {
         assert!(!read(&mut connect(address, first_words).await, None).await.contains("200"));
     }
 
@@ -114,4 +114,10 @@ async fn a_drain_answers_the_request_under_way_and_does_not_wait_for_idle_connec
     busy.write_all(b"ng").await.unwrap();
     assert!(read(&mut busy, None).await.ends_with("ping"));
     server.await.unwrap();
+}
+
+#[tokio::test]
+async fn without_tls_there_is_no_http2() {
+    let (address, ..) = start(LAX, Duration::ZERO);
+    assert_eq!(read(&mut connect(address, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await, None).await, "");
 }

@@ -97,3 +97,16 @@ async fn a_review_in_one_piece_passes_a_full_pool() {
     assert_eq!(refused, StatusCode::TOO_MANY_REQUESTS);
     assert_eq!(hook.ask("/validate", &review(&pod("a"))).await, allowed());
 }
+
+#[tokio::test]
+async fn unread_answers_count_against_the_pool() {
+    let hook = Hook::new();
+    let long_uid = review(&pod("a")).to_string().replace(UID, &"0".repeat(6 << 20));
+    let send = async || hook.admission.router().oneshot(post("/validate", long_uid.clone())).await.unwrap();
+    let unread = [send().await, send().await];
+    assert!(unread.iter().all(|response| response.status() == StatusCode::OK));
+    assert_eq!(send().await.status(), StatusCode::TOO_MANY_REQUESTS);
+    assert_eq!(hook.ask("/validate", &review(&pod("a"))).await, allowed());
+    drop(unread);
+    assert_eq!(send().await.status(), StatusCode::OK);
+}
