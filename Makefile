@@ -3,7 +3,7 @@
 IMAGE ?= nameplate:dev
 DURATION ?= 30m
 
-.PHONY: help demo shell test lint unit e2e soak image
+.PHONY: help demo shell test lint unit e2e soak fuzz image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -29,6 +29,9 @@ e2e: ## Run the end-to-end tests; T=FILTER picks some
 soak: ## Run faults at random for DURATION; SEED repeats a run, FAULTS='A B' runs just those
 	@E2E_SOAK_DURATION='$(DURATION)' E2E_SOAK_SEED='$(SEED)' E2E_SOAK_FAULTS='$(FAULTS)' \
 		e2e/bin/run tests faults::soak --ignored --nocapture
+
+fuzz: ## Fuzz the parsers, each target for ten minutes; T=TARGET picks some
+	@scripts/fuzz $(T)
 
 image: ## Build the release image; IMAGE=REPOSITORY:TAG names it
 	@binary=$$(scripts/build-static release) && scripts/build-image "$$binary" '$(IMAGE)'
