@@ -3,6 +3,7 @@
 mod diagnosis;
 mod faults;
 mod harness;
+mod limits;
 mod migration;
 mod naming;
 mod providers;

@@ -4,8 +4,8 @@ mod certificates;
 mod conditions;
 mod lifecycle;
 mod rendering;
-mod serving;
-mod tls;
+pub mod serving;
+pub mod tls;
 mod writer;
 
 use nameplate_e2e::{Command, Output, RELEASE, RELEASE_NAMESPACE, Value, chart};

@@ -17,15 +17,15 @@ use super::{
     writer::without_failure,
 };
 
-struct Webhook {
-    process: Process,
-    address: SocketAddr,
-    admin: SocketAddr,
+pub struct Webhook {
+    pub process: Process,
+    pub address: SocketAddr,
+    pub admin: SocketAddr,
     folder: PathBuf,
 }
 
 impl Webhook {
-    fn start(pair: &Pair, flags: &str) -> Self {
+    pub fn start(pair: &Pair, flags: &str) -> Self {
         let (address, admin, folder) = (free_address(), free_address(), scratch("tls"));
         mount(&folder, pair);
         for file in ["tls.crt", "tls.key"] {
