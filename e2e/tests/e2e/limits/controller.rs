@@ -114,10 +114,10 @@ fn malformed_packets_and_stalled_connections_keep_no_query_or_probe_waiting() {
 
     let mut stalled = crowd_admin(admin);
     stalled.extend(crowd(server, &[b"", b"\0", &framed(&[0; 4096])[..4000]]));
-    let served = || {
+    let answers = || {
         assert_served(server);
         assert!(http::is_ok(admin, "/readyz"));
     };
-    beside(served, || stalled.into_iter().for_each(|stream| assert_eq!(last_words(stream), "")));
+    beside(answers, || stalled.into_iter().for_each(|stream| assert_eq!(last_words(stream), "")));
     cap::assert_alive(controller.process());
 }

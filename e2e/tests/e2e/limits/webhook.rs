@@ -103,7 +103,9 @@ fn slow_and_idle_connections_are_closed_on_both_ports() {
         let (headers, body) = (capped.send("http/1.1", b"POST /mutate HT"), capped.post("content-length: 9", "{"));
         assert_says(&last_words(body), 408, "the body did not arrive within 5 seconds");
         assert_eq!(last_words(headers), "");
-        stalled.into_iter().for_each(|stream| assert_eq!(last_words(stream), ""));
+        for stream in stalled {
+            assert_eq!(last_words(stream), "");
+        }
     });
 }
 
