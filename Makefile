@@ -3,7 +3,7 @@
 IMAGE ?= nameplate:dev
 DURATION ?= 30m
 
-.PHONY: help demo shell test lint unit e2e soak fuzz image
+.PHONY: help demo shell test lint unit e2e soak fuzz bench image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -32,6 +32,9 @@ soak: ## Run faults at random for DURATION; SEED repeats a run, FAULTS='A B' run
 
 fuzz: ## Fuzz the parsers, each target for ten minutes; T=TARGET picks some
 	@scripts/fuzz $(T)
+
+bench: ## Race the release build against its peers and floors; T=RACE picks some
+	@e2e/bin/run bench $(T)
 
 image: ## Build the release image; IMAGE=REPOSITORY:TAG names it
 	@binary=$$(scripts/build-static release) && scripts/build-image "$$binary" '$(IMAGE)'

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Args, Command, Kube, Metrics, Output, Process, free_address, http, nameplate, scratch, seal};
+use crate::{Args, Command, Kube, Metrics, Output, Process, Usage, free_address, http, nameplate, scratch, seal};
 
 /// One controller replica. Its addresses and its log stay the same through restarts.
 pub struct Controller {
@@ -95,6 +95,12 @@ impl Controller {
     #[track_caller]
     pub fn process(&mut self) -> &mut Process {
         self.process.as_mut().expect("the controller was never started")
+    }
+
+    /// What the process has used so far.
+    #[track_caller]
+    pub fn usage(&self) -> Usage {
+        self.process.as_ref().expect("the controller was never started").usage()
     }
 
     /// All that the controller has printed.

@@ -24,6 +24,7 @@ mod process;
 mod runtime;
 mod seal;
 pub mod servers;
+mod usage;
 mod wait;
 
 pub use hickory_proto::{op::ResponseCode, rr::RecordType};
@@ -40,5 +41,6 @@ pub use crate::{
     process::Process,
     runtime::block_on,
     seal::{CLUSTER_DNS, NODE_DOMAIN, NODE_IP, free_address, free_port, repository, scratch},
+    usage::Usage,
     wait::{PATIENCE, eventually, eventually_eq, eventually_some, eventually_within},
 };

@@ -3,7 +3,9 @@
 mod credentials;
 pub(crate) mod server;
 
-use std::{collections::BTreeSet, fmt::Write, net::SocketAddr, ops::Deref, sync::Mutex, thread::panicking};
+use std::{collections::BTreeSet, net::SocketAddr, ops::Deref, sync::Mutex, thread::panicking};
+
+use serde_json::{Value, json};
 
 use self::server::Server;
 use crate::{
@@ -82,6 +84,23 @@ impl Plane {
         self.pooled.as_mut().unwrap().server.restart(FLAGS);
     }
 
+    /// Puts whole objects straight into etcd, which is many times as quick as the API. Nothing checks them or fills in
+    /// their defaults, so each needs its namespace and its `uid`.
+    pub fn store(&self, objects: impl IntoIterator<Item = impl Into<Value>>) {
+        self.server().transact(objects.into_iter().map(|object| {
+            let object: Value = object.into();
+            let folder = match object["kind"].as_str() {
+                Some("Pod") => "pods",
+                Some("Service") => "services/specs",
+                Some("Endpoints") => "services/endpoints",
+                Some("EndpointSlice") => "endpointslices",
+                other => panic!("objects of the kind {other:?} cannot be stored: use put"),
+            };
+            let text = |field: &str| object["metadata"][field].as_str().expect("a namespace and a name");
+            format!("put /registry/{folder}/{}/{} {}", text("namespace"), text("name"), json!(object.to_string()))
+        }));
+    }
+
     fn server(&self) -> &Server {
         &self.pooled.as_ref().unwrap().server
     }
@@ -127,14 +146,7 @@ impl Pooled {
                 deletions.insert(self.widest_deletion(key));
             }
         }
-        // etcd takes 128 operations in a transaction. Its three parts are the tests, the successes and the failures.
-        for batch in Vec::from_iter(deletions).chunks(100) {
-            let successes = batch.iter().fold(String::new(), |mut text, deletion| {
-                writeln!(text, "del {deletion}").unwrap();
-                text
-            });
-            self.server.etcdctl().arg("txn").stdin(format!("\n{successes}\n\n")).run().ok();
-        }
+        self.server.transact(deletions.iter().map(|deletion| format!("del {deletion}")));
     }
 
     /// The arguments that delete `key`, along with its whole folder where that held nothing at first.

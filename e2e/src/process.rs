@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use crate::{Command, eventually, eventually_some, seal};
+use crate::{Command, Usage, eventually, eventually_some, seal};
 
 /// A running program whose output goes to a log file. Dropping it kills it, and in a panic prints the log's end.
 #[derive(Debug)]
@@ -43,6 +43,11 @@ impl Process {
     /// The process id.
     pub fn id(&self) -> u32 {
         self.child.id()
+    }
+
+    /// What it has used so far.
+    pub fn usage(&self) -> Usage {
+        Usage(self.id())
     }
 
     /// How the program ended, if it has.

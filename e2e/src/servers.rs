@@ -1,8 +1,9 @@
-//! DNS services to publish into: BIND, Knot, Route 53's API and an external-dns sidecar.
+//! DNS services to publish into: BIND, Knot, Route 53's API and an external-dns sidecar. And CoreDNS, to compare with.
 //!
 //! Each is a [`Server`], which gives its zones' config and lets a test read and change records behind Nameplate's back.
 //! Nameplate reaches it through a [`Proxy`], which counts what arrives and can break it.
 
+mod coredns;
 mod name_server;
 mod proxy;
 mod route53;
@@ -11,6 +12,7 @@ mod sidecar;
 use serde_json::Value;
 
 pub use self::{
+    coredns::coredns,
     name_server::{NameServer, Setup},
     proxy::{Fault, Proxy},
     route53::{Route53, Route53Faults},

@@ -17,6 +17,7 @@ const NAMESPACED: &[(&str, &[&str])] = &[
 const CLUSTER_WIDE: &[(&str, &[&str])] = &[
     ("", &["Namespace", "Node"]),
     ("admissionregistration.k8s.io", &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]),
+    ("admissionregistration.k8s.io", &["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]),
     ("networking.k8s.io", &["IngressClass"]),
     ("rbac.authorization.k8s.io", &["ClusterRole", "ClusterRoleBinding"]),
 ];

@@ -9,10 +9,11 @@ use serde_json::json;
 
 use super::{BUSYBOX, NODE_NAME};
 use crate::{
-    CLUSTER_DNS, Command, Kube, NODE_IP, Process, RecordType, dns,
+    CLUSTER_DNS, Command, Kube, NODE_IP, Process,
     plane::server::{GOGC, Server},
     repository, scratch,
     seal::write,
+    servers::coredns,
 };
 
 const IMAGE: &str = "nameplate.test/nameplate:e2e";
@@ -39,7 +40,6 @@ impl Node {
         let mut manager = Process::start("kube-controller-manager", manager);
         let scheduler = component("kube-scheduler", kube).args("--leader-elect=false --secure-port=0");
         let scheduler = Process::start("kube-scheduler", scheduler);
-        let mut coredns = coredns(&folder, kube);
 
         containerd.await_ready(|| Path::new("/run/containerd/containerd.sock").exists());
         assert!(images.wait().success(), "the images could not be built");
@@ -58,10 +58,7 @@ impl Node {
             Kube::condition(&node, "Ready").is_some_and(|ready| ready["status"] == "True")
                 && node["spec"]["taints"].is_null()
         });
-        coredns.await_ready(|| {
-            let answer = dns::try_query(CLUSTER_DNS, "kubernetes.default.svc.cluster.local", RecordType::A);
-            answer.is_ok_and(|answer| !answer.values.is_empty())
-        });
+        let coredns = coredns(kube, CLUSTER_DNS);
         Self { server, static_pods, components: vec![manager, scheduler, coredns, containerd, kubelet, proxy] }
     }
 
@@ -153,20 +150,4 @@ fn proxy(kube: &Kube) -> Process {
         .args(format!("--hostname-override={NODE_NAME} --cluster-cidr={POD_NETWORK} --oom-score-adj=0"))
         .args("--conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0");
     Process::start("kube-proxy", command)
-}
-
-fn coredns(folder: &Path, kube: &Kube) -> Process {
-    let config = format!(
-        ".:53 {{
-    bind {address}
-    errors
-    kubernetes cluster.local in-addr.arpa ip6.arpa {{
-        kubeconfig {kubeconfig} e2e
-    }}
-}}
-",
-        address = CLUSTER_DNS.ip(),
-        kubeconfig = kube.kubeconfig().display(),
-    );
-    Process::start("coredns", Command::new("coredns").args(["-conf", &write(folder.join("Corefile"), config)]))
 }

@@ -83,6 +83,21 @@ impl Server {
         self.etcdctl().args("get --prefix --keys-only /registry/").run().ok().into_args().into_iter().collect()
     }
 
+    /// Runs `etcdctl` operations, such as `del KEY`, in as few transactions as etcd takes.
+    pub fn transact(&self, operations: impl Iterator<Item = String>) {
+        let mut operations = operations.peekable();
+        while operations.peek().is_some() {
+            // The limits are 128 operations and 1.5 MiB.
+            let (mut successes, mut count) = (String::new(), 0);
+            while let Some(operation) = operations.next_if(|_| count < 128 && successes.len() < 1 << 20) {
+                successes.extend([&operation, "\n"]);
+                count += 1;
+            }
+            // A transaction's three parts are the tests, the successes and the failures.
+            self.etcdctl().arg("txn").stdin(format!("\n{successes}\n\n")).run().ok();
+        }
+    }
+
     pub fn etcdctl(&self) -> Command {
         Command::new("etcdctl").args(["--endpoints", &self.etcd_url, "--command-timeout=2m"])
     }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use self::config::Files;
 use super::{Counts, Proxy, Server, line, owned};
-use crate::{Command, NODE_IP, Process, RecordType, dns, free_address, free_port};
+use crate::{Command, NODE_IP, Process, RecordType, Usage, dns, free_address, free_port};
 
 /// How a [`NameServer`] is to be set up.
 #[must_use]
@@ -139,6 +139,11 @@ impl NameServer {
     pub fn restart(&self) {
         self.shared.process.lock().unwrap().restart();
         self.await_ready();
+    }
+
+    /// What the server has used so far.
+    pub fn usage(&self) -> Usage {
+        self.shared.process.lock().unwrap().usage()
     }
 
     /// All that the server has printed.

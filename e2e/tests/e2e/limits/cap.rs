@@ -11,7 +11,7 @@ pub fn apply(process: &Process, pointer: &str) {
     let amount = values.pointer(pointer).and_then(Value::as_str).and_then(|amount| amount.strip_suffix("Mi"));
     let cap = amount.unwrap_or_else(|| panic!("the chart has no Mi at {pointer}")).parse::<u64>().unwrap() << 20;
     // What the process already holds stays charged to the group that it leaves.
-    let rest = (cap - kibibytes(process, "RssAnon") * 1024).to_string();
+    let rest = (cap - process.usage().kibibytes("RssAnon") * 1024).to_string();
 
     let (parent, limit, swap) = if Path::new("/sys/fs/cgroup/cgroup.controllers").exists() {
         ("/sys/fs/cgroup", "memory.max", "memory.swap.max")
@@ -31,12 +31,6 @@ pub fn apply(process: &Process, pointer: &str) {
 #[track_caller]
 pub fn assert_alive(process: &mut Process) {
     assert_eq!(process.status(), None, "the process has ended; signal 9 is the memory cap");
-    let peak = kibibytes(process, "VmHWM").saturating_sub(kibibytes(process, "RssFile"));
+    let peak = process.usage().kibibytes("VmHWM").saturating_sub(process.usage().kibibytes("RssFile"));
     println!("{}: {} MiB at most", std::thread::current().name().unwrap_or_default(), peak >> 10);
-}
-
-fn kibibytes(process: &Process, field: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
-    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }

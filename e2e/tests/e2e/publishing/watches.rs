@@ -1,7 +1,5 @@
 //! A partial or outdated view of the cluster never reaches a zone.
 
-use std::fs;
-
 use nameplate_e2e::{
     Controller, Object, Plane, eventually, http, json,
     servers::{Fault, Proxy, Server},
@@ -107,28 +105,26 @@ fn a_silent_watch_is_noticed_and_a_pod_deleted_meanwhile_goes_after_the_relist()
 
 #[test]
 fn finished_pods_get_no_record_and_are_not_kept() {
-    const PODS: usize = 1000;
-    const KILOBYTES: usize = 20;
+    const PODS: u64 = 10_000;
+    const KILOBYTES: u64 = 2;
     let (plane, server) = (Plane::new(), bind());
     let mut controller = run(&plane, &server, NO_GRACE, "");
     plane.put((0..5).map(|number| named_pod(&format!("api-{number}"))).chain([node("node-1", "10.0.0.1")]));
     await_names(&controller, "published", 5);
     let published = records(&server);
-    let kilobytes = |controller: &mut Controller| -> usize {
-        let text = fs::read_to_string(format!("/proc/{}/status", controller.process().id())).unwrap();
-        text.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
-    };
-    let before = kilobytes(&mut controller);
+    let before = controller.usage().kibibytes("RssAnon");
 
-    let ballast = "x".repeat(KILOBYTES << 10);
+    let ballast = "x".repeat(usize::try_from(KILOBYTES << 10).unwrap());
     let finished = |pod: Object| pod.annotate("ballast", &ballast).set("/status/phase", "Succeeded");
-    plane.put((0..PODS).map(|number| finished(Object::pod(&format!("job-{number}")))));
+    let job =
+        |name: String| finished(Object::pod(&name)).set("/metadata/namespace", "default").set("/metadata/uid", name);
+    plane.store((0..PODS).map(|number| job(format!("job-{number}"))));
     plane.put([finished(named_pod("done"))]);
     // Once from the watch, and once from a new list.
     for left in [4, 3] {
         plane.delete(&format!("pod/api-{left}"));
         await_records(&server, &published[..left].iter().map(String::as_str).collect::<Vec<_>>());
-        let after = kilobytes(&mut controller);
+        let after = controller.usage().kibibytes("RssAnon");
         assert!(after < before + PODS * KILOBYTES / 4, "the controller grew from {before} kB to {after} kB");
         controller.restart();
     }

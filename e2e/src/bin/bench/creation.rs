@@ -1,0 +1,117 @@
+//! The time that admission adds to a pod's creation, through the installed chart.
+//!
+//! Each kind of admission has a namespace of its own, so one API server serves them all in turn.
+
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::{api::PostParams, core::Request};
+use nameplate_e2e::{Cluster, Metrics, Object, Value, block_on, eventually, json};
+use nameplate_intent::annotation::{HOSTNAME, SUBDOMAIN};
+
+use crate::{
+    fixture,
+    floor::Floor,
+    measure::{Times, interleave},
+    table::{Figure, Row},
+};
+
+const ROUNDS: usize = 1500;
+const NAMESPACES: [&str; 4] = ["none", "nameplate", "policy", "bare"];
+/// One to mutate and one to validate.
+const CALLS: usize = 2;
+
+pub fn race() -> Vec<Row> {
+    let (cluster, floor) = (Cluster::empty(), Floor::start());
+    for name in NAMESPACES {
+        cluster.create_namespace(name);
+    }
+    cluster.install(&json!({"webhook": {"namespaceSelector": only("nameplate")}}).to_string()).ok();
+    cluster.put(policy().into_iter().chain(bare_webhooks(&floor)));
+    let named = fixture::pod("db").annotate(HOSTNAME, "db-0").annotate(SUBDOMAIN, "db");
+    for (namespace, bad) in [
+        ("nameplate", named.clone().annotate(HOSTNAME, "DB_0")),
+        ("policy", named.clone().annotate(HOSTNAME, "DB_0")),
+        ("bare", fixture::pod("db")),
+    ] {
+        let create = || cluster.within(namespace).dry_run(&bad);
+        eventually("a denial", create, |output| output.stderr.contains("denied")).refused_with(&["denied"]);
+    }
+    let reviews = || -> u64 {
+        let scrapes = cluster.replicas("webhook").into_iter().map(|replica| Metrics::scrape(replica.admin()));
+        scrapes.map(|metrics| metrics.sum("nameplate_admission_reviews_total", &[])).sum()
+    };
+
+    let before = reviews();
+    let [none, ours, policy, bare] = interleave(ROUNDS, |racer| {
+        let (time, pod) = create(&cluster, NAMESPACES[racer], &named);
+        assert_eq!(pod["spec"]["hostname"] == "db-0", matches!(NAMESPACES[racer], "nameplate" | "bare"), "{pod}");
+        time
+    });
+    assert_eq!(reviews() - before, (CALLS * (ROUNDS + 1)) as u64);
+    let added = |times: &Times| Figure::excess(times.median(), none.median());
+    let mut rows = vec![
+        Row::new("Creating an annotated pod", ours.median()).beside("no admission", none.median()),
+        Row::new("Added by each of its two calls", added(&ours).per(CALLS))
+            .beside("bare", added(&bare).per(CALLS))
+            .under(Duration::from_millis(1)),
+        Row::new("Added by both", added(&ours)).beside("policy", added(&policy)),
+    ];
+
+    let (before, other) = (reviews(), fixture::pod("web"));
+    let [none, ours, policy] = interleave(ROUNDS, |racer| create(&cluster, NAMESPACES[racer], &other).0);
+    let added = |times: &Times| Figure::excess(times.median(), none.median());
+    rows.extend([
+        Row::new("Creating any other pod", ours.median()).beside("no admission", none.median()),
+        Row::new("Added by the match conditions", added(&ours)).beside("policy", added(&policy)),
+        Row::new("Calls for those pods", reviews() - before).none(),
+    ]);
+    rows
+}
+
+/// A dry run passes through all of admission, and leaves out only the write to etcd, whose spread would hide the rest.
+fn create(cluster: &Cluster, namespace: &str, pod: &Object) -> (Duration, Value) {
+    let params = PostParams { dry_run: true, field_manager: None };
+    let request = Request::new(format!("/api/v1/namespaces/{namespace}/pods")).create(&params, pod.to_string().into());
+    let (client, start) = (cluster.client(), Instant::now());
+    let answer = block_on(client.request_text(request.unwrap())).unwrap();
+    (start.elapsed(), serde_json::from_str(&answer).unwrap())
+}
+
+fn only(namespace: &str) -> Value {
+    json!({"matchLabels": {"kubernetes.io/metadata.name": namespace}})
+}
+
+fn new_pods() -> Value {
+    json!([{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}])
+}
+
+/// The rule for a hostname, in CEL.
+fn policy() -> [Object; 2] {
+    let rule = format!(
+        "object.?metadata.?annotations[?'{HOSTNAME}'].orValue('a').matches('^[a-z0-9]([-a-z0-9]{{0,61}}[a-z0-9])?$')"
+    );
+    let constraints = json!({"resourceRules": new_pods(), "namespaceSelector": only("policy")});
+    [
+        Object::new("ValidatingAdmissionPolicy", "hostname")
+            .set("/spec", json!({"matchConstraints": constraints, "validations": [{"expression": rule}]})),
+        Object::new("ValidatingAdmissionPolicyBinding", "hostname")
+            .set("/spec", json!({"policyName": "hostname", "validationActions": ["Deny"]})),
+    ]
+}
+
+/// The floor as two webhooks without match conditions, which shows what a call and a patch cost the API server.
+fn bare_webhooks(floor: &Floor) -> [Object; 2] {
+    let bundle = BASE64_STANDARD.encode(fs::read(floor.keys.join("tls.crt")).unwrap());
+    [("MutatingWebhookConfiguration", "patch"), ("ValidatingWebhookConfiguration", "validate")].map(|(kind, path)| {
+        let webhook = json!({
+            "name": "bare.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+            "clientConfig": {"url": format!("https://{}/{path}", floor.address), "caBundle": bundle},
+            "rules": new_pods(), "namespaceSelector": only("bare"),
+        });
+        Object::new(kind, "bare").set("/webhooks", json!([webhook]))
+    })
+}

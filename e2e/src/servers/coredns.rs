@@ -1,0 +1,29 @@
+//! CoreDNS, as cluster DNS.
+
+use std::net::SocketAddr;
+
+use crate::{Command, Kube, Process, RecordType, dns, scratch, seal::write};
+
+/// Starts a CoreDNS that answers for `cluster.local` from this API server, without a cache, and waits until it does.
+pub fn coredns(kube: &Kube, address: SocketAddr) -> Process {
+    let config = format!(
+        ".:{port} {{
+    bind {ip}
+    errors
+    kubernetes cluster.local in-addr.arpa ip6.arpa {{
+        kubeconfig {kubeconfig} e2e
+    }}
+}}
+",
+        port = address.port(),
+        ip = address.ip(),
+        kubeconfig = kube.kubeconfig().display(),
+    );
+    let config = write(scratch("coredns").join("Corefile"), config);
+    let mut process = Process::start("coredns", Command::new("coredns").args(["-conf", &config]));
+    process.await_ready(|| {
+        let answer = dns::try_query(address, "kubernetes.default.svc.cluster.local", RecordType::A);
+        answer.is_ok_and(|answer| !answer.values.is_empty())
+    });
+    process
+}
