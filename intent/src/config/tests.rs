@@ -44,6 +44,7 @@ fn each_mistake_is_named_with_its_path() {
         json!({"zones": [zone]})
     };
     let builtin = |id: &str| json!({"name": "a.test", "id": id, "builtin": {}});
+    let remote = |id: &str| json!({"name": "a.test", "id": id, "rfc2136": {"server": "ns", "keyFile": "key"}});
     for (value, expected) in [
         (json!([]), "config: [] is not of type \"object\""),
         (json!({"zone": []}), "config: unknown key \"zone\"; use checks, clusterDomain,"),
@@ -71,6 +72,7 @@ fn each_mistake_is_named_with_its_path() {
         (zone(json!({"adopt": [{"from": "unmarked", "names": ["a.net"]}]})), "\"a.net\" is outside the zone"),
         (json!({"zones": [builtin("a"), builtin("a")]}), "zones[1].id: \"a\" is already a zone's id"),
         (json!({"zones": [builtin("a"), builtin("b")]}), "zones[1].builtin: only one zone named a.test"),
+        (json!({"zones": [remote("a"), remote("b")]}), "zones[1]: writes to the same place as zones[0]"),
     ] {
         let error = Config::from_value(value.clone()).unwrap_err().to_string();
         assert!(error.contains(expected), "{value}: {error}");

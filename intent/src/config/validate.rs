@@ -161,8 +161,19 @@ fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String
     if earlier.iter().any(|other| other.id() == zone.id()) {
         report(".id", format!("{:?} is already a zone's id; give each zone of one name its own id", zone.id()));
     }
-    if zone.is_builtin() && earlier.iter().any(|other| other.is_builtin() && other.name == zone.name) {
-        report(".builtin", format!("only one zone named {} may be built-in", zone.name));
+    match earlier.iter().position(|other| other.name == zone.name && other.backends().eq(zone.backends())) {
+        Some(_) if zone.is_builtin() => {
+            report(".builtin", format!("only one zone named {} may be built-in", zone.name))
+        }
+        // Both would find the same markers, and each would take the other's names for leftovers.
+        Some(twin) => report(
+            "",
+            format!(
+                "writes to the same place as zones[{twin}], so each would delete the other's names; make them one \
+                 zone, or give each its own server, keyFile, zoneId or url"
+            ),
+        ),
+        None => {}
     }
     if zone.ttl.is_some_and(|ttl| ttl.get().subsec_nanos() != 0 || i32::try_from(ttl.get().as_secs()).is_err()) {
         report(".ttl", format!("must be whole seconds, at most {}", i32::MAX));

@@ -108,7 +108,7 @@ pub struct Zone {
 pub struct Builtin {}
 
 /// A server that takes dynamic updates (RFC 2136) signed with TSIG.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Rfc2136 {
@@ -121,7 +121,7 @@ pub struct Rfc2136 {
 }
 
 /// A hosted zone in Amazon Route 53.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Route53 {
@@ -132,7 +132,7 @@ pub struct Route53 {
 }
 
 /// A provider sidecar written for external-dns.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ExternalDnsWebhook {
@@ -143,7 +143,7 @@ pub struct ExternalDnsWebhook {
 }
 
 /// Where a zone's records go.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend<'a> {
     /// The controller's own DNS server.
     Builtin,
