@@ -76,8 +76,8 @@ fn lines_with(server: &dyn Server, words: &[&str]) -> Vec<String> {
     server.dump(ZONE).into_iter().filter(|line| words.iter().any(|word| line.contains(word))).collect()
 }
 
-/// Starts the controller and waits until it has marked `hosts`. All the while `check` runs in a tight loop, and it runs
-/// at least once before and once after.
+/// Sees that `plan` would adopt `hosts`, starts the controller and waits until it has marked them. All the while `check`
+/// runs in a tight loop, and it runs at least once before and once after.
 fn switch(controller: &mut Controller, server: &dyn Server, hosts: &[&str], check: impl Fn() + Sync) {
     struct Stop<'a>(&'a AtomicBool);
     impl Drop for Stop<'_> {
@@ -87,6 +87,11 @@ fn switch(controller: &mut Controller, server: &dyn Server, hosts: &[&str], chec
     }
     let mut expected: Vec<_> = hosts.iter().map(|host| full(host)).collect();
     expected.sort();
+    let output = controller.cli("plan -o json");
+    let plan: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("no plan: {output:?}"));
+    let adopted = plan["zones"][0]["names"].as_array().unwrap().iter().filter(|name| name["action"] == "adopt");
+    assert_eq!(adopted.map(|name| name["name"].as_str().unwrap()).collect::<Vec<_>>(), expected, "{plan}");
+
     let done = AtomicBool::new(false);
     check();
     thread::scope(|scope| {
