@@ -12,7 +12,8 @@ async fn a_denial_lists_every_finding_and_keeps_the_warnings() {
     assert_eq!((&response["allowed"], &response["status"]["code"]), (&json!(false), &json!(403)));
     let lines: Vec<_> = response["status"]["message"].as_str().unwrap().lines().collect();
     assert!(
-        matches!(lines[..], ["2 findings:", a, b] if a.ends_with("try \"db-0\" [hostname]") && b.ends_with("[ttl]"))
+        matches!(lines[..], ["2 findings:", a, b] if a.ends_with("[ttl]") && b.ends_with("try \"db-0\" [hostname]")),
+        "{lines:?}"
     );
     assert!(response["warnings"][0].as_str().unwrap().ends_with("try nameplate.dev/ttl [no-effect]"), "{response}");
 

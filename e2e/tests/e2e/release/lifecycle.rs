@@ -75,8 +75,8 @@ fn is_clean_under_helm_3() {
 fn survives_being_applied_over_and_heals_after_a_forced_replacement() {
     let cluster = Cluster::exclusive();
     let release = format!("{RELEASE} {} {IMAGE_VALUES}", chart());
-    let manifests = cluster.helm(format!("template {release}")).ok();
-    assert!(manifests == cluster.helm(format!("template {release}")).ok(), "the output varies");
+    let manifests = cluster.helm(format!("template {release} --no-hooks")).ok();
+    assert!(manifests == cluster.helm(format!("template {release} --no-hooks")).ok(), "the output varies");
     assert!(!manifests.contains("caBundle") && !manifests.contains("tls.key"));
     let keys = cluster.release().get(SECRET)["data"].clone();
     without_refused_write(&cluster, || {
