@@ -8,7 +8,10 @@ use std::{
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
+    net::{
+        TcpListener, TcpStream,
+        tcp::{ReadHalf, WriteHalf},
+    },
     sync::watch,
 };
 
@@ -124,15 +127,13 @@ impl Link {
         }
     }
 
-    async fn pump(
-        &self,
-        mut from: impl AsyncReadExt + Unpin,
-        mut to: impl AsyncWriteExt + Unpin,
-        replies: bool,
-    ) -> io::Result<()> {
+    async fn pump(&self, mut from: ReadHalf<'_>, mut to: WriteHalf<'_>, replies: bool) -> io::Result<()> {
         let (mut buffer, mut uncounted, mut fault) = (vec![0; 1 << 16], Vec::new(), self.fault.clone());
         loop {
             let length = from.read(&mut buffer).await?;
+            // A delayed acknowledgement would hold up a server's next reply, which is no fault that a test asked for.
+            #[cfg(target_os = "linux")]
+            from.as_ref().set_quickack(true)?;
             if self.is_dns && !replies {
                 uncounted.extend(&buffer[..length]);
                 self.count(&mut uncounted);

@@ -189,6 +189,9 @@ impl Exchange<'_> {
                 return Ok(());
             }
             bounded(stream.write_all(&output)).await.map_err(Fault::Io)?;
+            if output.is_empty() && stream.buffer().is_empty() {
+                acknowledge(stream);
+            }
 
             let bytes = bounded(receive(stream)).await.map_err(Fault::Io)?;
             received += bytes.len();
@@ -218,6 +221,15 @@ async fn connect(server: &str) -> io::Result<Stream> {
     let stream = TcpStream::connect(server).await?;
     stream.set_nodelay(true)?;
     Ok(BufReader::new(stream))
+}
+
+/// BIND holds a reply back until its last is acknowledged (Nagle's algorithm), and with nothing to send, Linux would put
+/// that off for 40 ms.
+fn acknowledge(stream: &Stream) {
+    #[cfg(target_os = "linux")]
+    let _ = stream.get_ref().set_quickack(true);
+    #[cfg(not(target_os = "linux"))]
+    let _ = stream;
 }
 
 async fn receive(stream: &mut Stream) -> io::Result<Vec<u8>> {

@@ -32,6 +32,11 @@ const BARE: &str = "bare.example.com";
 
 /// A DNS service in the race.
 trait Track: Server {
+    /// The zone's config.
+    fn config(&self) -> String {
+        self.zone(ZONE, "")
+    }
+
     /// One request that sets [`BARE`]'s address, over a connection that stays open.
     fn writer(&self) -> impl FnMut(String) -> BoxFuture<'static, ()>;
 
@@ -53,7 +58,7 @@ fn run(service: &str, track: &impl Track, rounds: usize) -> Vec<Row> {
     let plane = Plane::new();
     plane.put([fixture::node(NODE, "192.0.2.1")]);
     plane.store((0..NAMES).map(fixture::named_host_pod).chain((NAMES..=NAMES + rounds).map(fixture::host_pod)));
-    let controller = Controller::new(&plane, &format!("zones: [{}]", track.zone(ZONE, "")));
+    let controller = Controller::new(&plane, &format!("zones: [{}]", track.config()));
     let mut controller =
         track.env().into_iter().fold(controller, |controller, (key, value)| controller.env(key, value));
     controller.start();
@@ -93,11 +98,16 @@ fn run(service: &str, track: &impl Track, rounds: usize) -> Vec<Row> {
 }
 
 impl Track for NameServer {
+    /// Past the proxy, which would hide what TCP does between the two.
+    fn config(&self) -> String {
+        self.zone(ZONE, "").replace(&self.proxy().address().to_string(), &self.address().to_string())
+    }
+
     fn writer(&self) -> impl FnMut(String) -> BoxFuture<'static, ()> {
         let name = |text: &str| Name::from_ascii(format!("{text}.")).unwrap();
         let secret = BASE64_STANDARD.decode(fs::read_to_string(self.key_file()).unwrap().split('"').nth(3).unwrap());
         let signer = TSigner::new(secret.unwrap(), TsigAlgorithm::HmacSha256, name("nameplate"), 300).unwrap();
-        let stream = TcpStream::connect(self.proxy().address()).unwrap();
+        let stream = TcpStream::connect(self.address()).unwrap();
         stream.set_nodelay(true).unwrap();
         move |address| {
             let mut update =
