@@ -3,7 +3,12 @@
 mod kind;
 pub(crate) mod wire;
 
-use serde::{Deserialize, Deserializer, de::Error as _};
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+};
 
 pub use self::kind::Kind;
 use self::wire::{
@@ -35,16 +40,32 @@ pub(crate) enum Body {
 impl Object {
     /// Reads an object of `kind`. Any part may be missing, so its metadata alone will do.
     pub fn parse(kind: Kind, json: &str) -> Result<Self, serde_json::Error> {
-        // A derived struct would also read an array.
-        if !json.trim_ascii_start().starts_with('{') {
-            return Err(serde_json::Error::custom("expected an object"));
-        }
         let mut deserializer = serde_json::Deserializer::from_str(json);
         let object = Self::read(kind, &mut deserializer)?;
         deserializer.end().map(|()| object)
     }
 
-    fn read<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
+    /// [`Self::parse`], for an object that is part of a larger document.
+    pub fn read<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
+        /// A derived struct would also read an array.
+        struct OnlyMap(Kind);
+
+        impl<'de> Visitor<'de> for OnlyMap {
+            type Value = Object;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Object, A::Error> {
+                Object::read_fields(self.0, MapAccessDeserializer::new(map))
+            }
+        }
+
+        from.deserialize_map(OnlyMap(kind))
+    }
+
+    fn read_fields<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
         let workload = |spec, job| Body::Workload(Box::new(spec), job);
         let (metadata, body) = match kind {
             Kind::Pod => Resource::deserialize(from).map(|it| (it.metadata, Body::Pod(it.spec)))?,

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write as _};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use nameplate_intent::{Finding, Kind, Object, config::Level};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use crate::service::Verdict;
@@ -32,34 +32,45 @@ pub struct Write {
     pub old: Option<Object>,
 }
 
+/// A review whose kind's name is a `K`, and whose objects are each an `O`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object")]
-struct Envelope<'a> {
+struct Envelope<K: Default, O> {
     api_version: String,
-    #[serde(borrow)]
-    request: Request<'a>,
+    request: Request<K, O>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object")]
-struct Request<'a> {
+struct Request<K: Default, O> {
     uid: String,
-    kind: Option<GroupKind>,
+    kind: Option<GroupKind<K>>,
     sub_resource: Option<String>,
     namespace: Option<String>,
     operation: Option<String>,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    old_object: Option<&'a RawValue>,
+    object: Option<O>,
+    old_object: Option<O>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct GroupKind {
+struct GroupKind<K: Default> {
     group: String,
-    kind: String,
+    kind: K,
 }
+
+/// The name of a kind that is `Pod`, or missing. Any other fails to parse.
+#[derive(Default, Deserialize)]
+#[serde(field_identifier)]
+enum PodKind {
+    Pod,
+    #[default]
+    #[serde(rename = "")]
+    Missing,
+}
+
+/// An object that is read as a pod where it stands.
+struct Pod(Object);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -95,13 +106,12 @@ impl Review {
     pub fn parse(body: &[u8]) -> Result<Self, String> {
         check_shape(body)?;
         let text = str::from_utf8(body).map_err(brief)?;
-        let Envelope { api_version, request } = serde_json::from_str(text).map_err(brief)?;
-        if api_version != API_VERSION {
-            return Err(brief(format_args!("its apiVersion is {api_version:?}")));
+        // Most reviews are of pods, and one pass reads those. Another kind ends that pass within the first bytes.
+        match serde_json::from_str::<Envelope<PodKind, Pod>>(text) {
+            Ok(envelope) => envelope.open(|_, pod| Ok(pod.0)),
+            Err(_) => (serde_json::from_str::<Envelope<String, &RawValue>>(text).map_err(brief)?)
+                .open(|kind, json| Object::parse(kind, json.get())),
         }
-        let kind = request.kind.as_ref().and_then(|kind| Kind::find(&kind.group, &kind.kind));
-        let write = request.write(kind).transpose();
-        Ok(Self { uid: request.uid, kind, namespace: request.namespace.unwrap_or_default(), write })
     }
 
     /// The body of the response.
@@ -126,22 +136,52 @@ impl Review {
     }
 }
 
-impl Request<'_> {
-    fn write(&self, kind: Option<Kind>) -> Result<Option<Write>, String> {
+impl<K: AsRef<str> + Default, O> Envelope<K, O> {
+    fn open(self, read: fn(Kind, O) -> serde_json::Result<Object>) -> Result<Review, String> {
+        let Self { api_version, mut request } = self;
+        if api_version != API_VERSION {
+            return Err(brief(format_args!("its apiVersion is {api_version:?}")));
+        }
+        let kind = request.kind.as_ref().and_then(|kind| Kind::find(&kind.group, kind.kind.as_ref()));
+        let write = request.write(kind, read).transpose();
+        Ok(Review { uid: request.uid, kind, namespace: request.namespace.unwrap_or_default(), write })
+    }
+}
+
+impl<K: Default, O> Request<K, O> {
+    fn write(
+        &mut self,
+        kind: Option<Kind>,
+        read: fn(Kind, O) -> serde_json::Result<Object>,
+    ) -> Result<Option<Write>, String> {
         let (Some(operation), Some(_)) = (self.operation.as_deref(), &self.kind) else {
             return Err("the review names no operation or no kind".into());
         };
         let is_whole = self.sub_resource.as_deref().is_none_or(str::is_empty);
         let Some(kind) = kind.filter(|_| is_whole && matches!(operation, "CREATE" | "UPDATE")) else { return Ok(None) };
-        let read = |json: Option<&RawValue>, which: &str| {
-            let json = json.ok_or_else(|| format!("the review has no {which}"))?;
-            let object = Object::parse(kind, json.get())
+        let read = |object: Option<O>, which: &str| {
+            let object = read(kind, object.ok_or_else(|| format!("the review has no {which}"))?)
                 .map_err(|error| brief(format_args!("cannot read the {which} as a {kind}: {error}")))?;
             Ok::<_, String>(object.or_namespace(self.namespace.as_deref().unwrap_or_default()))
         };
-        let object = read(self.object, "object")?;
-        let old = (operation == "UPDATE").then(|| read(self.old_object, "oldObject")).transpose()?;
+        let object = read(self.object.take(), "object")?;
+        let old = (operation == "UPDATE").then(|| read(self.old_object.take(), "oldObject")).transpose()?;
         Ok(Some(Write { object, old }))
+    }
+}
+
+impl AsRef<str> for PodKind {
+    fn as_ref(&self) -> &str {
+        match self {
+            Self::Pod => Kind::Pod.as_str(),
+            Self::Missing => "",
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Pod {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Object::read(Kind::Pod, from).map(Self)
     }
 }
 

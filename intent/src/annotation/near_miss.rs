@@ -11,6 +11,9 @@ pub fn check(key: &str) -> Option<Fault> {
     let lower = key.trim_ascii().to_ascii_lowercase();
     let (prefix, name) = lower.split_once('/').filter(|_| key != STAMP)?;
     // A slip in one half at a time: that is the common case, and it keeps other tools' keys cheap to dismiss.
+    if !KEYS.iter().any(|ours| ours.starts_with(prefix) || ours.ends_with(name)) {
+        return None;
+    }
     let edits = |ours: &str| {
         let (our_prefix, our_name) = ours.split_once('/')?;
         if name == our_name {

@@ -163,7 +163,7 @@ fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String
     }
     match earlier.iter().position(|other| other.name == zone.name && other.backends().eq(zone.backends())) {
         Some(_) if zone.is_builtin() => {
-            report(".builtin", format!("only one zone named {} may be built-in", zone.name))
+            report(".builtin", format!("only one zone named {} may be built-in", zone.name));
         }
         // Both would find the same markers, and each would take the other's names for leftovers.
         Some(twin) => report(
