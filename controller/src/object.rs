@@ -3,7 +3,11 @@
 mod decode;
 mod wire;
 
-use std::{fmt, net::IpAddr, sync::Arc};
+use std::{
+    fmt,
+    net::IpAddr,
+    sync::{Arc, OnceLock},
+};
 
 pub use nameplate_intent::annotation::external_dns::Target;
 use nameplate_intent::{Finding, Fqdn, HostnamesMap, Intent, Label};
@@ -182,10 +186,14 @@ pub(crate) struct Endpoint {
 }
 
 /// Endpoints that have a hostnames-map.
+///
+/// Only a Service without a selector needs the map read. Any other's is our own, and comes back with each change to
+/// each of its pods, so reading it at once would make a change cost more in a larger Service.
 #[derive(Debug)]
 pub(crate) struct Endpoints {
-    /// `None` if the annotation is invalid.
-    pub map: Option<HostnamesMap>,
+    /// Their metadata.
+    json: Box<str>,
+    map: OnceLock<Option<HostnamesMap>>,
 }
 
 #[derive(Debug)]

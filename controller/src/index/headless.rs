@@ -91,7 +91,8 @@ impl Index {
     }
 
     fn rows(&self, key: &Key, service: &Service, slice: &Slice) -> Rendered {
-        let users_map = self.objects.endpoints.get(key).filter(|_| !service.has_selector).and_then(|e| e.map.as_ref());
+        let users = self.objects.endpoints.get(key).filter(|_| !service.has_selector);
+        let users_map = users.and_then(|endpoints| endpoints.map(&self.config));
         let mut rendered = Rendered::default();
         for endpoint in &slice.endpoints {
             let pod = endpoint.pod.as_ref().filter(|_| service.has_selector);

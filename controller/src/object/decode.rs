@@ -1,9 +1,12 @@
 //! From the API server's JSON to a cut-down object, or to nothing if the object does not concern us.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{
+    net::IpAddr,
+    sync::{Arc, OnceLock},
+};
 
 use k8s_openapi::jiff::Timestamp;
-use nameplate_intent::{self as intent, Config, Fqdn, Label, annotation, config::Check, ledger};
+use nameplate_intent::{self as intent, Config, Fqdn, HostnamesMap, Label, annotation, config::Check, ledger};
 
 use super::{
     Asked, Body, CONDITION, Condition, Endpoint, Endpoints, Ingress, Key, Meta, Node, NodeFacts, Object, Page, Pod,
@@ -30,7 +33,7 @@ pub fn decode(resource: Resource, json: &str, config: &Config) -> serde_json::Re
         Resource::Pods => pod(json, config),
         Resource::Services => service(json, config),
         Resource::Slices => slice(json),
-        Resource::Endpoints => endpoints(json, config),
+        Resource::Endpoints => endpoints(json),
         Resource::Nodes => node(json),
         Resource::Ingresses => ingress(json, config),
         Resource::Ledger => page(json),
@@ -131,13 +134,19 @@ fn slice(json: &str) -> Parsed<'_> {
     Ok((metadata, Some(Body::Slice(Slice { service: service.into(), ports: ports.collect(), endpoints: kept }))))
 }
 
-fn endpoints<'a>(json: &'a str, config: &Config) -> Parsed<'a> {
+fn endpoints(json: &str) -> Parsed<'_> {
     let Standard::<Unread, Unread> { metadata, .. } = serde_json::from_str(json)?;
     if !metadata.annotations.contains_key(annotation::HOSTNAMES_MAP) {
         return Ok((metadata, None));
     }
-    let map = ask(intent::Kind::Endpoints, json, true, config)?.intent.map;
-    Ok((metadata, Some(Body::Endpoints(Endpoints { map }))))
+    Ok((metadata, Some(Body::Endpoints(Endpoints { json: json.into(), map: OnceLock::new() }))))
+}
+
+impl Endpoints {
+    /// Their map, unless it is invalid.
+    pub fn map(&self, config: &Config) -> Option<&HostnamesMap> {
+        self.map.get_or_init(|| ask(intent::Kind::Endpoints, &self.json, true, config).ok()?.intent.map).as_ref()
+    }
 }
 
 fn node(json: &str) -> Parsed<'_> {

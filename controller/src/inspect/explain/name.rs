@@ -158,7 +158,7 @@ impl Tracer<'_> {
         if is_dashed {
             return vec![(Kind::Service, service.clone())];
         }
-        let map = objects.endpoints.get(service).and_then(|endpoints| endpoints.map.as_ref());
+        let map = objects.endpoints.get(service).and_then(|endpoints| endpoints.map(&self.inspector.config));
         let mut hosts: BTreeSet<_> =
             self.endpoints_of(service).filter_map(|it| it.hostname.as_ref().or(map?.get(it.address))).collect();
         hosts.extend(
