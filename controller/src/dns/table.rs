@@ -1,16 +1,24 @@
 //! The records of one zone, in memory.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, RandomState},
+};
 
 use nameplate_intent::Fqdn;
 
 use crate::record::{Records, Value};
 
+/// A map that grows moves all its entries at once, and queries would wait for that. Each of many small maps is quick.
+const SHARDS: usize = 256;
+
 /// Names and their records. It also knows the empty non-terminals between the apex and those names.
 #[derive(Debug)]
 pub struct Table {
     apex: Fqdn,
-    nodes: HashMap<Fqdn, Node>,
+    shards: Vec<HashMap<Fqdn, Node>>,
+    /// Chooses a name's shard.
+    hasher: RandomState,
     /// Nodes that have records.
     len: usize,
 }
@@ -27,8 +35,11 @@ pub struct Node {
 
 impl Table {
     pub fn new(apex: Fqdn) -> Self {
-        let nodes = HashMap::from([(apex.clone(), Node { children: 1, ..Node::default() })]);
-        Self { apex, nodes, len: 0 }
+        let shards = std::iter::repeat_with(HashMap::new).take(SHARDS).collect();
+        let mut table = Self { apex, shards, hasher: RandomState::new(), len: 0 };
+        let shard = table.shard(table.apex.as_str());
+        table.shards[shard].insert(table.apex.clone(), Node { children: 1, ..Node::default() });
+        table
     }
 
     pub fn apex(&self) -> &Fqdn {
@@ -42,19 +53,19 @@ impl Table {
 
     /// The names that have records.
     pub fn names(&self) -> impl Iterator<Item = &Fqdn> {
-        self.nodes.iter().filter(|(_, node)| !node.values.is_empty()).map(|(name, _)| name)
+        self.shards.iter().flatten().filter(|(_, node)| !node.values.is_empty()).map(|(name, _)| name)
     }
 
     /// The node of exactly this name.
     pub fn get(&self, name: &str) -> Option<&Node> {
-        self.nodes.get(name)
+        self.shards[self.shard(name)].get(name)
     }
 
     /// The node that answers for `name`: its own, or the wildcard of its closest encloser (RFC 4592, section 3.3.1).
     pub fn find(&self, name: &str) -> Option<&Node> {
         self.get(name).or_else(|| {
             let mut above = name.match_indices('.').map(|(dot, _)| &name[dot + 1..]);
-            self.get(&format!("*.{}", above.find(|parent| self.nodes.contains_key(*parent))?))
+            self.get(&format!("*.{}", above.find(|parent| self.get(parent).is_some())?))
         })
     }
 
@@ -103,17 +114,23 @@ impl Table {
         });
     }
 
+    fn shard(&self, name: &str) -> usize {
+        usize::from(self.hasher.hash_one(name).to_le_bytes()[0]) % SHARDS
+    }
+
     /// Changes a node, and makes or prunes it and its ancestors.
     fn edit(&mut self, name: &Fqdn, change: &mut dyn FnMut(&mut Node)) {
-        let was_there = self.nodes.contains_key(name);
-        let node = self.nodes.entry(name.clone()).or_default();
+        let shard = self.shard(name.as_str());
+        let nodes = &mut self.shards[shard];
+        let was_there = nodes.contains_key(name);
+        let node = nodes.entry(name.clone()).or_default();
         let was_named = !node.values.is_empty();
         change(node);
         let is_named = !node.values.is_empty();
         let exists = is_named || node.children > 0;
         self.len = self.len + usize::from(is_named) - usize::from(was_named);
         if !exists {
-            self.nodes.remove(name);
+            nodes.remove(name);
         }
         if let Some(parent) = (exists != was_there).then(|| name.parent()).flatten() {
             self.edit(&parent, &mut |parent| {

@@ -1,9 +1,6 @@
 //! One zone's part of the index: its claims, its headless records, and how each stands.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use nameplate_intent::{
     Fqdn,
@@ -27,7 +24,8 @@ pub struct ZoneState {
     pub config: Zone,
     /// The headless records; in a built-in zone, all records.
     pub(super) table: Arc<RwLock<Table>>,
-    claims: HashMap<Fqdn, BTreeMap<Id, (Claim, Mark)>>,
+    /// Sorted by object. Most names have one claim, for which a tree would take room for eleven.
+    claims: HashMap<Fqdn, Vec<(Id, Claim, Mark)>>,
     /// How the headless names of a remote zone stand, by Service. A name that is missing here is unverified.
     marks: HashMap<Key, HashMap<Fqdn, Mark>>,
     /// The holders of a built-in zone's names.
@@ -62,6 +60,10 @@ struct Mark {
 /// Whether the zone has remote names, or holders.
 pub fn uses_ledger(zone: &Zone) -> bool {
     !zone.is_builtin() || zone.sources().iter().any(|source| *source != Source::Headless)
+}
+
+fn position(claims: &[(Id, Claim, Mark)], id: &Id) -> Result<usize, usize> {
+    claims.binary_search_by(|(other, ..)| other.cmp(id))
 }
 
 impl Mark {
@@ -101,8 +103,7 @@ impl ZoneState {
         self.changed.enable(leading);
         (self.marks, self.pages, self.fault, self.tally) = Default::default();
         if !self.config.is_builtin() {
-            let marks = self.claims.values_mut().flat_map(BTreeMap::values_mut);
-            marks.for_each(|(_, mark)| mark.standing = Standing::Unverified);
+            self.claims.values_mut().flatten().for_each(|(_, _, mark)| mark.standing = Standing::Unverified);
         }
     }
 
@@ -127,7 +128,7 @@ impl ZoneState {
 
     /// The claims on `name`.
     pub fn claims(&self, name: &Fqdn) -> impl Iterator<Item = (&Id, &Claim)> + use<'_> {
-        self.claims.get(name).into_iter().flatten().map(|(id, (claim, _))| (id, claim))
+        self.claims.get(name).into_iter().flatten().map(|(id, claim, _)| (id, claim))
     }
 
     /// What `name` should be, if `holder` holds it now.
@@ -155,7 +156,9 @@ impl ZoneState {
     }
 
     pub(super) fn standing(&self, name: &Fqdn, id: &Id) -> Option<(&Claim, &Standing)> {
-        self.claims.get(name)?.get(id).map(|(claim, mark)| (claim, &mark.standing))
+        let claims = self.claims.get(name)?;
+        let (_, claim, mark) = &claims[position(claims, id).ok()?];
+        Some((claim, &mark.standing))
     }
 
     pub(super) fn headless_standing(&self, service: &Key, name: &Fqdn) -> Standing {
@@ -180,13 +183,22 @@ impl ZoneState {
             return false;
         }
         let mark = self.touch(name);
-        self.claims.entry(name.clone()).or_default().insert(id.clone(), (claim, mark));
+        let claims = self.claims.entry(name.clone()).or_insert_with(|| Vec::with_capacity(1));
+        match position(claims, id) {
+            Ok(at) => claims[at] = (id.clone(), claim, mark),
+            Err(at) => claims.insert(at, (id.clone(), claim, mark)),
+        }
         true
     }
 
     pub(super) fn withdraw(&mut self, name: &Fqdn, id: &Id) {
-        if self.claims.get_mut(name).is_some_and(|claims| claims.remove(id).is_some() && claims.is_empty()) {
-            self.claims.remove(name);
+        if let Some(claims) = self.claims.get_mut(name)
+            && let Ok(at) = position(claims, id)
+        {
+            claims.remove(at);
+            if claims.is_empty() {
+                self.claims.remove(name);
+            }
         }
         self.touch(name);
     }
@@ -239,7 +251,7 @@ impl ZoneState {
     }
 
     pub(super) fn settle_claims(&mut self, name: &Fqdn, settled: &Settled<'_>, reports: &mut Queue<Id>) {
-        for (id, (_, mark)) in self.claims.get_mut(name).into_iter().flatten() {
+        for (id, _, mark) in self.claims.get_mut(name).into_iter().flatten() {
             let is_news = match settled.wanted.losers.get(id) {
                 Some(loss) => mark.settle(settled.clock, &Standing::Failed(loss.problem(name)), false),
                 None => mark.settle(settled.clock, &settled.standing, settled.keep_published),
