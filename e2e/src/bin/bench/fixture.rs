@@ -156,7 +156,9 @@ impl Group {
     }
 
     pub fn service(&self) -> Object {
-        stored(Object::headless(&self.name).set("/spec/clusterIPs", json!(["None"])).set("/spec/type", "ClusterIP"))
+        stored(Object::headless(&self.name))
+            .set("/spec/clusterIPs", json!(["None"]))
+            .set("/spec/ipFamilies", json!(["IPv4"]))
     }
 
     /// One pod, stamped and running.
