@@ -189,8 +189,18 @@ webhooks:
     {{- $rules = append $rules (merge (dict "resources" $resources "scope" "Namespaced") $rule) }}
   {{- end }}
 {{- end }}
-{{- if and $rules (or $shape.mutated (eq $verb "validate")) }}
+{{- if or $shape.mutated (eq $verb "validate") }}
 {{- range $kind, $condition := include "nameplate.conditions" (list $ $shape) | fromJson }}
+{{- $rules := $rules }}
+{{- /* For each entry whose rules match, the API server converts the whole object, so no update of a pod comes here. */}}
+{{- if and (eq $kind "lenient") (eq $shape.name "pods") }}
+  {{- $creations := list }}
+  {{- range $rules }}
+    {{- if has "CREATE" .operations }}{{ $creations = append $creations (merge (dict "operations" (list "CREATE")) .) }}{{ end }}
+  {{- end }}
+  {{- $rules = $creations }}
+{{- end }}
+{{- if $rules }}
   {{- if eq $kind "strict" }}
   - name: {{ $shape.name }}.nameplate.dev
     failurePolicy: {{ $webhook.failurePolicy }}
@@ -232,6 +242,7 @@ webhooks:
       {{- with $webhook.matchConditions }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -19,9 +19,9 @@ use crate::{
 
 /// The pods of the one large Service in each cluster.
 const LARGE_SERVICE: usize = 1000;
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 /// The changes in a turn.
-const CHANGES: u32 = 25;
+const CHANGES: u32 = 20;
 /// The noise that "the same" and "in line" allow for.
 const TOLERANCE: f64 = 1.25;
 

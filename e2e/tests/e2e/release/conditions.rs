@@ -59,6 +59,23 @@ fn shape(kind: &str) -> &'static str {
     }
 }
 
+/// Each entry whose rules match costs the API server a conversion of the pod, whatever its condition then says.
+#[test]
+fn an_update_of_a_pod_meets_one_entry() {
+    let entries = |values: &str, operation: &str| -> Vec<String> {
+        let rendered = Rendered::new(values);
+        let has = |rule: &Value, list: &str, item: &str| rule[list].as_array().unwrap().contains(&json!(item));
+        let takes = |rule: &Value| has(rule, "resources", "pods") && has(rule, "operations", operation);
+        let webhooks = rendered.get(KIND, CONFIGURATION)["webhooks"].as_array().unwrap();
+        let matching = webhooks.iter().filter(|entry| entry["rules"].as_array().unwrap().iter().any(takes));
+        matching.map(|entry| entry["name"].as_str().unwrap().replace(".nameplate.dev", "")).collect()
+    };
+    assert_eq!(entries("", "CREATE"), ["owned-pods", "pods"]);
+    assert_eq!(entries("", "UPDATE"), ["pods"]);
+    let updates = "webhook: {rules: [{apiGroups: [''], apiVersions: [v1], operations: [UPDATE], resources: [pods]}]}";
+    assert_eq!(entries(updates, "CREATE"), [""; 0]);
+}
+
 #[test]
 fn a_new_object_is_sent_only_if_it_concerns_us() {
     let plane = Plane::new();
