@@ -107,8 +107,9 @@ async fn exempt_writes_pass_even_if_they_are_sent() {
 async fn an_unreadable_object_gets_an_answer_with_its_uid_and_the_cause() {
     let (hook, auditing) = (Hook::new(), Hook::with(json!({"mode": "audit"}), None));
     for (field, value, cause) in [
-        ("object", json!("x"), "cannot read the object as a Pod: expected an object"),
+        ("object", json!("x"), "as a Pod: invalid type: string \"x\", expected an object"),
         ("object", json!({"spec": {"hostname": 1}}), "invalid type: integer `1`, expected a string"),
+        ("object", json!([{}, {}]), "as a Pod: invalid type: sequence, expected an object"),
         ("object", Value::Null, "the review has no object"),
         ("operation", json!("UPDATE"), "the review has no oldObject"),
         ("kind", Value::Null, "no operation or no kind"),
