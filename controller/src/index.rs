@@ -121,8 +121,22 @@ impl Index {
     }
 
     /// Takes in an object's new state. `None` is an object that is gone, or that does not concern us.
-    pub fn apply(&mut self, resource: Resource, key: &Key, object: Option<Object>) {
-        match (object.map(|object| object.0), resource) {
+    ///
+    /// If the object is kept, it gives the index's own copy of the key, which is cheaper to hold on to than another.
+    pub fn apply(&mut self, resource: Resource, key: &Key, object: Option<Object>) -> Option<Key> {
+        let Some(Object(body)) = object else {
+            self.put(resource, key, None);
+            return None;
+        };
+        let key = self.objects.shared_key(resource, key);
+        if !self.objects.has(&key, &body) {
+            self.put(resource, &key, Some(body));
+        }
+        Some(key)
+    }
+
+    fn put(&mut self, resource: Resource, key: &Key, body: Option<Body>) {
+        match (body, resource) {
             (Some(Body::Pod(pod)), _) => self.pod(key, Some(pod)),
             (None, Resource::Pods) => self.pod(key, None),
             (Some(Body::Service(service)), _) => self.service(key, Some(service)),
@@ -199,6 +213,7 @@ impl Index {
     }
 
     fn derive_all(&mut self) {
+        self.objects.share_slices();
         let ids = self.objects.ids();
         // All claims come first, so that the oldest wins whatever the order of the lists.
         let touched: HashSet<_> = ids.iter().flat_map(|id| self.put_claims(id)).collect();

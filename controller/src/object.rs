@@ -1,18 +1,21 @@
 //! Kubernetes objects, cut down to the fields in use.
 
+mod asked;
 mod decode;
 mod wire;
 
 use std::{
     fmt,
+    hash::{DefaultHasher, Hash, Hasher},
     net::IpAddr,
     sync::{Arc, OnceLock},
 };
 
 pub use nameplate_intent::annotation::external_dns::Target;
-use nameplate_intent::{Finding, Fqdn, HostnamesMap, Intent, Label};
+use nameplate_intent::{Fqdn, HostnamesMap, Label};
 use serde::Serialize;
 
+pub(crate) use self::asked::Asked;
 pub use self::decode::{Decoded, decode};
 
 /// The type of the condition that annotated pods and Services carry.
@@ -83,7 +86,7 @@ pub(crate) enum Body {
     Page(Page),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Meta {
     pub uid: Box<str>,
     pub version: Box<str>,
@@ -91,29 +94,16 @@ pub(crate) struct Meta {
     pub created: i64,
 }
 
-/// What the rules made of an object's annotations.
-#[derive(Debug, Default)]
-pub(crate) struct Asked {
-    /// Whether it has any annotation of ours, valid or not.
-    pub annotated: bool,
-    pub intent: Intent,
-    /// The findings that keep something from being published.
-    pub withheld: Vec<Finding>,
-    /// The invalid values that the names go out without.
-    pub ignored: Vec<Finding>,
-    pub unstamped: Option<String>,
-}
-
 /// The state of [`CONDITION`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Condition {
     pub is_true: bool,
-    pub reason: Box<str>,
-    pub message: Box<str>,
+    /// The [`Condition::digest`] of its reason and message, which are only ever compared.
+    pub words: u64,
     pub since: Option<Box<str>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Pod {
     pub meta: Meta,
     pub asked: Asked,
@@ -121,7 +111,7 @@ pub(crate) struct Pod {
     pub node: Option<Arc<str>>,
     /// `spec.hostname`, where external-dns's annotations are read.
     pub hostname: Option<Label>,
-    pub addresses: Vec<IpAddr>,
+    pub addresses: Box<[IpAddr]>,
     pub terminating: bool,
     /// Whether it lists [`CONDITION`] as a readiness gate.
     pub gated: bool,
@@ -159,7 +149,7 @@ pub(crate) struct Ingress {
     pub balancer: Vec<Target>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Slice {
     pub service: Arc<str>,
     pub ports: Arc<[Port]>,
@@ -234,6 +224,14 @@ impl Resource {
             Self::Ingresses => "ingresses",
             Self::Ledger => "configmaps",
         }
+    }
+}
+
+impl Condition {
+    pub fn digest(reason: &str, message: &str) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (reason, message).hash(&mut hasher);
+        hasher.finish()
     }
 }
 

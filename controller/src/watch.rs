@@ -227,8 +227,7 @@ impl Watch {
                 return Ok((decoded.version, Some(decoded.key)));
             }
         };
-        let kept = object.is_some().then(|| decoded.key.clone());
-        self.index.lock().apply(self.resource, &decoded.key, object);
+        let kept = self.index.lock().apply(self.resource, &decoded.key, object);
         Ok((decoded.version, kept))
     }
 

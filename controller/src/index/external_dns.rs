@@ -106,6 +106,6 @@ fn host_ip(node: &NodeFacts) -> Option<&IpAddr> {
 impl Pod {
     /// Its own `target` annotation.
     pub(super) fn own_targets(&self) -> &[Target] {
-        self.asked.intent.external_dns.as_ref().map_or(&[], |asked| &asked.targets)
+        self.asked.rest().intent.external_dns.as_ref().map_or(&[], |asked| &asked.targets)
     }
 }

@@ -1,5 +1,7 @@
 //! The objects, and the links that lead from a change in one to the others that it affects.
 
+mod sharing;
+
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     hash::Hash,
@@ -29,6 +31,7 @@ pub struct Objects {
     members: Links<Key, (Label, Arc<str>)>,
     /// By Node: its pods that list host names.
     pods_by_node: Links<Arc<str>, Key>,
+    pool: sharing::Pool,
 }
 
 /// A pod's part in the headless Service that its subdomain names.
@@ -44,11 +47,10 @@ pub struct Membership {
 
 impl Pod {
     pub(super) fn membership(&self) -> Option<Membership> {
-        let intent = &self.asked.intent;
         Some(Membership {
-            subdomain: intent.subdomain.clone()?,
-            hostname: intent.hostname.clone()?,
-            annotated: intent.annotated_name,
+            subdomain: self.asked.subdomain.clone()?,
+            hostname: self.asked.hostname.clone()?,
+            annotated: self.asked.annotated_name,
             waits_for_us: self.waits_for_us(),
         })
     }
@@ -93,7 +95,10 @@ impl Objects {
         self.nodes.get(&Key { namespace: "".into(), name: name.clone() })
     }
 
-    pub fn put_pod(&mut self, key: &Key, pod: Option<Box<Pod>>) -> Option<Box<Pod>> {
+    pub fn put_pod(&mut self, key: &Key, mut pod: Option<Box<Pod>>) -> Option<Box<Pod>> {
+        if let Some(pod) = &mut pod {
+            self.share_pod(key, pod);
+        }
         let old = put(&mut self.pods, key, pod);
         for (pod, linked) in [(old.as_ref(), false), (self.pods.get(key), true)] {
             let Some(pod) = pod else { continue };
@@ -119,7 +124,10 @@ impl Objects {
         put(&mut self.services, key, service)
     }
 
-    pub fn put_slice(&mut self, key: &Key, slice: Option<Slice>) -> Option<Slice> {
+    pub fn put_slice(&mut self, key: &Key, mut slice: Option<Slice>) -> Option<Slice> {
+        if let Some(slice) = &mut slice {
+            self.share_slice(key, slice);
+        }
         let old = put(&mut self.slices, key, slice);
         for (slice, linked) in [(old.as_ref(), false), (self.slices.get(key), true)] {
             if let Some(slice) = slice {
@@ -201,8 +209,9 @@ impl Objects {
 
 impl Asked {
     fn lists_names(&self) -> bool {
-        let theirs = self.intent.external_dns.iter().flat_map(|asked| [&asked.hostnames, &asked.internal_hostnames]);
-        theirs.chain([&self.intent.internal, &self.intent.external]).any(|names| !names.is_empty())
+        let intent = &self.rest().intent;
+        let theirs = intent.external_dns.iter().flat_map(|asked| [&asked.hostnames, &asked.internal_hostnames]);
+        theirs.chain([&intent.internal, &intent.external]).any(|names| !names.is_empty())
     }
 }
 

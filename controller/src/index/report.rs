@@ -86,9 +86,11 @@ impl Index {
     pub fn report(&self, id: &Id) -> Report {
         let mut report = Report::default();
         if let Some((_, Some(asked))) = self.objects.get(id) {
-            report.problems.extend(asked.withheld.iter().map(problem));
-            report.remarks.extend(asked.ignored.iter().map(problem));
-            report.remarks.extend(asked.unstamped.iter().map(|message| Problem::new(Reason::Unstamped, message)));
+            report.problems.extend(asked.rest().withheld.iter().map(problem));
+            report.remarks.extend(asked.rest().ignored.iter().map(problem));
+            report
+                .remarks
+                .extend(asked.rest().unstamped.iter().map(|message| Problem::new(Reason::Unstamped, message)));
         }
         if let Some(placed) = self.placed.get(id) {
             let list = if id.kind == Kind::Node { &mut report.remarks } else { &mut report.problems };

@@ -51,7 +51,7 @@ pub fn place(config: &Config, objects: &Objects, id: &Id) -> Placement {
     match id.kind {
         Kind::Pod => {
             if let Some(pod) = objects.pods.get(key).filter(|pod| !pod.terminating) {
-                let asker = asker(&pod.meta, &pod.asked.intent, Source::Annotations);
+                let asker = asker(&pod.meta, &pod.asked.rest().intent, Source::Annotations);
                 let node = pod.node.as_ref().and_then(|name| objects.node(name)).map(|node| &node.facts);
                 placement.lists(&asker, |view| node.map(|node| pod_targets(pod, node, view)).unwrap_or_default());
                 placement.theirs(&asker, |asked| external_dns::pod(asked, pod, node));
@@ -59,7 +59,7 @@ pub fn place(config: &Config, objects: &Objects, id: &Id) -> Placement {
         }
         Kind::Service => {
             if let Some(service) = objects.services.get(key) {
-                let asker = asker(&service.meta, &service.asked.intent, Source::Annotations);
+                let asker = asker(&service.meta, &service.asked.rest().intent, Source::Annotations);
                 match service.shape {
                     Shape::LoadBalancer => placement.lists(&asker, |_| service.balancer.clone()),
                     Shape::NodePort => placement.lists(&asker, |view| node_port_targets(objects, key, service, view)),
@@ -70,7 +70,7 @@ pub fn place(config: &Config, objects: &Objects, id: &Id) -> Placement {
         }
         Kind::Ingress => {
             if let Some(ingress) = objects.ingresses.get(key) {
-                let asker = asker(&ingress.meta, &ingress.asked.intent, Source::Ingress).for_external_dns();
+                let asker = asker(&ingress.meta, &ingress.asked.rest().intent, Source::Ingress).for_external_dns();
                 let chosen = asker.intent.external_dns.as_ref().map(|asked| &asked.targets);
                 placement.lists(&asker, |_| {
                     chosen.filter(|targets| !targets.is_empty()).unwrap_or(&ingress.balancer).clone()

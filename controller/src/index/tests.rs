@@ -72,6 +72,27 @@ fn keeps_no_unrelated_or_finished_pod() {
 }
 
 #[test]
+fn a_pod_and_its_endpoint_share_their_texts_whichever_comes_first() {
+    let slice = Manifest::slice("s", "db", &[("10.0.0.1", "p", true)]).set("endpoints/0/hostname", "a");
+    let mut cluster = Cluster::new(builtin());
+    cluster.apply(named_pod("p", "a", "10.0.0.1")).apply(slice.clone()).apply(named_pod("p", "a", "10.0.0.2"));
+    let mut slice_first = Index::new(cluster.config.clone());
+    for manifest in [slice, named_pod("p", "a", "10.0.0.1")] {
+        manifest.apply_to(&mut slice_first, &cluster.config);
+    }
+    for resource in slice_first.resources() {
+        slice_first.reset(resource, &slice_first.objects.keys(resource).into_iter().collect());
+    }
+    for index in [&cluster.index.lock(), &slice_first] {
+        let (key, pod) = index.objects.pods.iter().next().unwrap();
+        let endpoint = &index.objects.slices[&Key::new("ns", "s")].endpoints[0];
+        assert!(Arc::ptr_eq(endpoint.pod.as_ref().unwrap(), &key.name));
+        let [ours, theirs] = [&pod.asked.hostname, &endpoint.hostname].map(|name| name.as_ref().unwrap().as_str());
+        assert!(std::ptr::eq(ours, theirs));
+    }
+}
+
+#[test]
 fn an_object_that_does_not_decode_still_has_a_name() {
     let broken = Manifest::pod("odd", &[]).set("status/podIPs", 7).1.to_string();
     let decoded = crate::object::decode(Resource::Pods, &broken, &Config::default()).unwrap();

@@ -6,7 +6,7 @@ use std::{
 };
 
 use k8s_openapi::jiff::Timestamp;
-use nameplate_intent::{self as intent, Config, Fqdn, HostnamesMap, Label, annotation, config::Check, ledger};
+use nameplate_intent::{self as intent, Config, Fqdn, HostnamesMap, Label, annotation, ledger};
 
 use super::{
     Asked, Body, CONDITION, Condition, Endpoint, Endpoints, Ingress, Key, Meta, Node, NodeFacts, Object, Page, Pod,
@@ -65,7 +65,7 @@ fn pod<'a>(json: &'a str, config: &Config) -> Parsed<'a> {
         hostname,
         condition,
         node: spec.node_name.map(Arc::from),
-        addresses: status.pod_ips.iter().filter_map(|place| address(&place.ip)).collect(),
+        addresses: addresses(&status.pod_ips),
         terminating: metadata.deletion_timestamp.is_some(),
         gated,
         containers_ready: holds(&status.conditions, "ContainersReady"),
@@ -145,7 +145,9 @@ fn endpoints(json: &str) -> Parsed<'_> {
 impl Endpoints {
     /// Their map, unless it is invalid.
     pub fn map(&self, config: &Config) -> Option<&HostnamesMap> {
-        self.map.get_or_init(|| ask(intent::Kind::Endpoints, &self.json, true, config).ok()?.intent.map).as_ref()
+        self.map
+            .get_or_init(|| ask(intent::Kind::Endpoints, &self.json, true, config).ok()?.rest().intent.map.clone())
+            .as_ref()
     }
 }
 
@@ -182,10 +184,7 @@ fn is_annotated(metadata: &Metadata<'_>, config: &Config) -> bool {
 }
 
 fn ask(kind: intent::Kind, json: &str, annotated: bool, config: &Config) -> serde_json::Result<Asked> {
-    let derived = intent::derive(config, &intent::Object::parse(kind, json)?);
-    let (withheld, mut ignored): (Vec<_>, Vec<_>) = derived.findings.into_iter().partition(|finding| finding.withheld);
-    ignored.retain(|finding| matches!(finding.check, Check::Ttl | Check::DnsName));
-    Ok(Asked { annotated, intent: derived.intent, withheld, ignored, unstamped: derived.unstamped })
+    Ok(Asked::new(annotated, intent::derive(config, &intent::Object::parse(kind, json)?)))
 }
 
 fn meta(metadata: &Metadata<'_>) -> Meta {
@@ -205,6 +204,13 @@ fn address(text: &str) -> Option<IpAddr> {
     text.parse::<IpAddr>().ok().map(|address| address.to_canonical())
 }
 
+/// Made at its exact size: shrinking would leave a gap behind each pod.
+fn addresses(places: &[wire::Place]) -> Box<[IpAddr]> {
+    let mut addresses = Vec::with_capacity(places.len());
+    addresses.extend(places.iter().filter_map(|place| address(&place.ip)));
+    addresses.into()
+}
+
 fn holds(conditions: &[wire::Condition], kind: &str) -> bool {
     conditions.iter().any(|condition| condition.r#type == kind && condition.status == "True")
 }
@@ -212,8 +218,7 @@ fn holds(conditions: &[wire::Condition], kind: &str) -> bool {
 fn condition(conditions: &[wire::Condition]) -> Option<Condition> {
     conditions.iter().find(|condition| condition.r#type == CONDITION).map(|condition| Condition {
         is_true: condition.status == "True",
-        reason: condition.reason.as_str().into(),
-        message: condition.message.as_str().into(),
+        words: Condition::digest(&condition.reason, &condition.message),
         since: condition.last_transition_time.as_deref().map(Box::from),
     })
 }

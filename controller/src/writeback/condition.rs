@@ -15,8 +15,17 @@ const MAX_MESSAGE: usize = 1000;
 /// A change to an object's condition.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Update {
-    Set(Condition),
+    Set(Verdict),
     Remove,
+}
+
+/// What a condition says.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Verdict {
+    reason: Reason,
+    message: String,
+    /// When its status last changed, unless that is now.
+    since: Option<Box<str>>,
 }
 
 /// The change that the object's condition needs, if any.
@@ -27,29 +36,22 @@ pub fn update(subject: &Subject) -> Option<Update> {
     }
     let was_true = old.as_ref().is_some_and(|old| old.is_true);
     let problems = if report.problems.is_empty() { &report.unverified } else { &report.problems };
-    let new = match problems.first() {
+    let (reason, message) = match problems.first() {
         // Once a gate has opened it stays open, so that a dead provider never makes a running pod unready.
         Some(_) if subject.gated && was_true => return None,
         // Until this leader has looked, the last one's word stands.
         Some(first) if report.problems.is_empty() && (was_true || (old.is_some() && first.reason.is_passing())) => {
             return None;
         }
-        Some(first) => condition(first.reason, &summary(problems)),
-        None if report.published.is_empty() => condition(Reason::Published, "there is no name to publish"),
-        None => condition(Reason::Published, &list(report.published.iter().map(nameplate_intent::Fqdn::as_str), ", ")),
+        Some(first) => (first.reason, summary(problems)),
+        None if report.published.is_empty() => (Reason::Published, "there is no name to publish".into()),
+        None => (Reason::Published, list(report.published.iter().map(nameplate_intent::Fqdn::as_str), ", ")),
     };
-    let since = old.as_ref().filter(|old| old.is_true == new.is_true).and_then(|old| old.since.clone());
-    let new = Condition { since, ..new };
-    (old.as_ref() != Some(&new)).then_some(Update::Set(new))
-}
-
-fn condition(reason: Reason, message: &str) -> Condition {
-    Condition {
-        is_true: reason == Reason::Published,
-        reason: reason.to_string().into(),
-        message: message.into(),
-        since: None,
+    let alike = old.as_ref().filter(|old| old.is_true == (reason == Reason::Published));
+    if alike.is_some_and(|old| old.words == Condition::digest(&reason.to_string(), &message)) {
+        return None;
     }
+    Some(Update::Set(Verdict { reason, message, since: alike.and_then(|old| old.since.clone()) }))
 }
 
 fn summary(problems: &[Problem]) -> String {
@@ -82,8 +84,8 @@ impl Update {
             Self::Remove => json!({"type": CONDITION, "$patch": "delete"}),
             Self::Set(condition) => json!({
                 "type": CONDITION,
-                "status": if condition.is_true { "True" } else { "False" },
-                "reason": condition.reason,
+                "status": if condition.reason == Reason::Published { "True" } else { "False" },
+                "reason": condition.reason.to_string(),
                 "message": condition.message,
                 "lastTransitionTime": condition.since.as_deref().map_or_else(now, String::from),
             }),
@@ -113,14 +115,18 @@ mod tests {
                 ..Report::default()
             },
             has_condition: true,
-            condition: old.map(|reason| Condition { since: Some("then".into()), ..condition(reason, "text") }),
+            condition: old.map(|reason| Condition {
+                is_true: reason == Reason::Published,
+                words: Condition::digest(&reason.to_string(), "text"),
+                since: Some("then".into()),
+            }),
             gated: false,
         }
     }
 
     fn outcome(subject: &Subject) -> Option<(String, Option<Box<str>>)> {
         update(subject).map(|update| match update {
-            Update::Set(condition) => (condition.reason.into(), condition.since),
+            Update::Set(condition) => (condition.reason.to_string(), condition.since),
             Update::Remove => ("removed".into(), None),
         })
     }

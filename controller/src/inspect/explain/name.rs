@@ -162,10 +162,7 @@ impl Tracer<'_> {
         let mut hosts: BTreeSet<_> =
             self.endpoints_of(service).filter_map(|it| it.hostname.as_ref().or(map?.get(it.address))).collect();
         hosts.extend(
-            objects
-                .members(service, None)
-                .iter()
-                .filter_map(|pod| objects.pods.get(pod)?.asked.intent.hostname.as_ref()),
+            objects.members(service, None).iter().filter_map(|pod| objects.pods.get(pod)?.asked.hostname.as_ref()),
         );
         let is_hand_written = objects.services.get(service).is_some_and(|service| !service.has_selector);
         let is_there = hosts.iter().any(|known| known.as_str() == host);
@@ -225,8 +222,13 @@ impl Tracer<'_> {
         let objects = self.index.objects();
         let asks = |id: &Id| {
             objects.get(id).and_then(|(_, asked)| asked).is_some_and(|asked| {
-                listed(&asked.intent).any(|listed| listed == name)
-                    || asked.withheld.iter().filter_map(|found| found.value.as_ref()).any(|value| mentions(value, name))
+                listed(&asked.rest().intent).any(|listed| listed == name)
+                    || asked
+                        .rest()
+                        .withheld
+                        .iter()
+                        .filter_map(|found| found.value.as_ref())
+                        .any(|value| mentions(value, name))
             })
         };
         let claims = self.index.zones.iter().flat_map(|zone| zone.claims(name)).map(|(id, _)| id.clone());

@@ -102,8 +102,7 @@ impl Core {
     /// Does with an object's JSON what a watch does.
     fn take(&mut self, resource: Resource, json: &str) -> Key {
         let decoded = decode(resource, json, &self.config).unwrap();
-        self.index.apply(resource, &decoded.key, decoded.object.unwrap());
-        decoded.key
+        self.index.apply(resource, &decoded.key, decoded.object.unwrap()).expect("every object here is kept")
     }
 
     /// Lists every resource, as at a start or a change of leader.
