@@ -20,7 +20,8 @@ pub fn race() -> Vec<Row> {
     let floor = Floor::start();
     let (address, admin) = (free_address(), free_address());
     let command = nameplate(format!("webhook --listen {address} --admin {admin} --tls-dir")).arg(&floor.keys);
-    let mut webhook = Process::start("nameplate-webhook", command);
+    // As in a pod. Otherwise its error at finding no cluster would load the tables for a backtrace.
+    let mut webhook = Process::start("nameplate-webhook", command.env("RUST_BACKTRACE", "0"));
     webhook.await_ready(|| http::is_ok(admin, "/readyz"));
     let body = floor.keys.join("review.json");
     fs::write(&body, review()).unwrap();
