@@ -27,6 +27,9 @@ const MAX_CONNECTIONS: usize = 256;
 const TCP_TIME: Duration = Duration::from_secs(10);
 /// No query needs more, and the rest of a longer one is never parsed.
 const MAX_QUERY: usize = 4096;
+const MAX_DATAGRAM: usize = 1 << 16;
+/// The most datagrams that one system call takes in.
+const BATCH: usize = quinn_udp::BATCH_SIZE;
 
 /// Bound sockets for UDP and TCP.
 #[derive(Debug)]
@@ -88,20 +91,25 @@ impl Responder {
 async fn serve_udp(socket: std::net::UdpSocket, responder: &Responder) -> io::Result<()> {
     let state = UdpSocketState::new((&socket).into())?;
     let socket = UdpSocket::from_std(socket)?;
-    // The kernel may hand over several datagrams of one sender at once, `stride` bytes apart.
-    let (mut buffer, mut meta, mut out) = (vec![0; usize::from(u16::MAX)], [RecvMeta::default()], Vec::new());
+    // Only the start of each part is ever touched, so the rest takes no memory.
+    let mut space = vec![0; BATCH * MAX_DATAGRAM];
+    let mut buffers: Vec<_> = space.chunks_mut(MAX_DATAGRAM).map(IoSliceMut::new).collect();
+    let (mut metas, mut out) = ([RecvMeta::default(); BATCH], Vec::new());
     loop {
-        let receive = || state.recv((&socket).into(), &mut [IoSliceMut::new(&mut buffer)], &mut meta);
-        if let Err(error) = socket.async_io(Interest::READABLE, receive).await {
+        let receive = || state.recv((&socket).into(), &mut buffers, &mut metas);
+        let count = socket.async_io(Interest::READABLE, receive).await.unwrap_or_else(|error| {
             debug!(%error, "cannot receive a query");
-            continue;
-        }
-        let [RecvMeta { addr: destination, dst_ip: src_ip, len, stride, .. }] = meta;
-        for query in buffer[..len].chunks(stride.max(1)) {
-            if responder.respond(&query[..query.len().min(MAX_QUERY)], Transport::Udp, &mut out) {
-                let answer = Transmit { destination, ecn: None, contents: &out, segment_size: None, src_ip };
-                if let Err(error) = state.try_send((&socket).into(), &answer) {
-                    debug!(%error, "cannot send an answer");
+            0
+        });
+        for (buffer, meta) in buffers.iter().zip(&metas).take(count) {
+            let RecvMeta { addr: destination, dst_ip: src_ip, len, stride, .. } = *meta;
+            // The kernel may join several datagrams of one sender, `stride` bytes apart.
+            for query in buffer[..len].chunks(stride.max(1)) {
+                if responder.respond(&query[..query.len().min(MAX_QUERY)], Transport::Udp, &mut out) {
+                    let answer = Transmit { destination, ecn: None, contents: &out, segment_size: None, src_ip };
+                    if let Err(error) = state.try_send((&socket).into(), &answer) {
+                        debug!(%error, "cannot send an answer");
+                    }
                 }
             }
         }

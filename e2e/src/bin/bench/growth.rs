@@ -84,10 +84,11 @@ pub fn pods() -> Vec<Row> {
         };
         cpu_of(side.controller.usage(), changes) / CHANGES
     });
-    for (service, small, large) in [("100", small, large), ("1,000", small_crowd, large_crowd)] {
+    for (service, small, large) in [("100", &small, &large), ("1,000", &small_crowd, &large_crowd)] {
         let row = Row::new(format!("CPU for one change in a Service of {service}"), large.median());
         rows.push(row.beside("2,000 pods", small.median()).at_most(TOLERANCE));
     }
+    rows.push(Row::new("The same", large_crowd.median()).beside("a Service of 100", large.median()));
     rows
 }
 
