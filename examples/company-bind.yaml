@@ -5,7 +5,8 @@
 #
 #   kubectl create namespace nameplate-system
 #   kubectl -n nameplate-system create secret generic tsig --from-file=key=nameplate.key
-#   helm install nameplate charts/nameplate -n nameplate-system -f examples/company-bind.yaml
+#   helm install nameplate charts/nameplate -n nameplate-system -f examples/company-bind.yaml \
+#     --set image.repository=registry.example.com/nameplate
 #
 # docs/nodes.md has the key, the grant and the search path.
 

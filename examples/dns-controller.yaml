@@ -4,7 +4,8 @@
 #
 # Stop dns-controller first: it reads no markers, and would overwrite records. docs/from-dns-controller.md has the steps.
 #
-#   helm install nameplate charts/nameplate -n nameplate-system --create-namespace -f examples/dns-controller.yaml
+#   helm install nameplate charts/nameplate -n nameplate-system --create-namespace -f examples/dns-controller.yaml \
+#     --set image.repository=registry.example.com/nameplate
 #
 # The namespace must allow hostNetwork, which takes the Pod Security level "privileged".
 

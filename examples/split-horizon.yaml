@@ -10,7 +10,8 @@
 #   kubectl create namespace nameplate-system
 #   kubectl -n nameplate-system create secret generic tsig-internal --from-file=key=internal.key
 #   kubectl -n nameplate-system create secret generic tsig-external --from-file=key=external.key
-#   helm install nameplate charts/nameplate -n nameplate-system -f examples/split-horizon.yaml
+#   helm install nameplate charts/nameplate -n nameplate-system -f examples/split-horizon.yaml \
+#     --set image.repository=registry.example.com/nameplate
 #
 # For a private and a public hosted zone, replace each rfc2136 with route53 and its zoneId.
 

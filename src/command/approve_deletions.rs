@@ -17,8 +17,8 @@ use crate::{
 
 const EXAMPLES: &str = "\
 Examples:
-  nameplate approve-deletions corp -n nameplate          List the names, and ask
-  nameplate approve-deletions corp -n nameplate --yes    In a script
+  nameplate approve-deletions corp -n nameplate-system          List the names, and ask
+  nameplate approve-deletions corp -n nameplate-system --yes    In a script
 
 Exit status: 0 if the deletions were approved or none is held, 1 if they stay held, 2 on an error.";
 

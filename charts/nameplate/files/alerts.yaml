@@ -29,7 +29,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Nameplate holds deletions for approval.
-          description: "{{ $value }} names wait for `nameplate approve-deletions {{ $labels.zone }}`."
+          description: >-
+            {{ $value }} names wait for `nameplate approve-deletions {{ $labels.zone }} -n {{ $labels.namespace }}`.
       - alert: NameplateNamesBlocked
         expr: max by (namespace, zone) (nameplate_names{namespace="$namespace", state="blocked"}) > 0
         for: 30m

@@ -66,4 +66,4 @@ tests:
           - exp_labels: {namespace: dns, zone: corp, severity: warning, team: platform}
             exp_annotations:
               summary: Nameplate holds deletions for approval.
-              description: 30 names wait for `nameplate approve-deletions corp`.
+              description: 30 names wait for `nameplate approve-deletions corp -n dns`.
