@@ -93,7 +93,7 @@ impl Index {
     fn rows(&self, key: &Key, service: &Service, slice: &Slice) -> Rendered {
         let users = self.objects.endpoints.get(key).filter(|_| !service.has_selector);
         let users_map = users.and_then(|endpoints| endpoints.map(&self.config));
-        let mut rendered = Rendered::default();
+        let (mut rows, mut named) = (Vec::new(), false);
         for endpoint in &slice.endpoints {
             let pod = endpoint.pod.as_ref().filter(|_| service.has_selector);
             let member = pod.and_then(|pod| self.objects.membership(key, pod));
@@ -102,12 +102,13 @@ impl Index {
                 None => users_map.and_then(|map| map.get(endpoint.address)),
             };
             let host = mapped.or(endpoint.hostname.as_ref()).cloned();
-            rendered.named |= host.is_some();
+            named |= host.is_some();
             if endpoint.ready || member.is_some_and(|member| member.waits_for_us) {
-                rendered.rows.insert(Row { address: endpoint.address, host, ports: slice.ports.clone() });
+                rows.push(Row { address: endpoint.address, host, ports: slice.ports.clone() });
             }
         }
-        rendered
+        // A tree that is built at once has full nodes.
+        Rendered { rows: rows.into_iter().collect(), named, shown: false }
     }
 }
 
