@@ -15,6 +15,8 @@ use crate::{
 };
 
 const VERSION: u32 = 1;
+/// The JSON Pointer to [`STAMP`].
+const STAMP_PATH: &str = "/metadata/annotations/nameplate.dev~1intent";
 /// The characters of the API server's generated names, which spell no words.
 const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 const SUFFIX_LEN: usize = 5;
@@ -121,8 +123,7 @@ fn pod(config: &Config, pod: &Object, stage: Stage) -> Vec<Edit> {
     });
     let stamp = Stamp { v: VERSION, hostname, subdomain, fqdn, internal: shown_internal, external: shown_external };
     let wanted = serde_json::to_string(&stamp).ok().filter(|_| applies);
-    let path = format!("/metadata/annotations/{}", STAMP.replace('/', "~1"));
-    edits.extend(edit(path, pod.annotations().get(STAMP), wanted.as_deref()));
+    edits.extend(edit(STAMP_PATH.into(), pod.annotations().get(STAMP), wanted.as_deref()));
     edits
 }
 

@@ -16,6 +16,8 @@ const MAX_DEPTH: usize = 10_000;
 const MAX_VALUES: usize = 500_000;
 /// A parser's message can quote the input.
 const MAX_MESSAGE: usize = 300;
+/// Room for an answer with a pod's patch.
+const USUAL_ANSWER: usize = 768;
 
 /// What a review asks.
 pub struct Review {
@@ -122,8 +124,7 @@ impl Review {
             (None, []) => None,
             (None, denials) => Some(Status { code: 403, message: denial(denials) }),
         };
-        // Text and lists of text always serialise.
-        let patch = (!verdict.edits.is_empty()).then(|| serde_json::to_vec(&verdict.edits).unwrap_or_default());
+        let patch = (!verdict.edits.is_empty()).then(|| to_json(&verdict.edits));
         let response = Response {
             uid: &self.uid,
             allowed: status.is_none(),
@@ -132,7 +133,7 @@ impl Review {
             patch_type: patch.as_ref().map(|_| "JSONPatch"),
             patch: patch.map(|patch| STANDARD.encode(patch)),
         };
-        serde_json::to_vec(&Answer { api_version: API_VERSION, kind: "AdmissionReview", response }).unwrap_or_default()
+        to_json(&Answer { api_version: API_VERSION, kind: "AdmissionReview", response })
     }
 }
 
@@ -183,6 +184,13 @@ impl<'de> Deserialize<'de> for Pod {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Object::read(Kind::Pod, from).map(Self)
     }
+}
+
+fn to_json(value: &impl Serialize) -> Vec<u8> {
+    let mut json = Vec::with_capacity(USUAL_ANSWER);
+    // Text and lists of text always serialise.
+    let _ = serde_json::to_writer(&mut json, value);
+    json
 }
 
 fn denial(findings: &[&Finding]) -> String {
