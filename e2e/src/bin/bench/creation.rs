@@ -61,6 +61,14 @@ pub fn race() -> Vec<Row> {
         Row::new("Added by both", added(&ours)).beside("policy", added(&policy)),
     ];
 
+    let server = Metrics { text: cluster.kubectl("get --raw /metrics").ok() };
+    for (path, kind) in [("mutate", "admit"), ("validate", "validating")] {
+        let [ours, bare] = ["pods.nameplate.dev", "bare.example.com"].map(|name| mean_call(&server, name, kind));
+        rows.push(
+            Row::new(format!("The call to `/{path}`, by the API server's clock, mean"), ours).beside("bare", bare),
+        );
+    }
+
     let (before, other) = (reviews(), fixture::pod("web"));
     let [none, ours, policy] = interleave(ROUNDS, |racer| create(&cluster, NAMESPACES[racer], &other).0);
     let added = |times: &Times| Figure::excess(times.median(), none.median());
@@ -79,6 +87,16 @@ fn create(cluster: &Cluster, namespace: &str, pod: &Object) -> (Duration, Value)
     let (client, start) = (cluster.client(), Instant::now());
     let answer = block_on(client.request_text(request.unwrap())).unwrap();
     (start.elapsed(), serde_json::from_str(&answer).unwrap())
+}
+
+/// From building the review to having applied the answer.
+fn mean_call(server: &Metrics, webhook: &str, kind: &str) -> Duration {
+    let total = |suffix| -> f64 {
+        let name = format!("apiserver_admission_webhook_admission_duration_seconds_{suffix}");
+        server.values(&name, &[("name", webhook), ("type", kind), ("rejected", "false")]).iter().sum()
+    };
+    assert!(total("count") >= ROUNDS as f64, "the API server has not counted the calls to {webhook}");
+    Duration::from_secs_f64(total("sum") / total("count"))
 }
 
 fn only(namespace: &str) -> Value {

@@ -13,8 +13,8 @@ use crate::{
 };
 
 const BYTES: usize = 5700;
-const REVIEWS: u32 = 8000;
-const ROUNDS: usize = 9;
+const REVIEWS: u32 = 4000;
+const ROUNDS: usize = 21;
 
 pub fn race() -> Vec<Row> {
     let floor = Floor::start();
@@ -41,8 +41,12 @@ pub fn race() -> Vec<Row> {
             rows.push(row.beside("bare", bare.median()).at_most(1.4));
         }
     }
-    let [ours, bare] = racers.map(|(usage, _)| Figure::kibibytes(usage.kibibytes("VmHWM")));
-    rows.push(Row::new("Peak memory", ours).beside("bare", bare).under(Figure::mebibytes(16)));
+    let memory = |what, field| {
+        let [ours, bare] = racers.map(|(usage, _)| Figure::kibibytes(usage.kibibytes(field)));
+        Row::new(what, ours).beside("bare", bare)
+    };
+    rows.push(memory("Peak memory", "VmHWM").under(Figure::mebibytes(16)));
+    rows.push(memory("Memory at the end, without the program's pages", "RssAnon"));
     rows
 }
 
