@@ -109,7 +109,7 @@ webhook:
   strategy: {}
   # The container's resources.
   resources:
-    requests: {cpu: 20m, memory: 32Mi}
+    requests: {cpu: 10m, memory: 24Mi}
     limits: {memory: 256Mi}
   # More environment variables, as in a pod.
   env: []
