@@ -59,7 +59,7 @@ impl Index {
     }
 
     /// Whether the object is a pod that lists our condition as a readiness gate.
-    fn is_gated(&self, id: &Id) -> bool {
+    pub(crate) fn is_gated(&self, id: &Id) -> bool {
         id.kind == Kind::Pod && self.objects.pods.get(&id.key).is_some_and(|pod| pod.gated)
     }
 

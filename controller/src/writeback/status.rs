@@ -90,14 +90,11 @@ impl Writer {
         let bell = self.index.lock().reports.bell();
         let mut desk = Desk::default();
         loop {
-            let queued = self.index.lock().reports.take();
-            for (id, at) in queued {
-                // A new leader looks at every object, and nearly all are as they should be. They need no place in line.
-                let subject = self.index.lock().subject(&id);
-                if desk.files.contains_key(&id) || subject.as_ref().is_some_and(|subject| !is_settled(&id, subject)) {
-                    desk.add(subject.is_some_and(|subject| subject.gated), id, at);
+            {
+                let mut index = self.index.lock();
+                for (id, at) in index.reports.take() {
+                    desk.add(index.is_gated(&id), id, at);
                 }
-                tokio::task::consume_budget().await;
             }
             let now = Instant::now();
             if let Some(id) = desk.gated.pop(now).or_else(|| desk.others.pop(now)) {
@@ -191,14 +188,6 @@ impl Writer {
         }
         Ok(())
     }
-}
-
-/// Whether the object's names are in order, and its status says so.
-fn is_settled(id: &Id, subject: &Subject) -> bool {
-    subject.report.problems.is_empty()
-        && subject.report.unverified.is_empty()
-        && condition::update(subject).is_none()
-        && event::notes(id, subject).is_empty()
 }
 
 impl Desk {
