@@ -154,7 +154,7 @@ impl Planner {
     /// For a change that may stop half way: makes its marker cover the types that go as well as those that stay, so that
     /// what is left over is still ours. The next plan narrows the marker.
     pub fn cover_both_sides(&self, change: &mut Change) {
-        if change.records.iter().any(|edit| edit.before.is_some() && edit.after.is_none()) {
+        if change.drops_a_type() {
             let types = change.records.iter().filter(|edit| edit.before.is_some() || edit.after.is_some());
             let marker = Marker {
                 owner: self.owner.clone(),

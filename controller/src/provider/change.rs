@@ -28,6 +28,11 @@ impl Edit {
 }
 
 impl Change {
+    /// Whether the name loses all its records of some type.
+    pub(crate) fn drops_a_type(&self) -> bool {
+        self.records.iter().any(|edit| edit.before.is_some() && edit.after.is_none())
+    }
+
     /// Its edits, without the conditions that say no more than that a set is absent from a name outside `zone`.
     pub(super) fn edits_in<'a>(&'a self, zone: &'a Fqdn) -> impl Iterator<Item = &'a Edit> {
         let all = self.records.iter().chain([&self.marker]).chain(&self.retired);

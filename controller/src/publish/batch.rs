@@ -239,8 +239,7 @@ impl Publisher {
 
     fn done(&mut self, write: &Write, change: Change, now: Millis) {
         let (zone, name) = (self.task.config().id(), &write.job.name);
-        if !self.provider.is_atomic() && change.records.iter().any(|edit| edit.before.is_some() && edit.after.is_none())
-        {
+        if !self.provider.is_atomic() && change.drops_a_type() {
             // Its marker still lists the types that have gone.
             self.agenda.hurry(name);
         }
