@@ -52,6 +52,11 @@ pub trait Server: Send + Sync {
         Vec::new()
     }
 
+    /// Gives a controller that is not started yet that environment.
+    fn connect(&self, controller: crate::Controller) -> crate::Controller {
+        self.env().into_iter().fold(controller, |controller, (name, value)| controller.env(name, value))
+    }
+
     /// Replaces one set. Without values it removes it.
     fn set(&self, name: &str, ttl: u32, kind: &str, values: &[&str]);
 

@@ -58,9 +58,7 @@ fn run(service: &str, track: &impl Track, rounds: usize) -> Vec<Row> {
     let plane = Plane::new();
     plane.put([fixture::node(NODE, "192.0.2.1")]);
     plane.store((0..NAMES).map(fixture::named_host_pod).chain((NAMES..=NAMES + rounds).map(fixture::host_pod)));
-    let controller = Controller::new(&plane, &format!("zones: [{}]", track.config()));
-    let mut controller =
-        track.env().into_iter().fold(controller, |controller, (key, value)| controller.env(key, value));
+    let mut controller = track.connect(Controller::new(&plane, &format!("zones: [{}]", track.config())));
     controller.start();
     await_rest(&controller);
 

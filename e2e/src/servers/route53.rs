@@ -19,7 +19,6 @@ use serde_json::{Value, json};
 
 use self::{front::Front, moto::Account, set::Set};
 use super::{Counts, Proxy, Server, line, owned, serve};
-use crate::Controller;
 
 const ACCESS_KEY: &str = "AKIDNAMEPLATETEST";
 const SECRET_KEY: &str = "not-a-secret";
@@ -103,12 +102,7 @@ impl Route53 {
         lines
     }
 
-    /// Gives a controller that is not started yet the environment that leads here.
-    pub fn connect(&self, controller: Controller) -> Controller {
-        self.env().into_iter().fold(controller, |controller, (name, value)| controller.env(name, value))
-    }
-
-    /// The same settings, for a provider in the test's own process.
+    /// [`Server::env`], for a provider in the test's own process.
     pub fn sdk(&self) -> ConfigLoader {
         (aws_config::from_env().region(Region::from_static("us-east-1")))
             .credentials_provider(Credentials::new(ACCESS_KEY, SECRET_KEY, None, None, "test"))

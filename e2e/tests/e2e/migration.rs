@@ -57,10 +57,7 @@ fn mark(server: &dyn Server, owner: &str, hosts: &[&str]) {
 fn controller(plane: &Plane, server: &dyn Server, keys: &str) -> Controller {
     let zone = server.zone(ZONE, &format!("sources: [annotations, ingress], {keys}"));
     let config = format!("{{owner: us, externalDnsAnnotations: true, deletion: {{grace: 0}}, zones: [{zone}]}}");
-    server
-        .env()
-        .into_iter()
-        .fold(Controller::new(plane, &config), |controller, (name, value)| controller.env(name, value))
+    server.connect(Controller::new(plane, &config))
 }
 
 /// The hosts that carry our marker.

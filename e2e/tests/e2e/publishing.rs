@@ -40,9 +40,7 @@ fn config(server: &dyn Server, top: &str, zone: &str) -> String {
 
 /// Starts a controller for [`config`].
 fn run(plane: &Plane, server: &dyn Server, top: &str, zone: &str) -> Controller {
-    let controller = Controller::new(plane, &config(server, top, zone));
-    let mut controller =
-        server.env().into_iter().fold(controller, |controller, (key, value)| controller.env(key, value));
+    let mut controller = server.connect(Controller::new(plane, &config(server, top, zone)));
     controller.start();
     controller
 }
