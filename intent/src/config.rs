@@ -19,7 +19,7 @@ pub(crate) use self::scalar::glob_matches;
 pub use self::{
     adopt::{Adopt, AdoptFrom},
     policy::{AnnotationSchema, Check, Checks, Level, Mode, Policy, Rules},
-    route::Unrouted,
+    route::{Unrouted, ZoneRef},
     scalar::{Glob, Id, NamePattern, Period},
     validate::{Error, Problem},
     zone::{Backend, Builtin, ExternalDnsWebhook, Family, Rfc2136, Route53, Source, View, Zone, ZoneView},

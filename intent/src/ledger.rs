@@ -21,6 +21,25 @@ pub const LABEL: &str = "nameplate.dev/ledger";
 pub const KEY: &str = "page.json";
 const VERSION: u32 = 1;
 
+/// The two kinds of page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Format {
+    /// The pages that every release reads.
+    V1,
+    /// The pages for what release 0.1 would get wrong. They have another label, so it never reads them.
+    V2,
+}
+
+impl Format {
+    /// The label on the ConfigMaps that hold such pages.
+    pub const fn label(self) -> &'static str {
+        match self {
+            Self::V1 => LABEL,
+            Self::V2 => "nameplate.dev/ledger-v2",
+        }
+    }
+}
+
 /// Some of one zone's names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -16,6 +16,7 @@ mod finding;
 pub mod ledger;
 mod name;
 mod object;
+mod record_type;
 pub mod stamp;
 
 pub use annotation::map::HostnamesMap;
@@ -23,4 +24,5 @@ pub use config::Config;
 pub use evaluate::{Derived, Intent, Rename, admit, derive, rename};
 pub use finding::{Field, Finding};
 pub use name::{Fqdn, FqdnError, Label, LabelError};
-pub use object::{Kind, Object};
+pub use object::{Kind, KindInfo, Object, Scope, Watch};
+pub use record_type::RecordType;

@@ -7,10 +7,11 @@ use std::fmt;
 
 use serde::{
     Deserialize, Deserializer,
-    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+    de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-pub use self::kind::Kind;
+use self::kind::Layout;
+pub use self::kind::{Kind, KindInfo, Scope, Watch};
 use self::wire::{
     Address, Annotations, CronJobSpec, IngressSpec, Metadata, Owner, PodSpec, Resource, ServiceSpec, Subset,
     WorkloadSpec,
@@ -67,22 +68,26 @@ impl Object {
 
     fn read_fields<'de, D: Deserializer<'de>>(kind: Kind, from: D) -> Result<Self, D::Error> {
         let workload = |spec, job| Body::Workload(Box::new(spec), job);
-        let (metadata, body) = match kind {
-            Kind::Pod => Resource::deserialize(from).map(|it| (it.metadata, Body::Pod(it.spec)))?,
-            Kind::Service => Resource::deserialize(from).map(|it| (it.metadata, Body::Service(it.spec)))?,
-            Kind::Ingress => Resource::deserialize(from).map(|it| (it.metadata, Body::Ingress(it.spec)))?,
-            Kind::Endpoints => {
+        let layout =
+            kind.info().layout.ok_or_else(|| D::Error::custom(format_args!("the rules do not read a {kind}")))?;
+        let (metadata, body) = match layout {
+            Layout::Pod => Resource::deserialize(from).map(|it| (it.metadata, Body::Pod(it.spec)))?,
+            Layout::Service => Resource::deserialize(from).map(|it| (it.metadata, Body::Service(it.spec)))?,
+            Layout::Ingress => Resource::deserialize(from).map(|it| (it.metadata, Body::Ingress(it.spec)))?,
+            Layout::Endpoints => {
                 wire::Endpoints::deserialize(from).map(|it| (it.metadata, Body::Endpoints(it.subsets)))?
             }
-            Kind::PodTemplate => {
+            Layout::PodTemplate => {
                 let wire::PodTemplate { metadata, template } = Deserialize::deserialize(from)?;
                 (metadata, workload(WorkloadSpec { template, ..WorkloadSpec::default() }, Annotations::default()))
             }
-            Kind::CronJob => {
+            Layout::CronJob => {
                 let Resource { metadata, spec: CronJobSpec { job_template } } = Deserialize::deserialize(from)?;
                 (metadata, workload(job_template.spec, job_template.metadata.annotations))
             }
-            _ => Resource::deserialize(from).map(|it| (it.metadata, workload(it.spec, Annotations::default())))?,
+            Layout::Workload => {
+                Resource::deserialize(from).map(|it| (it.metadata, workload(it.spec, Annotations::default())))?
+            }
         };
         Ok(Self { kind, metadata, body })
     }

@@ -1,7 +1,28 @@
 //! Which zones a name goes to.
 
+use std::ops::Index;
+
 use super::{Config, Source, View, Zone};
 use crate::Fqdn;
+
+/// One zone of a config, by its place in [`Config::zones`]. `config[zone]` gives the zone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ZoneRef(usize);
+
+impl ZoneRef {
+    /// Its place, for lists that have an item for each zone in the config's order.
+    pub fn position(self) -> usize {
+        self.0
+    }
+}
+
+impl Index<ZoneRef> for Config {
+    type Output = Zone;
+
+    fn index(&self, zone: ZoneRef) -> &Zone {
+        &self.zones[zone.0]
+    }
+}
 
 /// Why no zone takes a name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,13 +42,28 @@ pub enum Unrouted {
 }
 
 impl Config {
-    /// The zones that take `name` from an object of `namespace`, as indices into [`Config::zones`]; never none.
+    /// Every zone, in order.
+    pub fn each_zone(&self) -> impl Iterator<Item = (ZoneRef, &Zone)> + Clone {
+        self.zones.iter().enumerate().map(|(position, zone)| (ZoneRef(position), zone))
+    }
+
+    /// [`Config::zones_for`], with each zone as an index into [`Config::zones`].
+    pub fn route(&self, name: &Fqdn, view: View, source: Source, namespace: &str) -> Result<Vec<usize>, Unrouted> {
+        Ok(self.zones_for(name, view, source, namespace)?.into_iter().map(ZoneRef::position).collect())
+    }
+
+    /// The zones that take `name` from an object of `namespace`; never none.
     ///
     /// Only the zones of `view` with the longest matching suffix are asked: a name never falls through to a parent,
     /// where the child zone would hide it.
-    pub fn route(&self, name: &Fqdn, view: View, source: Source, namespace: &str) -> Result<Vec<usize>, Unrouted> {
-        let around =
-            self.zones.iter().enumerate().filter(|(_, zone)| zone.has_view(view) && name.is_within(&zone.name));
+    pub fn zones_for(
+        &self,
+        name: &Fqdn,
+        view: View,
+        source: Source,
+        namespace: &str,
+    ) -> Result<Vec<ZoneRef>, Unrouted> {
+        let around = self.each_zone().filter(|(_, zone)| zone.has_view(view) && name.is_within(&zone.name));
         let length = |zone: &Zone| zone.name.as_str().len();
         let longest = around.clone().map(|(_, zone)| length(zone)).max();
         let (mut zones, mut refusal) = (Vec::new(), Unrouted::NoZone(view));

@@ -261,6 +261,12 @@ impl Zone {
         matches!(self.backend(), Backend::Builtin)
     }
 
+    /// Whether the ledger has pages for it. Only a built-in zone with nothing but headless names needs none: it has no
+    /// records to find again, and its names have no holders.
+    pub fn uses_ledger(&self) -> bool {
+        !self.is_builtin() || self.sources().iter().any(|source| *source != Source::Headless)
+    }
+
     pub(super) fn backends(&self) -> impl Iterator<Item = Backend<'_>> {
         [
             self.builtin.as_ref().map(|_| Backend::Builtin),

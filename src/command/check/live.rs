@@ -38,7 +38,7 @@ pub async fn check(release: &Release, report: &mut Report) -> anyhow::Result<()>
     version.context("the API server does not answer")?.context("cannot reach the API server")?;
     for kind in Kind::ALL {
         if let Err(error) = check_kind(release, kind, report).await {
-            report.unreadable(None, format!("cannot list {}: {error:#}", plural(kind)));
+            report.unreadable(None, format!("cannot list {}: {error:#}", kind.plural()));
         }
     }
     progress("");
@@ -47,10 +47,10 @@ pub async fn check(release: &Release, report: &mut Report) -> anyhow::Result<()>
 
 async fn check_kind(release: &Release, kind: Kind, report: &mut Report) -> anyhow::Result<()> {
     let root = if kind.group().is_empty() { "/api".into() } else { format!("/apis/{}", kind.group()) };
-    let resource = Request::new(format!("{root}/v1/{}", plural(kind)));
+    let resource = Request::new(format!("{root}/v1/{}", kind.plural()));
     let (mut params, mut read) = (ListParams::default().limit(PAGE_SIZE), 0);
     loop {
-        progress(&format!("Reading {}: {read}", plural(kind)));
+        progress(&format!("Reading {}: {read}", kind.plural()));
         let page = timeout(PATIENCE, release.client.request_text(resource.list(&params)?)).await;
         let page = page.context("the API server does not answer")?.map_err(|error| match error {
             kube::Error::Api(status) => anyhow::Error::msg(status.message),
@@ -87,14 +87,6 @@ fn check_object(config: &Config, object: &Object, report: &mut Report) {
     let findings = findings.into_iter().map(|finding| What::Finding(Subject::of(object), finding));
     let rename = nameplate_intent::rename(config, object).map(|rename| What::Rename(Subject::of(object), rename));
     report.items.extend(findings.chain(rename).map(|what| Item { file: None, place: None, what }));
-}
-
-fn plural(kind: Kind) -> String {
-    match kind {
-        Kind::Endpoints => "endpoints".into(),
-        Kind::Ingress => "ingresses".into(),
-        _ => kind.as_str().to_ascii_lowercase() + "s",
-    }
 }
 
 /// Replaces the status line, if a person is watching.

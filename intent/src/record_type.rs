@@ -1,0 +1,39 @@
+//! The types of DNS record that Nameplate knows.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr};
+
+/// The record types that Nameplate reads.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum RecordType {
+    /// An IPv4 address.
+    A,
+    /// An IPv6 address.
+    Aaaa,
+    /// Another name.
+    Cname,
+    /// A host and port.
+    Srv,
+    /// Text. Only markers are ever written.
+    Txt,
+}
+
+impl RecordType {
+    /// The types that say where a name points. They are owned together, under one marker, because a name can go from
+    /// any of them to any other. Each other type at a name has an owner of its own.
+    pub const OWNED: [Self; 4] = [Self::A, Self::Aaaa, Self::Cname, Self::Srv];
+
+    /// The type as a zone file spells it.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    /// Reads the spelling of [`RecordType::as_str`].
+    pub fn parse(text: &str) -> Option<Self> {
+        text.parse().ok()
+    }
+}
