@@ -39,6 +39,14 @@ pub fn is_ours(config: &Config, key: &str) -> bool {
     KEYS.contains(&key) || (config.external_dns_annotations && external_dns::suffix(key).is_some())
 }
 
+/// Every key whose value bears on an object's names under this config. Admission must see a write that changes one.
+///
+/// [`is_ours`] also accepts the other keys under external-dns's prefixes, which only draw a warning.
+pub fn keys(config: &Config) -> Vec<String> {
+    let theirs = external_dns::keys().filter(|_| config.external_dns_annotations);
+    KEYS.into_iter().map(String::from).chain(theirs).collect()
+}
+
 /// Why a value is refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Fault {

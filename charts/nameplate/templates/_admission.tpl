@@ -59,7 +59,10 @@ A shape has:
     - system:serviceaccount:{{ .Release.Namespace }}:{{ include "nameplate.serviceAccount" (list . "controller") }}
 {{- end }}
 
-{{/* Every key counts on every shape, so that one on the wrong kind of object draws its warning. */}}
+{{/*
+Every key counts on every shape, so that one on the wrong kind of object draws its warning. A test holds this list to
+`annotation::keys` in the crate nameplate-intent, with the stamp added.
+*/}}
 {{- define "nameplate.keys" -}}
 - pod.beta.kubernetes.io/hostname
 - pod.beta.kubernetes.io/subdomain
@@ -71,8 +74,14 @@ A shape has:
 - nameplate.dev/share-with
 - nameplate.dev/intent
 {{- if (.Values.config | default dict).externalDnsAnnotations }}
+{{- $suffixes := list
+  "hostname" "internal-hostname" "target" "ttl" "controller" "access" "endpoints-type" "ingress-hostname-source"
+  "set-identifier" "record-type" "cloudflare-proxied"
+  "aws-weight" "aws-region" "aws-failover" "aws-multi-value-answer" "aws-health-check-id"
+  "aws-geolocation-continent-code" "aws-geolocation-country-code" "aws-geolocation-subdivision-code"
+  "aws-geoproximity-region" "aws-geoproximity-local-zone-group" "aws-geoproximity-coordinates" "aws-geoproximity-bias" }}
 {{- range $prefix := list "external-dns.alpha.kubernetes.io" "external-dns.kubernetes.io" }}
-{{- range list "hostname" "internal-hostname" "target" "ttl" "controller" "access" "endpoints-type" "ingress-hostname-source" "alias" "set-identifier" "aws-weight" "aws-region" "aws-failover" "aws-health-check-id" "aws-multi-value-answer" "record-type" "cloudflare-proxied" }}
+{{- range $suffixes }}
 - {{ $prefix }}/{{ . }}
 {{- end }}
 {{- end }}

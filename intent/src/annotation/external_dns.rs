@@ -8,6 +8,33 @@ use crate::{Fqdn, duration};
 /// The prefix from external-dns v0.22 on, which wins where an object has a key under both, and the one before.
 pub(crate) const PREFIXES: [&str; 2] = ["external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"];
 
+/// What follows the prefix in each key that is read, or that [`changes_records`].
+const SUFFIXES: [&str; 23] = [
+    "hostname",
+    "internal-hostname",
+    "target",
+    "ttl",
+    "controller",
+    "access",
+    "endpoints-type",
+    "ingress-hostname-source",
+    "set-identifier",
+    "record-type",
+    "cloudflare-proxied",
+    "aws-weight",
+    "aws-region",
+    "aws-failover",
+    "aws-geolocation-continent-code",
+    "aws-geolocation-country-code",
+    "aws-geolocation-subdivision-code",
+    "aws-geoproximity-region",
+    "aws-geoproximity-local-zone-group",
+    "aws-geoproximity-coordinates",
+    "aws-geoproximity-bias",
+    "aws-multi-value-answer",
+    "aws-health-check-id",
+];
+
 /// What an object's external-dns annotations ask for, as far as that may be published.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -52,6 +79,11 @@ pub enum EndpointsType {
     NodeExternalIp,
     /// The primary address of each pod's node.
     HostIp,
+}
+
+/// Each of [`SUFFIXES`] under both prefixes.
+pub(super) fn keys() -> impl Iterator<Item = String> {
+    PREFIXES.into_iter().flat_map(|prefix| SUFFIXES.map(|suffix| format!("{prefix}{suffix}")))
 }
 
 /// What follows the prefix, if `key` is one of external-dns's.

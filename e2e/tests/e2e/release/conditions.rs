@@ -3,8 +3,11 @@
 //! There is no webhook here and every entry is made to fail closed, so a refusal names the entry that matched.
 
 use nameplate_e2e::*;
-use nameplate_intent::annotation::{
-    EXTERNAL, HOSTNAME, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, SHARE_WITH, STAMP, SUBDOMAIN, TTL,
+use nameplate_intent::{
+    Config,
+    annotation::{
+        self, EXTERNAL, HOSTNAME, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, SHARE_WITH, STAMP, SUBDOMAIN, TTL,
+    },
 };
 
 use super::{CONFIGURATION, Rendered, items};
@@ -195,6 +198,33 @@ fn the_conditions_follow_the_config_and_the_selectors() {
         ("kube-system", pod("a"), NOWHERE),
     ] {
         assert_eq!(entry(&plane.within(namespace).dry_run(&object)), expected, "{namespace} {object}");
+    }
+    unconfigure(&plane);
+}
+
+#[test]
+fn every_key_of_external_dns_that_is_read_reaches_the_webhook() {
+    const GEOLOCATION: &str = "external-dns.alpha.kubernetes.io/aws-geolocation-country-code";
+    const GEOPROXIMITY: &str = "external-dns.kubernetes.io/aws-geoproximity-bias";
+    let plane = Plane::new();
+    plane.put([service("stored").annotate("external-dns.kubernetes.io/hostname", "a.example.com")]);
+    let config = json!({"externalDnsAnnotations": true});
+    configure(&plane, &json!({"config": config}).to_string());
+
+    for key in annotation::keys(&Config::from_value(config).unwrap()) {
+        assert_eq!(entry(&plane.dry_run(service("a").annotate(&key, "a"))), "services", "{key}");
+    }
+    // A CronJob has the longest condition.
+    assert_eq!(
+        entry(&plane.dry_run(Object::workload("CronJob", "a").annotate_template(GEOLOCATION, "DE"))),
+        "cronjobs"
+    );
+    for (key, expected) in
+        [(GEOLOCATION, "services"), (GEOPROXIMITY, "services"), ("external-dns.kubernetes.io/unheard-of", NOWHERE)]
+    {
+        let patch = json!({"metadata": {"annotations": {key: "1"}}}).to_string();
+        let output = plane.kubectl(["patch", "service/stored", "--type=merge", "--dry-run=server", "-p", &patch]);
+        assert_eq!(entry(&output), expected, "{key}");
     }
     unconfigure(&plane);
 }
