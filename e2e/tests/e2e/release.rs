@@ -2,6 +2,7 @@
 
 mod certificates;
 mod conditions;
+mod kinds;
 mod lifecycle;
 mod rendering;
 pub mod serving;
