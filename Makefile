@@ -3,7 +3,7 @@
 IMAGE ?= nameplate:dev
 DURATION ?= 30m
 
-.PHONY: help demo shell test lint unit e2e soak fuzz bench image
+.PHONY: help demo shell test lint unit e2e soak compat fuzz bench image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -29,6 +29,9 @@ e2e: ## Run the end-to-end tests; T=FILTER picks some
 soak: ## Run faults at random for DURATION; SEED repeats a run, FAULTS='A B' runs just those
 	@E2E_SOAK_DURATION='$(DURATION)' E2E_SOAK_SEED='$(SEED)' E2E_SOAK_FAULTS='$(FAULTS)' \
 		e2e/bin/run tests faults::soak --ignored --nocapture
+
+compat: ## Upgrade from the released commit and roll back, under load
+	@binary=$$(scripts/build-released) && NAMEPLATE_RELEASED_BIN=$$binary e2e/bin/run tests compat:: --ignored --nocapture
 
 fuzz: ## Fuzz the parsers, each target for ten minutes; T=TARGET picks some
 	@scripts/fuzz $(T)

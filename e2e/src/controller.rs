@@ -29,9 +29,14 @@ impl Controller {
 
     /// A controller that is not started yet.
     pub fn new(kube: &Kube, config: &str) -> Self {
+        Self::from_binary(nameplate(""), kube, config)
+    }
+
+    /// As [`new`](Self::new), but of another build than the one under test.
+    pub fn from_binary(binary: Command, kube: &Kube, config: &str) -> Self {
         let name = seal::unique("controller");
         let controller = Self {
-            base: nameplate("").env("KUBECONFIG", kube.kubeconfig()).env("POD_NAME", &name).env("HOSTNAME", &name),
+            base: binary.env("KUBECONFIG", kube.kubeconfig()).env("POD_NAME", &name).env("HOSTNAME", &name),
             config: scratch("controller").join("config.yaml"),
             dns: free_address(),
             admin: free_address(),

@@ -1,5 +1,6 @@
 //! The end-to-end tests, with a module for each topic. `make e2e` runs them; docs/testing.md says how to add one.
 
+mod compat;
 mod diagnosis;
 mod faults;
 mod harness;

@@ -24,7 +24,7 @@ use nameplate_e2e::{
 use nameplate_intent::annotation::{EXTERNAL, HOSTNAME, SUBDOMAIN};
 
 const ZONE: &str = "example.com";
-const PUBLISHED: &str = "nameplate.dev/Published";
+pub const PUBLISHED: &str = "nameplate.dev/Published";
 const CALLS: &str = "nameplate_provider_calls_total";
 const NO_GRACE: &str = "deletion: {grace: 0s}";
 const LONG_GRACE: &str = "deletion: {grace: 1h}";
@@ -64,7 +64,7 @@ fn balanced(object: Object, targets: &[&str]) -> Object {
 }
 
 /// A LoadBalancer Service without annotations.
-fn bare_balancer(name: &str, targets: &[&str]) -> Object {
+pub fn bare_balancer(name: &str, targets: &[&str]) -> Object {
     let spec = json!({"type": "LoadBalancer", "allocateLoadBalancerNodePorts": false, "ports": [{"port": 80}]});
     balanced(Object::new("Service", name).set("/spec", spec), targets)
 }
@@ -74,11 +74,11 @@ fn balancer(name: &str, targets: &[&str]) -> Object {
     bare_balancer(name, targets).annotate(EXTERNAL, &format!("{name}.{ZONE}"))
 }
 
-fn node_port(name: &str) -> Object {
+pub fn node_port(name: &str) -> Object {
     Object::new("Service", name).set("/spec", json!({"type": "NodePort", "ports": [{"port": 80}]}))
 }
 
-fn ingress(name: &str, hosts: &[&str], targets: &[&str]) -> Object {
+pub fn ingress(name: &str, hosts: &[&str], targets: &[&str]) -> Object {
     let rules = hosts.iter().map(|host| json!({"host": host})).collect::<Vec<_>>();
     balanced(Object::new("Ingress", name).set("/spec/rules", rules), targets)
 }
@@ -87,7 +87,7 @@ fn node(name: &str, address: &str) -> Object {
     Object::node(name, &[("InternalIP", address)])
 }
 
-fn host_pod(name: &str, node: &str, addresses: &[&str]) -> Object {
+pub fn host_pod(name: &str, node: &str, addresses: &[&str]) -> Object {
     Object::pod(name).set("/spec/hostNetwork", true).running(node, addresses)
 }
 
@@ -135,7 +135,7 @@ fn catch_up(kube: &Kube, server: &dyn Server) {
 
 /// Waits until the object's condition has this reason, and gives its message.
 #[track_caller]
-fn await_reason(kube: &Kube, object: &str, reason: &str) -> String {
+pub fn await_reason(kube: &Kube, object: &str, reason: &str) -> String {
     let read = || Kube::condition(&kube.get(object), PUBLISHED).cloned().unwrap_or_default();
     let condition = eventually(&format!("{object} to be {reason}"), read, |condition| condition["reason"] == reason);
     assert_eq!(condition["status"], if reason == "Published" { "True" } else { "False" });
@@ -164,7 +164,7 @@ fn await_names(controller: &Controller, state: &str, count: u64) {
 
 /// Waits until a resync that began after this call has been acted on.
 #[track_caller]
-fn await_resync(controller: &Controller) {
+pub fn await_resync(controller: &Controller) {
     let read = || controller.metrics().sum(CALLS, &[("reason", "resync")]);
     let before = read();
     eventually("further resyncs", read, |calls| *calls >= before + 3);
