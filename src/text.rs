@@ -1,5 +1,7 @@
 //! Turns a file's bytes into text, however an editor or a shell saved them.
 
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
 /// Why bytes are not text.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -9,42 +11,24 @@ pub enum Error {
     Utf32,
 }
 
-/// Decodes UTF-8 or UTF-16, drops a byte order mark, and ends every line with `\n` alone.
-///
-/// Lines and columns stay as an editor shows them. UTF-16 without a mark is told by the zero byte of its first
-/// character, as in YAML 1.2, section 5.2.
+/// Decodes UTF-8 or UTF-16, drops a byte order mark, and ends every line with `\n` alone, so that lines and columns
+/// are the ones that an editor shows.
 pub fn decode(bytes: &[u8]) -> Result<String, Error> {
-    let text = match bytes {
+    // `Encoding::decode` follows a byte order mark. It knows neither UTF-32, nor YAML's rule that the zero byte of the
+    // first character shows UTF-16 without a mark (YAML 1.2, section 5.2).
+    let unmarked = match bytes {
         [0, 0, 0xFE, 0xFF, ..] | [0xFF, 0xFE, 0, 0, ..] => return Err(Error::Utf32),
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes)?,
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        _ => utf8(bytes)?,
+        [0, 1..=0x7F, ..] => UTF_16BE,
+        [1..=0x7F, 0, ..] => UTF_16LE,
+        _ => UTF_8,
     };
-    Ok(plain_line_ends(text.strip_prefix('\u{FEFF}').unwrap_or(&text)))
-}
-
-fn utf8(bytes: &[u8]) -> Result<String, Error> {
-    match str::from_utf8(bytes) {
-        Ok(text) => Ok(text.to_owned()),
-        Err(error) => Err(invalid("UTF-8", &String::from_utf8_lossy(&bytes[..error.valid_up_to()]))),
+    let (text, encoding, is_malformed) = unmarked.decode(bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if is_malformed {
+        let line = 1 + text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count();
+        return Err(Error::Invalid { encoding: if encoding == UTF_8 { "UTF-8" } else { "UTF-16" }, line });
     }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| invalid("UTF-16", &text))?);
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(invalid("UTF-16", &text)) }
-}
-
-fn invalid(encoding: &'static str, before: &str) -> Error {
-    Error::Invalid { encoding, line: plain_line_ends(before).split('\n').count() }
-}
-
-fn plain_line_ends(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    Ok(text)
 }
 
 #[cfg(test)]
