@@ -1,10 +1,9 @@
 //! A report for people, laid out as a compiler's.
 
-use std::fmt::{self, Write};
-
+use annotate_snippets::{AnnotationKind, Group, Level as Severity, Renderer, Snippet};
+use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 use nameplate_intent::{Kind, Rename, config::Level};
-use unicode_width::UnicodeWidthStr;
 
 use super::{
     place::Place,
@@ -17,68 +16,76 @@ const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const NOTE: Style = AnsiColor::Cyan.on_default().bold();
 const MARGIN: Style = AnsiColor::Blue.on_default().bold();
 
+/// Wider than any excerpt, even one that is all escapes. A [`Place`] has already cut a long line around its mark, and
+/// the renderer should not cut it again.
+const WIDTH: usize = 4096;
+
 pub fn render(report: &Report, colour: bool) -> String {
-    let mut page = Page { text: String::new(), colour };
-    // Writing to a string cannot fail.
-    let _ = report.items.iter().try_for_each(|item| page.item(item));
-    page.text + &summary(&report.summary())
+    let items = report.items.iter().map(|item| headline(item, colour) + &details(item, colour) + "\n");
+    items.chain([summary(&report.summary())]).collect()
 }
 
-struct Page {
-    text: String,
-    colour: bool,
+/// `FILE:LINE:COLUMN: error[CHECK]: MESSAGE`, on one line so that editors and CI can link to the place.
+fn headline(Item { file, place, what }: &Item, colour: bool) -> String {
+    let (label, message) = match what {
+        What::Finding(_, finding) => {
+            let level = if finding.level == Level::Deny { "error" } else { "warning" };
+            let message = match &finding.value {
+                Some(_) => finding.problem(),
+                None => format!("{} {}", finding.field.steps().last().unwrap_or_default(), finding.rule),
+            };
+            (format!("{level}[{}]", finding.check), message)
+        }
+        What::Rename(subject, rename) => ("rename".into(), renaming(subject.kind, rename)),
+        What::Unreadable { message, .. } => ("error".into(), message.clone()),
+    };
+    let origin = match (file, place, what) {
+        (Some(file), Some(Place { line, column, .. }), _) => format!("{file}:{line}:{column}: "),
+        (Some(file), None, _) => format!("{file}: "),
+        (None, _, What::Finding(subject, _) | What::Rename(subject, _)) => format!("{}: ", object(subject)),
+        (None, _, What::Unreadable { .. }) => String::new(),
+    };
+    let paint = |style: Style, text: &str| if colour { format!("{style}{}{style:#}", safe(text)) } else { safe(text) };
+    format!("{}{}{}\n", paint(BOLD, &origin), paint(style(what), &label), paint(BOLD, &format!(": {message}")))
 }
 
-impl Page {
-    /// `text` made safe for a terminal, and styled if it may be.
-    fn paint(&self, style: Style, text: &str) -> String {
-        if self.colour { format!("{style}{}{style:#}", safe(text)) } else { safe(text) }
-    }
-
-    fn item(&mut self, Item { file, place, what }: &Item) -> fmt::Result {
-        let (style, label, message, subject) = match what {
-            What::Finding(subject, finding) => {
-                let (style, level) = if finding.level == Level::Deny { (ERROR, "error") } else { (WARNING, "warning") };
-                let message = match &finding.value {
-                    Some(_) => finding.problem(),
-                    None => format!("{} {}", finding.field.steps().last().unwrap_or_default(), finding.rule),
-                };
-                (style, format!("{level}[{}]", finding.check), message, Some(subject))
-            }
-            What::Rename(subject, rename) => (NOTE, "rename".into(), renaming(subject.kind, rename), Some(subject)),
-            What::Unreadable { message, .. } => (ERROR, "error".into(), message.clone(), None),
-        };
-        let object = subject.map(|Subject { kind, namespace, name }| format!("{kind} {namespace}/{name}"));
-        let origin = match (file.as_ref().or(object.as_ref()), place) {
-            (Some(file), Some(Place { line, column, .. })) => format!("{file}:{line}:{column}: "),
-            (Some(origin), None) => format!("{origin}: "),
-            (None, _) => String::new(),
-        };
-        let head = [self.paint(BOLD, &origin), self.paint(style, &label), self.paint(BOLD, &format!(": {message}"))];
-        writeln!(self.text, "{}", head.concat())?;
-
-        let number = place.as_ref().map(|place| place.line.to_string()).unwrap_or_default();
-        let margin = " ".repeat(number.len() + 2);
-        if let Some(place) = place {
+/// The lines below the headline: the source with carets under the mistake, then the field and the fix.
+fn details(Item { file, place, what }: &Item, colour: bool) -> String {
+    let (field, fix) = match what {
+        What::Finding(subject, finding) => {
+            // For a live object, the headline has named the object already.
+            let within = if file.is_some() { object(subject) + ", " } else { String::new() };
+            (Some(format!("{within}{}", finding.field)), Some(&*finding.fix))
+        }
+        What::Rename(..) => (None, None),
+        What::Unreadable { fix, .. } => (None, *fix),
+    };
+    let note = |label, text: &str| Severity::NOTE.with_name(label).message(safe(text));
+    let group = Group::with_level(Severity::ERROR)
+        .elements(place.as_ref().map(|place| {
             let [before, marked, after] = place.excerpt.each_ref().map(|part| safe(part));
-            let mark = self.paint(style, &"^".repeat(marked.width().max(1)));
-            let (bar, number) = (self.paint(MARGIN, "|"), self.paint(MARGIN, &number));
-            writeln!(self.text, " {number} {bar} {before}{marked}{after}")?;
-            writeln!(self.text, "{margin}{bar} {}{mark}", " ".repeat(before.width()))?;
-        }
-        let (field, fix) = match what {
-            What::Finding(_, finding) => (Some(finding.field.to_string()), Some(&*finding.fix)),
-            What::Rename(..) => (None, None),
-            What::Unreadable { fix, .. } => (None, *fix),
-        };
-        let within = object.filter(|_| file.is_some()).map(|object| object + ", ").unwrap_or_default();
-        for (label, text) in [("in", field.map(|field| within + &field).as_deref()), ("fix", fix)] {
-            if let Some(text) = text {
-                writeln!(self.text, "{margin}{} {label}: {}", self.paint(MARGIN, "="), safe(text))?;
-            }
-        }
-        writeln!(self.text)
+            let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+            Snippet::source(before + &marked + &after).line_start(place.line).annotation(mark)
+        }))
+        .elements(field.map(|field| note("in", &field)))
+        .elements(fix.map(|fix| note("fix", fix)));
+    let renderer = if colour { Renderer::styled().error(style(what)).line_num(MARGIN) } else { Renderer::plain() };
+    let drawn = renderer.term_width(WIDTH).render(&[group]);
+    // The renderer pads a snippet with empty rows, which would make a long report half as long again.
+    let rows = drawn.lines().filter(|row| strip_str(row).to_string().trim() != "|");
+    rows.flat_map(|row| [" ", row, "\n"]).collect()
+}
+
+fn style(what: &What) -> Style {
+    match what {
+        What::Finding(_, finding) if finding.level != Level::Deny => WARNING,
+        What::Finding(..) | What::Unreadable { .. } => ERROR,
+        What::Rename(..) => NOTE,
     }
+}
+
+fn object(Subject { kind, namespace, name }: &Subject) -> String {
+    format!("{kind} {namespace}/{name}")
 }
 
 fn renaming(kind: Kind, Rename { hostname, subdomain }: &Rename) -> String {
@@ -113,4 +120,45 @@ fn safe(text: &str) -> String {
         }
     }
     safe
+}
+
+#[cfg(test)]
+mod tests {
+    use nameplate_intent::{Field, Finding, config::Check};
+
+    use super::*;
+
+    fn finding() -> What {
+        let subject = Subject { kind: Kind::Pod, namespace: "shop".into(), name: "db".into() };
+        let finding = Finding {
+            check: Check::Ttl,
+            level: Level::Warn,
+            withheld: false,
+            field: Field::new("spec.x"),
+            value: Some("y".into()),
+            rule: "is bad".into(),
+            fix: "mend it".into(),
+        };
+        What::Finding(subject, finding)
+    }
+
+    #[test]
+    fn a_live_object_has_notes_and_no_excerpt() {
+        let item = Item { file: None, place: None, what: finding() };
+        assert_eq!(headline(&item, false), "Pod shop/db: warning[ttl]: \"y\" is bad\n");
+        assert_eq!(details(&item, false), "  = in: spec.x\n  = fix: mend it\n");
+    }
+
+    #[test]
+    fn carets_stand_under_what_is_shown_with_or_without_colour() {
+        let place = Place { line: 10, column: 5, excerpt: ["名\x1b: ", "y\u{202e}", " # z"].map(String::from) };
+        let item = Item { file: Some("a.yaml".into()), place: Some(place), what: finding() };
+        let expected = r" 10 | 名\u{1b}: y\u{202e} # z
+    |           ^^^^^^^^^
+    = in: Pod shop/db, spec.x
+    = fix: mend it
+";
+        assert_eq!(details(&item, false), expected);
+        assert_eq!(strip_str(&details(&item, true)).to_string(), expected);
+    }
 }
