@@ -38,6 +38,13 @@ pub(crate) enum Body {
     Endpoints(Vec<Subset>),
 }
 
+impl Kind {
+    /// What stands before `metadata` and `spec` in the paths of its Job template, if it has one as a CronJob does.
+    pub fn job_template_prefix(self) -> Option<&'static str> {
+        self.template_prefix()?.strip_suffix(Self::Job.template_prefix()?).filter(|prefix| !prefix.is_empty())
+    }
+}
+
 impl Object {
     /// Reads an object of `kind`. Any part may be missing, so its metadata alone will do.
     pub fn parse(kind: Kind, json: &str) -> Result<Self, serde_json::Error> {

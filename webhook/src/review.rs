@@ -4,7 +4,7 @@ use std::fmt::{Display, Write as _};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use nameplate_intent::{Finding, Kind, Object, config::Level};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 
 use crate::service::Verdict;
@@ -61,15 +61,9 @@ struct GroupKind<K: Default> {
     kind: K,
 }
 
-/// The name of a kind that is `Pod`, or missing. Any other fails to parse.
-#[derive(Default, Deserialize)]
-#[serde(field_identifier)]
-enum PodKind {
-    Pod,
-    #[default]
-    #[serde(rename = "")]
-    Missing,
-}
+/// The name of a kind that is a pod's, or empty. Any other fails to parse.
+#[derive(Default)]
+struct PodKind(&'static str);
 
 /// An object that is read as a pod where it stands.
 struct Pod(Object);
@@ -173,10 +167,15 @@ impl<K: Default, O> Request<K, O> {
 
 impl AsRef<str> for PodKind {
     fn as_ref(&self) -> &str {
-        match self {
-            Self::Pod => Kind::Pod.as_str(),
-            Self::Missing => "",
-        }
+        self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for PodKind {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let name = <&str>::deserialize(from)?;
+        let known = [Kind::Pod.as_str(), ""].into_iter().find(|known| *known == name);
+        known.map(Self).ok_or_else(|| de::Error::custom("not a pod"))
     }
 }
 

@@ -25,7 +25,9 @@ impl Evaluation<'_> {
         let object = self.object;
         if let Body::Workload(_, job) = &object.body {
             self.place("", &object.metadata.annotations, object.kind());
-            self.place("spec.jobTemplate.", job, Kind::Job);
+            if let Some(prefix) = object.kind().job_template_prefix() {
+                self.place(prefix, job, Kind::Job);
+            }
             self.place(self.prefix(), object.annotations(), Kind::Pod);
         } else {
             self.place("", object.annotations(), object.kind());

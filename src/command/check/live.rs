@@ -6,8 +6,12 @@ use std::{
 };
 
 use anyhow::Context;
-use kube::{api::ListParams, core::Request};
-use nameplate_intent::{Config, Finding, Kind, Object, config::Level};
+use kube::{
+    Resource,
+    api::ListParams,
+    core::{ApiResource, DynamicObject, GroupVersionKind, Request},
+};
+use nameplate_intent::{Config, Finding, Kind, KindInfo, Object, config::Level};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
@@ -46,8 +50,7 @@ pub async fn check(release: &Release, report: &mut Report) -> anyhow::Result<()>
 }
 
 async fn check_kind(release: &Release, kind: Kind, report: &mut Report) -> anyhow::Result<()> {
-    let root = if kind.group().is_empty() { "/api".into() } else { format!("/apis/{}", kind.group()) };
-    let resource = Request::new(format!("{root}/v1/{}", kind.plural()));
+    let resource = Request::new(DynamicObject::url_path(&api_resource(kind), None));
     let (mut params, mut read) = (ListParams::default().limit(PAGE_SIZE), 0);
     loop {
         progress(&format!("Reading {}: {read}", kind.plural()));
@@ -69,6 +72,11 @@ async fn check_kind(release: &Release, kind: Kind, report: &mut Report) -> anyho
             return Ok(());
         }
     }
+}
+
+fn api_resource(kind: Kind) -> ApiResource {
+    let KindInfo { name, group, versions, plural, .. } = kind.info();
+    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, versions[0], name), plural)
 }
 
 fn check_object(config: &Config, object: &Object, report: &mut Report) {

@@ -61,9 +61,7 @@ impl File<'_> {
         } else if let Some(kind) = text("kind").map_or(implied, find) {
             self.object(kind, node);
         } else if let Some((written, kind)) = node.get("kind").zip(misspelt(text("apiVersion"), text("kind"))) {
-            let version = format!("{}/v1", kind.group());
-            let message =
-                format!("Kubernetes spells this as apiVersion: {}, kind: {kind}", version.trim_start_matches('/'));
+            let message = format!("Kubernetes spells this as apiVersion: {}, kind: {kind}", kind.api_version());
             self.unreadable(yaml::Error { span: written.span.clone(), message });
         }
     }
@@ -93,8 +91,7 @@ impl File<'_> {
     /// Our annotations that are not text. Kubernetes refuses those before any webhook is asked, so each is a denial.
     fn unquoted(&self, kind: Kind, object: &Node<'_>) -> Vec<Finding> {
         let mut findings = Vec::new();
-        let job = (kind == Kind::CronJob).then_some("spec.jobTemplate.");
-        for prefix in [Some(""), job, kind.template_prefix()].into_iter().flatten() {
+        for prefix in [Some(""), kind.job_template_prefix(), kind.template_prefix()].into_iter().flatten() {
             let annotations = Field::new(format!("{prefix}metadata.annotations")).steps().try_fold(object, Node::get);
             let Some(Value::Map(entries)) = annotations.map(|node| &node.value) else { continue };
             for (key, value) in entries {
@@ -156,7 +153,7 @@ impl File<'_> {
 fn misspelt(version: Option<&str>, kind: Option<&str>) -> Option<Kind> {
     let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
     let written = letters(&format!("{}{}", version?, kind?));
-    Kind::ALL.into_iter().find(|kind| letters(&format!("{}v1{kind}", kind.group())) == written)
+    Kind::ALL.into_iter().find(|kind| letters(&format!("{}{kind}", kind.api_version())) == written)
 }
 
 /// Where `entry` stands in `source` as a whole, and not as a part of a longer name.
