@@ -12,7 +12,7 @@ use axum::{
 
 use crate::{
     body::{self, Budget},
-    metrics::Metrics,
+    metrics::{Metrics, RefusalReason},
     review::Review,
     service::{Service, Webhook},
 };
@@ -44,13 +44,13 @@ pub enum Refusal {
 
 impl Refusal {
     /// The HTTP status, and the reason in metrics.
-    fn class(&self) -> (StatusCode, &'static str) {
+    fn class(&self) -> (StatusCode, RefusalReason) {
         match self {
-            Self::ContentType => (StatusCode::UNSUPPORTED_MEDIA_TYPE, "content-type"),
-            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too-large"),
-            Self::Slow => (StatusCode::REQUEST_TIMEOUT, "slow"),
-            Self::Busy => (StatusCode::TOO_MANY_REQUESTS, "busy"),
-            Self::Broken | Self::Malformed(_) => (StatusCode::BAD_REQUEST, "malformed"),
+            Self::ContentType => (StatusCode::UNSUPPORTED_MEDIA_TYPE, RefusalReason::ContentType),
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, RefusalReason::TooLarge),
+            Self::Slow => (StatusCode::REQUEST_TIMEOUT, RefusalReason::Slow),
+            Self::Busy => (StatusCode::TOO_MANY_REQUESTS, RefusalReason::Busy),
+            Self::Broken | Self::Malformed(_) => (StatusCode::BAD_REQUEST, RefusalReason::Malformed),
         }
     }
 }

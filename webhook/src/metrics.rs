@@ -14,10 +14,22 @@ use prometheus_client::{
     },
     registry::{Registry, Unit},
 };
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::service::{Verdict, Webhook};
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+/// The label `reason` of a request that got no verdict.
+#[derive(Clone, Copy, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum RefusalReason {
+    ContentType,
+    TooLarge,
+    Slow,
+    Busy,
+    Malformed,
+}
 
 pub struct Metrics {
     reviews: Family<Labels<3>, Counter>,
@@ -41,7 +53,7 @@ impl Metrics {
         registry.register_with_unit("nameplate_admission_duration", help, Unit::Seconds, metrics.duration.clone());
 
         // A series that starts at zero shows its first event in a rate.
-        for webhook in [Webhook::Validate, Webhook::Mutate] {
+        for &webhook in Webhook::VARIANTS {
             drop(metrics.duration.get_or_create(&[label(webhook)]));
         }
         for check in Check::ALL {
@@ -49,8 +61,8 @@ impl Metrics {
                 drop(metrics.findings.get_or_create(&finding(check, level)));
             }
         }
-        for reason in ["content-type", "too-large", "slow", "busy", "malformed"] {
-            drop(metrics.refusals.get_or_create(&[("reason", reason)]));
+        for reason in RefusalReason::VARIANTS {
+            drop(metrics.refusals.get_or_create(&[("reason", reason.into())]));
         }
         metrics
     }
@@ -64,18 +76,15 @@ impl Metrics {
         self.duration.get_or_create(&[label(webhook)]).observe(time.as_secs_f64());
     }
 
-    pub fn refused(&self, reason: &'static str) {
-        self.refusals.get_or_create(&[("reason", reason)]).inc();
+    pub fn refused(&self, reason: RefusalReason) {
+        self.refusals.get_or_create(&[("reason", reason.into())]).inc();
     }
 }
 
 fn label(webhook: Webhook) -> (&'static str, &'static str) {
-    match webhook {
-        Webhook::Validate => ("webhook", "validate"),
-        Webhook::Mutate => ("webhook", "mutate"),
-    }
+    ("webhook", webhook.into())
 }
 
 fn finding(check: Check, level: Level) -> Labels<2> {
-    [("check", check.as_str()), ("level", if level == Level::Deny { "deny" } else { "warn" })]
+    [("check", check.as_str()), ("level", level.into())]
 }

@@ -9,6 +9,7 @@ use nameplate_intent::{
     config::{Level, Mode},
     stamp::{self, Edit},
 };
+use strum::{IntoStaticStr, VariantArray};
 use tokio::{sync::Semaphore, time::timeout};
 
 use crate::{
@@ -22,7 +23,8 @@ const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_LOOKUPS: usize = 16;
 
 /// Which of the two webhooks is called.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Webhook {
     Validate,
     Mutate,

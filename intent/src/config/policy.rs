@@ -5,6 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::{Config, Glob, NamePattern};
 use crate::Fqdn;
@@ -19,8 +20,11 @@ pub enum Mode {
 }
 
 /// What a check's finding does to a write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[expect(missing_docs, reason = "documented variants would turn the schema's enum into a oneOf, with worse errors")]
 pub enum Level {
     Ignore,
@@ -29,8 +33,23 @@ pub enum Level {
 }
 
 /// A rule that an object can break.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Check {
     /// A hostname annotation is invalid.
     Hostname,
@@ -60,37 +79,11 @@ pub enum Check {
 
 impl Check {
     /// Every check.
-    pub const ALL: [Self; 12] = [
-        Self::Hostname,
-        Self::Subdomain,
-        Self::HostnamesMap,
-        Self::DnsName,
-        Self::Ttl,
-        Self::FieldConflict,
-        Self::FqdnLength,
-        Self::NameAllowed,
-        Self::NameTaken,
-        Self::AnnotationSchema,
-        Self::SharedHostname,
-        Self::NoEffect,
-    ];
+    pub const ALL: [Self; Check::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// The check's name in the config, in messages and in metrics.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Hostname => "hostname",
-            Self::Subdomain => "subdomain",
-            Self::HostnamesMap => "hostnames-map",
-            Self::DnsName => "dns-name",
-            Self::Ttl => "ttl",
-            Self::FieldConflict => "field-conflict",
-            Self::FqdnLength => "fqdn-length",
-            Self::NameAllowed => "name-allowed",
-            Self::NameTaken => "name-taken",
-            Self::AnnotationSchema => "annotation-schema",
-            Self::SharedHostname => "shared-hostname",
-            Self::NoEffect => "no-effect",
-        }
+        self.into()
     }
 
     /// The level where the config sets none.
@@ -99,12 +92,6 @@ impl Check {
             Self::SharedHostname | Self::NoEffect => Level::Warn,
             _ => Level::Deny,
         }
-    }
-}
-
-impl fmt::Display for Check {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
     }
 }
 

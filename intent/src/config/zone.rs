@@ -1,16 +1,18 @@
 //! A zone: what it takes, and where its records go.
 
-use std::{fmt, net::IpAddr, path::PathBuf};
+use std::{net::IpAddr, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use super::{Adopt, Glob, Id, Period};
 use crate::Fqdn;
 
 /// Where names come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[expect(missing_docs, reason = "documented variants would turn the schema's enum into a oneOf, with worse errors")]
 pub enum Source {
     Headless,
@@ -20,7 +22,8 @@ pub enum Source {
 }
 
 /// Whom a name is meant for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum View {
     /// Clients on the cluster's own network.
     Internal,
@@ -276,25 +279,5 @@ impl Zone {
         ]
         .into_iter()
         .flatten()
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Headless => "headless",
-            Self::Annotations => "annotations",
-            Self::Ingress => "ingress",
-            Self::Nodes => "nodes",
-        })
-    }
-}
-
-impl fmt::Display for View {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Internal => "internal",
-            Self::External => "external",
-        })
     }
 }
