@@ -8,6 +8,7 @@ mod handover;
 
 use std::{convert::Infallible, time::Duration};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::{FutureExt, StreamExt, stream::BoxStream};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
@@ -33,6 +34,11 @@ const RESYNC: Duration = Duration::from_mins(5);
 const PAUSE: Duration = Duration::from_millis(100);
 const PASS_LIMIT: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// The waits after failures in a row: 200 ms, then twice as long each time, up to [`LONGEST_RETRY`].
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(200))
+    .with_max_delay(LONGEST_RETRY)
+    .without_max_times();
 const FIELD_MANAGER: &str = "nameplate-webhook";
 
 /// The objects that a [`Keeper`] looks after.
@@ -99,19 +105,18 @@ impl Keeper {
     /// Runs until it is dropped. Failures are reported and retried, while the last certificate stays in use.
     pub async fn run(mut self) -> Infallible {
         let mut changes = futures::stream::select(changes(&self.secrets, &self.secret), self.configurations.changes());
-        let mut retry = PAUSE;
+        let mut backoff = BACKOFF.build();
         loop {
             let wait = match timeout(PASS_LIMIT, self.pass()).await.unwrap_or(Err(Error::Timeout)) {
                 Ok(wait) => {
-                    retry = PAUSE;
+                    backoff = BACKOFF.build();
                     wait.min(RESYNC)
                 }
                 Err(error) if error.is_lost_race() => Duration::ZERO,
                 Err(error) => {
                     tracing::warn!(%error, "cannot keep the certificate current; will retry");
                     self.serving.count_error();
-                    retry = (retry * 2).min(LONGEST_RETRY);
-                    retry
+                    backoff.next().unwrap_or(LONGEST_RETRY)
                 }
             };
             sleep(PAUSE).await;
