@@ -19,8 +19,7 @@ use crate::{
     config::{Check, Level, Mode, Rules},
     finding::quoted,
     ledger::Holders,
-    object::Body,
-    stamp,
+    object::{Body, MAX_ADDRESSES},
 };
 
 /// What an object asks for, as far as that may be published.
@@ -193,9 +192,9 @@ impl<'a> Evaluation<'a> {
         };
         // A map that the controller keeps differs from the addresses whenever a running pod was renamed.
         let is_hand_written = self.stage != Stage::Stored && self.object.metadata.labels.managed_by.is_none();
-        let is_crowded = is_hand_written && stamp::has_too_many_addresses(self.object);
+        let is_crowded = is_hand_written && self.object.has_too_many_addresses();
         if is_crowded {
-            let rule = format!("is not copied to the addresses, because there are more than {}", stamp::MAX_ADDRESSES);
+            let rule = format!("is not copied to the addresses, because there are more than {MAX_ADDRESSES}");
             let fault = Fault::new(rule, "split them among several Services");
             self.report.add(Check::NoEffect, false, self.field(HOSTNAMES_MAP), None, fault);
         }

@@ -19,6 +19,9 @@ use self::wire::{
 use crate::{Config, annotation};
 
 const MIRROR: &str = "kubernetes.io/config.mirror";
+/// The most addresses of one Endpoints object that get hostnames from its map. The edit of an address can be ten times
+/// as long as the address, so this bounds the size of a patch. Kubernetes itself mirrors only 1,000 of each subset.
+pub(crate) const MAX_ADDRESSES: usize = 10_000;
 
 /// A Kubernetes object, cut down to what the rules read.
 #[derive(Clone, Debug)]
@@ -155,6 +158,11 @@ impl Object {
     /// Whether any of [`Self::annotations`] is one that we read.
     pub(crate) fn is_annotated(&self, config: &Config) -> bool {
         self.annotations().iter().any(|(key, _)| annotation::is_ours(config, key))
+    }
+
+    /// Whether it is an Endpoints object with more than [`MAX_ADDRESSES`] addresses.
+    pub(crate) fn has_too_many_addresses(&self) -> bool {
+        self.addresses().nth(MAX_ADDRESSES).is_some()
     }
 
     /// Each address of an Endpoints object, after its subset's index, its list's name and its index in that list.

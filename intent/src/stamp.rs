@@ -20,8 +20,6 @@ const STAMP_PATH: &str = "/metadata/annotations/nameplate.dev~1intent";
 /// The characters of the API server's generated names, which spell no words.
 const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 const SUFFIX_LEN: usize = 5;
-/// An address's edit can be ten times as long as the address, so this bounds a patch. Kubernetes mirrors 1,000 a subset.
-pub(crate) const MAX_ADDRESSES: usize = 10_000;
 
 /// One operation of a JSON Patch (RFC 6902).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -79,14 +77,10 @@ pub fn edits(config: &Config, object: &Object, old: Option<&Object>, random: u64
             [Edit::Add { path: "/metadata/name".into(), value: named.metadata.name }].into_iter().chain(rest).collect()
         }
         Kind::Pod => pod(config, object, Stage::Create),
-        Kind::Endpoints if has_too_many_addresses(object) => Vec::new(),
+        Kind::Endpoints if object.has_too_many_addresses() => Vec::new(),
         Kind::Endpoints if object.metadata.labels.managed_by.is_none() => endpoints(config, object, old),
         _ => Vec::new(),
     }
-}
-
-pub(crate) fn has_too_many_addresses(endpoints: &Object) -> bool {
-    endpoints.addresses().nth(MAX_ADDRESSES).is_some()
 }
 
 /// Whether an annotation needs the pod's name, which the API server would generate only after mutation.
