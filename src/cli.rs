@@ -1,11 +1,10 @@
-//! The command line: the list of commands, and the flags that the two servers share.
+//! The command line: the list of commands.
 
-use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
+use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
-use nameplate_intent::Config;
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{command, config, logging};
+use crate::command;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,38 +48,13 @@ impl Command {
             Self::Explain(command) => Box::pin(command.run()).await,
             Self::Doctor(command) => Box::pin(command.run()).await,
             Self::Schema(_) => command::schema::run(),
-            Self::Completions(command) => command.run(),
+            Self::Completions(command) => command.run(Cli::command()),
         }
-    }
-}
-
-/// The flags of both `webhook` and `controller`.
-#[derive(Debug, Args)]
-pub struct ServerFlags {
-    /// The config, in YAML [default: every key at its default]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-
-    /// Where to serve /livez, /readyz and /metrics
-    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
-    pub admin: SocketAddr,
-
-    #[command(flatten)]
-    log: logging::Flags,
-}
-
-impl ServerFlags {
-    /// Starts the log and reads the config.
-    pub fn start(&self) -> anyhow::Result<Config> {
-        self.log.start();
-        config::load_or_default(self.config.as_deref())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

@@ -15,7 +15,6 @@ use serde::Serialize;
 
 use crate::{
     cluster::{self, ReleaseFlags},
-    command,
     terminal::{self, BAD, DIM, DOUBT, GOOD, STRONG, escaped},
 };
 
@@ -88,8 +87,8 @@ impl Flags {
     /// Prints `value` as JSON, or else its `text`.
     pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
         match self.output {
-            Format::Text => command::print(terminal::for_stdout(text()).as_bytes()),
-            Format::Json => command::print((serde_json::to_string_pretty(value)? + "\n").as_bytes()),
+            Format::Text => terminal::print(terminal::for_stdout(text()).as_bytes()),
+            Format::Json => terminal::print((serde_json::to_string_pretty(value)? + "\n").as_bytes()),
         }
     }
 

@@ -9,6 +9,7 @@ mod config;
 mod generated;
 mod inspection;
 mod logging;
+mod server_flags;
 mod shutdown;
 mod terminal;
 mod text;

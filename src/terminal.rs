@@ -1,15 +1,29 @@
-//! Text for people: escaped, aligned, and coloured only on a terminal.
+//! Standard output, and text for people: escaped, aligned, and coloured only on a terminal.
 
-use std::{fmt::Write, io, time::Duration};
+use std::{
+    fmt::Write as _,
+    io::{self, Write},
+    time::Duration,
+};
 
 use anstream::{AutoStream, ColorChoice, adapter::strip_str};
 use anstyle::{AnsiColor, Style};
+use anyhow::Context;
 
 pub const STRONG: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const DOUBT: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+pub fn print(output: &[u8]) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(output).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
 
 /// `text` without its styles, unless standard output is a terminal that wants them.
 pub fn for_stdout(text: String) -> String {

@@ -12,7 +12,7 @@ use nameplate_intent::{Config, Fqdn, config::Zone, ledger::DeletionState};
 
 use crate::{
     cluster::ReleaseFlags,
-    terminal::{age, columns, count},
+    terminal::{self, age, columns, count},
 };
 
 const EXAMPLES: &str = "\
@@ -48,10 +48,10 @@ impl ApproveDeletions {
         let held = ledger::held(&store, zone).await?;
         if held.is_empty() {
             let namespace = &release.namespace;
-            super::print(format!("Zone {zone} has no held deletions in the namespace {namespace}.\n").as_bytes())?;
+            terminal::print(format!("Zone {zone} has no held deletions in the namespace {namespace}.\n").as_bytes())?;
             return Ok(ExitCode::SUCCESS);
         }
-        super::print(listing(&held).as_bytes())?;
+        terminal::print(listing(&held).as_bytes())?;
         if !self.yes && !confirm(&format!("Delete {} from zone {zone}?", count(held.len(), "name")))? {
             return Ok(ExitCode::FAILURE);
         }
@@ -60,7 +60,7 @@ impl ApproveDeletions {
             0 => String::new(),
             others => format!(" {} stopped being held meanwhile.", count(others, "name")),
         };
-        super::print(format!("Approved {} in zone {zone}.{others}\n", count(approved, "deletion")).as_bytes())?;
+        terminal::print(format!("Approved {} in zone {zone}.{others}\n", count(approved, "deletion")).as_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -15,7 +15,7 @@ use anyhow::{Context, anyhow};
 use nameplate_intent::Label;
 
 use self::report::Report;
-use crate::{cluster::ReleaseFlags, config};
+use crate::{cluster::ReleaseFlags, config, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -85,7 +85,7 @@ impl Check {
                 text::render(&report, colour)
             }
         };
-        super::print(printed.as_bytes())?;
+        terminal::print(printed.as_bytes())?;
         Ok(ExitCode::from(report.exit_status()))
     }
 }

@@ -2,10 +2,9 @@
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::cli::Cli;
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,11 +21,12 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    /// Prints the script for `root`, which describes the whole command line.
+    pub fn run(self, mut root: clap::Command) -> anyhow::Result<ExitCode> {
         // The generator panics when a write fails, so it gets a buffer.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "nameplate", &mut script);
-        super::print(&script)?;
+        clap_complete::generate(self.shell, &mut root, "nameplate", &mut script);
+        terminal::print(&script)?;
         Ok(ExitCode::SUCCESS)
     }
 }

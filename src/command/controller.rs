@@ -6,7 +6,7 @@ use nameplate_controller::Options;
 use nameplate_intent::duration;
 use prometheus_client::registry::Registry;
 
-use crate::{admin::Admin, cli::ServerFlags, cluster, shutdown};
+use crate::{admin::Admin, cluster, server_flags::ServerFlags, shutdown};
 
 const EXAMPLES: &str = "\
 Examples:

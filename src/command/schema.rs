@@ -4,6 +4,8 @@ use std::process::ExitCode;
 
 use nameplate_intent::Config;
 
+use crate::terminal;
+
 const EXAMPLES: &str = "\
 Examples:
   nameplate schema > nameplate.schema.json
@@ -17,6 +19,6 @@ An editor with a YAML language server then checks and completes a config that st
 pub struct Schema;
 
 pub fn run() -> anyhow::Result<ExitCode> {
-    super::print(format!("{:#}\n", Config::schema()).as_bytes())?;
+    terminal::print(format!("{:#}\n", Config::schema()).as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ use nameplate_intent::duration;
 use nameplate_webhook::{Admission, Cluster, server::Server};
 use prometheus_client::registry::Registry;
 
-use crate::{admin::Admin, cli::ServerFlags, cluster, shutdown};
+use crate::{admin::Admin, cluster, server_flags::ServerFlags, shutdown};
 
 const EXAMPLES: &str = "\
 Examples:
