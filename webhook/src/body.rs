@@ -12,12 +12,10 @@ use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 
-use crate::handler::Refusal;
-
 /// An UPDATE carries two objects, and the API server takes 3 MiB of each.
 pub const MAX_BODY: usize = 8 << 20;
 /// How long a body may take to arrive.
-pub const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(5);
 /// The memory of all the bodies in flight.
 const POOL: usize = 24 << 20;
 /// The part of the pool that large bodies may fill. The rest is kept for ordinary reviews.
@@ -26,6 +24,19 @@ const LARGE_POOL: usize = 16 << 20;
 const LARGE: usize = 128 << 10;
 /// An answer up to this size needs no share: the limits on connections and streams bound their sum.
 const SMALL_ANSWER: usize = 4 << 10;
+
+/// Why a body is not read, or an answer is not sent.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the body is larger than {} MiB", MAX_BODY >> 20)]
+    TooLarge,
+    #[error("the body did not arrive within {} seconds", PATIENCE.as_secs())]
+    Slow,
+    #[error("the body was cut short")]
+    Broken,
+    #[error("too many large reviews are under way; try again")]
+    Busy,
+}
 
 /// The bytes that bodies in flight hold.
 #[derive(Default)]
@@ -45,23 +56,23 @@ struct Unsent {
 
 impl Budget {
     /// Reads a whole body. Memory is taken as bytes arrive, so a mere promise of a large body costs nothing.
-    pub async fn read(&self, mut body: Body) -> Result<(Bytes, Share), Refusal> {
+    pub async fn read(&self, mut body: Body) -> Result<(Bytes, Share), Error> {
         let promised = body.size_hint().exact().and_then(|length| usize::try_from(length).ok());
         if promised.is_some_and(|length| length > MAX_BODY) {
-            return Err(Refusal::TooLarge);
+            return Err(Error::TooLarge);
         }
         let mut share = self.share();
         let mut buffer = Vec::new();
         let read = async {
             while let Some(frame) = body.frame().await {
-                let Ok(data) = frame.map_err(|_| Refusal::Broken)?.into_data() else { continue };
+                let Ok(data) = frame.map_err(|_| Error::Broken)?.into_data() else { continue };
                 // A body that comes in one piece is answered before any other is read, so it needs no share.
                 if buffer.is_empty() && promised == Some(data.len()) && data.len() <= LARGE {
                     return Ok(data);
                 }
                 let length = buffer.len() + data.len();
                 if length > MAX_BODY {
-                    return Err(Refusal::TooLarge);
+                    return Err(Error::TooLarge);
                 }
                 if length > share.bytes {
                     share.grow(length.next_power_of_two().min(promised.unwrap_or(MAX_BODY)).max(length))?;
@@ -71,12 +82,12 @@ impl Budget {
             }
             Ok(Bytes::from(buffer))
         };
-        let bytes = tokio::time::timeout(PATIENCE, read).await.map_err(|_| Refusal::Slow)??;
+        let bytes = tokio::time::timeout(PATIENCE, read).await.map_err(|_| Error::Slow)??;
         Ok((bytes, share))
     }
 
     /// Counts an answer for as long as its client leaves it unread.
-    pub fn hold(&self, mut answer: Vec<u8>) -> Result<Bytes, Refusal> {
+    pub fn hold(&self, mut answer: Vec<u8>) -> Result<Bytes, Error> {
         if answer.len() <= SMALL_ANSWER {
             return Ok(answer.into());
         }
@@ -98,10 +109,10 @@ impl AsRef<[u8]> for Unsent {
 }
 
 impl Share {
-    fn grow(&mut self, bytes: usize) -> Result<(), Refusal> {
+    fn grow(&mut self, bytes: usize) -> Result<(), Error> {
         let pool = if bytes > LARGE { LARGE_POOL } else { POOL };
         let grown = |held: usize| Some(held + bytes - self.bytes).filter(|&held| held <= pool);
-        self.budget.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).map_err(|_| Refusal::Busy)?;
+        self.budget.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).map_err(|_| Error::Busy)?;
         self.bytes = bytes;
         Ok(())
     }

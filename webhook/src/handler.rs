@@ -27,17 +27,11 @@ pub struct Handler {
 
 /// Why a request gets no verdict.
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+enum Refusal {
     #[error("the content type must be {JSON}")]
     ContentType,
-    #[error("the body is larger than {} MiB", body::MAX_BODY >> 20)]
-    TooLarge,
-    #[error("the body did not arrive within {} seconds", body::PATIENCE.as_secs())]
-    Slow,
-    #[error("the body was cut short")]
-    Broken,
-    #[error("too many large reviews are under way; try again")]
-    Busy,
+    #[error(transparent)]
+    Body(#[from] body::Error),
     #[error("the body is not an AdmissionReview of admission.k8s.io/v1: {0}")]
     Malformed(String),
 }
@@ -47,10 +41,10 @@ impl Refusal {
     fn class(&self) -> (StatusCode, RefusalReason) {
         match self {
             Self::ContentType => (StatusCode::UNSUPPORTED_MEDIA_TYPE, RefusalReason::ContentType),
-            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, RefusalReason::TooLarge),
-            Self::Slow => (StatusCode::REQUEST_TIMEOUT, RefusalReason::Slow),
-            Self::Busy => (StatusCode::TOO_MANY_REQUESTS, RefusalReason::Busy),
-            Self::Broken | Self::Malformed(_) => (StatusCode::BAD_REQUEST, RefusalReason::Malformed),
+            Self::Body(body::Error::TooLarge) => (StatusCode::PAYLOAD_TOO_LARGE, RefusalReason::TooLarge),
+            Self::Body(body::Error::Slow) => (StatusCode::REQUEST_TIMEOUT, RefusalReason::Slow),
+            Self::Body(body::Error::Busy) => (StatusCode::TOO_MANY_REQUESTS, RefusalReason::Busy),
+            Self::Body(body::Error::Broken) | Self::Malformed(_) => (StatusCode::BAD_REQUEST, RefusalReason::Malformed),
         }
     }
 }
@@ -89,7 +83,7 @@ impl Handler {
         self.metrics.refused(reason);
         tracing::debug!(%refusal, "refused a request");
         let mut response = (status, format!("{refusal}\n")).into_response();
-        if matches!(refusal, Refusal::Busy) {
+        if matches!(refusal, Refusal::Body(body::Error::Busy)) {
             // With this header the API server's client tries again by itself.
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }

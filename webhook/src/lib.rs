@@ -12,6 +12,7 @@ pub mod server;
 mod service;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use std::sync::Arc;
 

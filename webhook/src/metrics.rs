@@ -16,7 +16,7 @@ use prometheus_client::{
 };
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::service::{Verdict, Webhook};
+use crate::{service::Webhook, verdict::Verdict};
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 

@@ -7,7 +7,7 @@ use nameplate_intent::{Finding, Kind, Object, config::Level};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 
-use crate::service::Verdict;
+use crate::verdict::Verdict;
 
 const API_VERSION: &str = "admission.k8s.io/v1";
 /// The API server's own limit on nesting.

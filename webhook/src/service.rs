@@ -4,11 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1 as core;
 use kube::Api;
-use nameplate_intent::{
-    Config, Finding, Kind, Label, Object,
-    config::{Level, Mode},
-    stamp::{self, Edit},
-};
+use nameplate_intent::{Config, Kind, Label, Object, config::Mode, stamp};
 use strum::{IntoStaticStr, VariantArray};
 use tokio::{sync::Semaphore, time::timeout};
 
@@ -16,6 +12,7 @@ use crate::{
     Cluster,
     ledger::Ledger,
     review::{Review, Write},
+    verdict::Verdict,
 };
 
 /// Well within the API server's wait for us.
@@ -28,30 +25,6 @@ const MAX_LOOKUPS: usize = 16;
 pub enum Webhook {
     Validate,
     Mutate,
-}
-
-/// What becomes of a write. The default lets it through as it is.
-#[derive(Default)]
-pub struct Verdict {
-    pub findings: Vec<Finding>,
-    pub edits: Vec<Edit>,
-    /// Why it is refused unread.
-    pub error: Option<String>,
-    /// A warning that comes from no check.
-    pub warning: Option<String>,
-}
-
-impl Verdict {
-    /// Its label in metrics.
-    pub fn outcome(&self) -> &'static str {
-        match self.findings.iter().map(|finding| finding.level).max() {
-            _ if self.error.is_some() => "unreadable",
-            Some(Level::Deny) => "denied",
-            None if !self.edits.is_empty() => "patched",
-            None if self.warning.is_none() => "allowed",
-            _ => "warned",
-        }
-    }
 }
 
 pub struct Service {
