@@ -57,7 +57,8 @@ impl fmt::Display for Field {
     }
 }
 
-/// How the rule starts for a valid name that no zone takes.
+/// How the rule starts for a valid name that no zone takes. The wording is all that tells this finding from the others
+/// of `no-effect`, because callers build a [`Finding`] from its public fields and so it cannot gain another.
 pub(crate) const UNROUTED: &str = "is not published, because";
 
 impl Finding {

@@ -1,8 +1,10 @@
 //! A pod's hostname and subdomain.
 
+use strum::Display;
+
 use super::{
     Evaluation, Rename, Stage,
-    replica::{Name, Replica, head},
+    replica::{Name, Replica, Setter, head},
 };
 use crate::{
     Field, Fqdn, Kind, Label, LabelError,
@@ -24,14 +26,22 @@ struct Asked<'a> {
     name: Name,
 }
 
+/// The two fields of a pod's spec that make up its name.
+#[derive(Clone, Copy, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
+enum SpecField {
+    Hostname,
+    Subdomain,
+}
+
 /// The hostname or the subdomain.
 struct Half<'a> {
     /// Its field in the pod's spec.
-    field: &'static str,
+    field: SpecField,
     /// What the pod has there without us.
     given: Option<Name>,
     /// The controller that puts it there.
-    setter: Option<&'static str>,
+    setter: Option<Setter>,
     asked: Option<Asked<'a>>,
 }
 
@@ -64,15 +74,15 @@ impl<'a> Evaluation<'a> {
         let given = |text: &str| (!text.is_empty()).then(|| Name::exact(text));
         let (setter, set) = replica.set_hostname.clone().unzip();
         let mut hostname = Half {
-            field: "hostname",
+            field: SpecField::Hostname,
             given: set.or_else(|| given(&replica.spec.hostname)),
             setter,
             asked: self.asked_hostname(replica),
         };
         let mut subdomain = Half {
-            field: "subdomain",
+            field: SpecField::Subdomain,
             given: given(replica.set_subdomain.unwrap_or(&replica.spec.subdomain)),
-            setter: replica.set_subdomain.map(|_| "StatefulSet"),
+            setter: replica.set_subdomain.map(|_| Setter::StatefulSet),
             asked: self.asked_label(SUBDOMAIN, Check::Subdomain, label::parse),
         };
         let annotated = hostname.asked.is_some() || subdomain.asked.is_some();
@@ -130,14 +140,14 @@ impl<'a> Evaluation<'a> {
     /// Drops an annotation that loses to the field. It wins only on a running pod that no controller names.
     fn settle(&mut self, half: &mut Half<'_>) {
         let (Some(asked), Some(given)) = (&half.asked, &half.given) else { return };
-        let is_pod_name = asked.value == POD && half.setter == Some("StatefulSet");
+        let is_pod_name = asked.value == POD && half.setter == Some(Setter::StatefulSet);
         let agrees = asked.name.text == given.text && (is_pod_name || (asked.name.exact && given.exact));
         if agrees || (self.is_running_pod() && half.setter.is_none()) {
             return;
         }
         let (field, given) = (half.field, quoted(&given.text));
         let fault = match half.setter {
-            Some(setter) if field == "subdomain" => Fault::new(
+            Some(setter) if field == SpecField::Subdomain => Fault::new(
                 format!("disagrees with the {setter}'s serviceName, {given}, which is its pods' subdomain"),
                 format!("try {given}, or remove the annotation"),
             ),

@@ -1,5 +1,7 @@
 //! The pod that an object is or will make, with the longest names that it can have.
 
+use strum::Display;
+
 use crate::{
     Kind, Object,
     annotation::pattern::{self, NODE, POD},
@@ -35,6 +37,14 @@ impl Name {
     }
 }
 
+/// A controller that sets its pods' hostnames itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+pub enum Setter {
+    StatefulSet,
+    #[strum(to_string = "indexed Job")]
+    IndexedJob,
+}
+
 pub struct Replica<'a> {
     pub spec: &'a PodSpec,
     pub pod: Name,
@@ -44,7 +54,7 @@ pub struct Replica<'a> {
     /// Whether several pods run at once.
     pub several: bool,
     /// The controller that sets the hostname itself, and the hostname that it sets.
-    pub set_hostname: Option<(&'static str, Name)>,
+    pub set_hostname: Option<(Setter, Name)>,
     /// The subdomain that a StatefulSet sets, which may be empty.
     pub set_subdomain: Option<&'a str>,
 }
@@ -73,9 +83,9 @@ impl<'a> Replica<'a> {
         let setter = match object.controller().map(|owner| owner.kind.as_str()) {
             Some("StatefulSet") => {
                 replica.set_subdomain = Some(&spec.subdomain);
-                Some("StatefulSet")
+                Some(Setter::StatefulSet)
             }
-            Some("Job") => object.annotations().get(COMPLETION_INDEX).map(|_| "indexed Job"),
+            Some("Job") => object.annotations().get(COMPLETION_INDEX).map(|_| Setter::IndexedJob),
             _ => None,
         };
         replica.set_hostname = setter.filter(|_| !spec.hostname.is_empty()).map(|by| (by, Name::exact(&spec.hostname)));
@@ -101,7 +111,7 @@ impl<'a> Replica<'a> {
         match kind {
             Kind::StatefulSet => {
                 replica.pod = last(workload.ordinals.start, workload.replicas);
-                replica.set_hostname = Some(("StatefulSet", replica.pod.clone()));
+                replica.set_hostname = Some((Setter::StatefulSet, replica.pod.clone()));
                 replica.set_subdomain = Some(&workload.service_name);
             }
             Kind::DaemonSet => (replica.several, replica.pinned) = (!replica.node.exact, true),
@@ -110,7 +120,7 @@ impl<'a> Replica<'a> {
                 if workload.is_indexed() {
                     let hostname = last(0, workload.completions);
                     replica.pod = pod(&hostname.text);
-                    replica.set_hostname = Some(("indexed Job", hostname));
+                    replica.set_hostname = Some((Setter::IndexedJob, hostname));
                 }
             }
             // Whoever uses a PodTemplate chooses the pods' names.

@@ -72,15 +72,19 @@ impl File<'_> {
             Ok(object) => object.or_namespace(self.namespace),
             Err(error) => {
                 let message = error.to_string();
-                let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+                // serde_json adds a position in the JSON that was made above, which means nothing to the file's author.
+                let position = format!(" at line {} column {}", error.line(), error.column());
+                let cause = message.strip_suffix(&position).unwrap_or(&message);
                 let message = format!("cannot read this {kind}: {}", cause.replace("i32", "a whole number"));
                 return self.unreadable(yaml::Error { span: json.source(error.column()), message });
             }
         };
         self.objects += 1;
         let findings = nameplate_intent::admit(self.config, &object, None, None);
-        for finding in self.unquoted(kind, node).into_iter().chain(findings) {
-            self.found.push((self.locate(node, &finding), What::Finding(Subject::of(&object), finding)));
+        let mut located = self.unquoted(kind, node);
+        located.extend(findings.into_iter().map(|finding| (self.locate(node, &finding), finding)));
+        for (span, finding) in located {
+            self.found.push((span, What::Finding(Subject::of(&object), finding)));
         }
     }
 
@@ -88,8 +92,9 @@ impl File<'_> {
         self.found.push((span, What::Unreadable { message, fix: None }));
     }
 
-    /// Our annotations that are not text. Kubernetes refuses those before any webhook is asked, so each is a denial.
-    fn unquoted(&self, kind: Kind, object: &Node<'_>) -> Vec<Finding> {
+    /// Our annotations whose values are not text, each with the place of its value. Kubernetes refuses those before any
+    /// webhook is asked, so each is a denial.
+    fn unquoted(&self, kind: Kind, object: &Node<'_>) -> Vec<(Span, Finding)> {
         let mut findings = Vec::new();
         for prefix in [Some(""), kind.job_template_prefix(), kind.template_prefix()].into_iter().flatten() {
             let annotations = Field::new(format!("{prefix}metadata.annotations")).steps().try_fold(object, Node::get);
@@ -103,7 +108,7 @@ impl File<'_> {
                     Value::List(_) => "a list",
                     Value::Map(_) => "a map",
                 };
-                findings.push(Finding {
+                let finding = Finding {
                     check: check_of(key),
                     level: Level::Deny,
                     withheld: true,
@@ -111,7 +116,8 @@ impl File<'_> {
                     value: None,
                     rule: format!("is {read_as} to YAML, and an annotation must be text"),
                     fix: self.quoting(value),
-                });
+                };
+                findings.push((value.span.clone(), finding));
             }
         }
         findings
@@ -139,7 +145,6 @@ impl File<'_> {
         }
         let source = self.text.get(node.span.clone()).unwrap_or_default();
         match &finding.value {
-            None if finding.fix.starts_with("quote it") => node.span.clone(),
             Some(value) if !source.is_empty() => {
                 let start = find_entry(source, value).filter(|_| node.text() != Some(value));
                 start.map_or(node.span.clone(), |at| node.span.start + at..node.span.start + at + value.len())
