@@ -76,7 +76,29 @@ mod tests {
 
         #[test]
         fn only_digits_dots_and_units_are_read(text in "[0-9.smhé -]{0,24}") {
-            prop_assert!(parse(&text).is_err() || !text.contains(['é', ' ', '-']));
+            if text.contains(['é', ' ', '-']) {
+                // Parts are read from the left, so a number that is too large may be met first. That takes 7 digits.
+                let may_overflow = text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() >= 7);
+                let outcome = parse(&text);
+                prop_assert!(outcome == Err(Error::Syntax) || (may_overflow && outcome == Err(Error::Overflow)));
+            }
+        }
+
+        #[test]
+        fn one_stray_character_makes_a_valid_duration_a_syntax_error(
+            parts in prop::collection::vec((0..1000_u64, 0..4_usize), 1..4),
+            stray in prop::sample::select(&['é', ' ', '-', '+', 'd', 'S'][..]),
+            place in any::<prop::sample::Index>(),
+        ) {
+            let (mut text, mut millis) = (String::new(), 0);
+            for (number, unit) in parts {
+                let (unit, length) = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)][unit];
+                text.extend([&number.to_string(), unit]);
+                millis += number * length;
+            }
+            prop_assert_eq!(parse(&text), Ok(Duration::from_millis(millis)));
+            text.insert(place.index(text.len() + 1), stray);
+            prop_assert_eq!(parse(&text), Err(Error::Syntax), "{}", text);
         }
     }
 }

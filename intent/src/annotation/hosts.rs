@@ -109,35 +109,44 @@ mod tests {
 
     #[test]
     fn names_the_cause_and_the_right_spelling() {
+        let (separator, address) = ("has a separator other than a comma", "is an IP address");
+        let wildcard = "has a '*' that is not the whole first label";
+        let (both, one) = ("try \"a.com,b.com\"", "try \"a.com\"");
+        let names_only = "list names only: the addresses come from the object";
+        let example = "use a name such as \"api.example.com\"";
         for (entry, rule, fix) in [
-            ("a.com b.com", "separator", "try \"a.com,b.com\""),
-            ("a.com;b.com", "separator", "try \"a.com,b.com\""),
-            ("a.com\nb.com", "separator", "try \"a.com,b.com\""),
-            ("- a.com\n- b.com", "separator", "try \"a.com,b.com\""),
-            ("a.com，b.com", "separator", "try \"a.com,b.com\""),
-            ("[\"a.com\"", "quotes or brackets", "try \"a.com\""),
-            ("pay_api.example.com", "'_'", "try \"pay-api.example.com\""),
-            ("https://me@A.com:8443/x?y", "URL", "try \"a.com\""),
-            ("a.com:443", "port", "try \"a.com\""),
-            ("bücher.example", "not ASCII", "try \"xn--bcher-kva.example\""),
-            ("\u{a0}a.com", "not ASCII", "try \"a.com\""),
-            ("a..com", "empty label", "try \"a.com\""),
-            ("a-.com", "'-'", "try \"a.com\""),
-            ("192.0.2.1", "IP address", "list names only"),
-            ("192.0.2.0/24", "IP address", "list names only"),
-            ("[2001:db8::1]:53", "IP address", "list names only"),
-            ("2001:db8::1", "IP address", "list names only"),
-            ("192.0.2.01", "ends in a number", "use a name"),
-            ("a.*.com", "whole first label", "write a wildcard"),
-            ("*", "whole first label", "write a wildcard"),
-            (".", "is empty", "use a name"),
-            ("{pod}.a.com", "only a pod's", "write the name out"),
-            ("{ns}.a.com", "other than {pod}", "write that part out"),
-            (&format!("{}.com", "a".repeat(64)), "label of 64 bytes", "shorten it"),
+            ("a.com b.com", separator, both),
+            ("a.com;b.com", separator, both),
+            ("a.com\nb.com", separator, both),
+            ("- a.com\n- b.com", separator, both),
+            ("a.com，b.com", separator, both),
+            ("[\"a.com\"", "has quotes or brackets", one),
+            ("pay_api.example.com", "contains '_', which a host name may not", "try \"pay-api.example.com\""),
+            ("https://me@A.com:8443/x?y", "is a URL", one),
+            ("a.com:443", "has a port", one),
+            ("bücher.example", "is not ASCII", "try \"xn--bcher-kva.example\""),
+            ("\u{a0}a.com", "is not ASCII", one),
+            ("a..com", "has an empty label", one),
+            ("a-.com", "has a label that starts or ends with '-'", one),
+            ("192.0.2.1", address, names_only),
+            ("192.0.2.0/24", address, names_only),
+            ("[2001:db8::1]:53", address, names_only),
+            ("2001:db8::1", address, names_only),
+            ("192.0.2.01", "ends in a number, as an IP address does", example),
+            ("a.*.com", wildcard, "write a wildcard as \"*.example.com\""),
+            ("*", wildcard, "write a wildcard as \"*.example.com\""),
+            (".", "is empty", example),
+            (
+                "{pod}.a.com",
+                "has a placeholder, which only a pod's dns.alpha.kubernetes.io names may",
+                "write the name out",
+            ),
+            ("{ns}.a.com", "has a placeholder other than {pod} and {node}", "write that part out"),
         ] {
-            let fault = parse(entry, false).unwrap_err();
-            assert!(fault.rule.contains(rule) && fault.fix.starts_with(fix), "{entry:?}: {fault:?}");
+            assert_eq!(parse(entry, false), Err(Fault::new(rule, fix)), "{entry:?}");
         }
+        let too_long = Fault::too_long("has a label of 64 bytes, and a label may have 63", "shorten it");
+        assert_eq!(parse(&format!("{}.com", "a".repeat(64)), false), Err(too_long));
     }
 
     proptest! {
@@ -155,9 +164,38 @@ mod tests {
 
         #[test]
         fn what_is_taken_or_suggested_is_a_host_name(entry in r"([a-cA1._*:/ ;ü\[-]|\.com|://){1,9}") {
-            let names = parse(&entry, false).ok().or_else(|| repair(&entry.to_ascii_lowercase(), false));
-            for name in entries(&names.unwrap_or_default()) {
+            let typed = entry.to_ascii_lowercase();
+            let names = match (parse(&entry, false), repair(&typed, false)) {
+                (Ok(name), _) => {
+                    prop_assert_eq!(&name, typed.strip_suffix('.').unwrap_or(&typed));
+                    name
+                }
+                (Err(fault), Some(spelling)) => {
+                    prop_assert_eq!(fault.fix, format!("try {spelling:?}"));
+                    spelling
+                }
+                (Err(fault), None) => {
+                    prop_assert!(!fault.fix.starts_with("try"), "{:?}", fault);
+                    return Ok(());
+                }
+            };
+            for name in names.split(',') {
                 prop_assert_eq!(host_name(name).map(|name| name.to_string()), Ok(name.to_owned()));
+                prop_assert_eq!(parse(name, false), Ok(name.to_owned()));
+            }
+        }
+
+        #[test]
+        fn a_common_mistake_gets_its_cause_and_the_name_that_was_meant(name in r"([a-z][a-z0-9]{0,8}\.){1,3}[a-z]{2,5}") {
+            for (entry, rule) in [
+                (format!("https://{name}/path"), "is a URL"),
+                (format!("{name}:8443"), "has a port"),
+                (format!("[\"{name}\"]"), "has quotes or brackets"),
+                (format!("{name};"), "has a separator other than a comma"),
+                (format!(".{name}"), "has an empty label"),
+                (format!("-{name}"), "has a label that starts or ends with '-'"),
+            ] {
+                prop_assert_eq!(parse(&entry, false), Err(Fault::new(rule, format!("try {name:?}"))), "{}", entry);
             }
         }
     }
