@@ -19,7 +19,7 @@ use crate::config;
 const CONFIG_LABELS: &str = "app.kubernetes.io/name=nameplate,app.kubernetes.io/component=config";
 const CONFIG_KEY: &str = "config.yaml";
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Makes a client from `$KUBECONFIG` or `~/.kube/config`, or else from the pod's service account.
 ///
@@ -101,6 +101,6 @@ async fn installed_config(client: &Client, namespace: &str) -> anyhow::Result<Co
 }
 
 async fn configs(api: Api<ConfigMap>) -> anyhow::Result<Vec<ConfigMap>> {
-    let list = timeout(PATIENCE, api.list(&ListParams::default().labels(CONFIG_LABELS))).await;
+    let list = timeout(REQUEST_TIMEOUT, api.list(&ListParams::default().labels(CONFIG_LABELS))).await;
     Ok(list.context("the API server does not answer")??.items)
 }

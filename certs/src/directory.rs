@@ -41,7 +41,7 @@ pub struct Directory {
     serving: Serving,
     /// The contents of the two files that are being served.
     loaded: Option<[Vec<u8>; 2]>,
-    /// What is wrong with the folder, and how many looks in a row have found it.
+    /// What is wrong with the folder, and how many polls in a row have found it.
     problem: Option<(String, u32)>,
 }
 
@@ -57,17 +57,17 @@ impl Directory {
     pub async fn follow(mut self) -> Infallible {
         loop {
             tokio::time::sleep(INTERVAL).await;
-            self.look(crate::now()).await;
+            self.poll(crate::now()).await;
         }
     }
 
-    async fn look(&mut self, now: Timestamp) {
+    async fn poll(&mut self, now: Timestamp) {
         let Err(error) = self.load(now).await else {
             self.problem = None;
             return;
         };
         let error = error.to_string();
-        let earlier = self.problem.take().filter(|(known, _)| *known == error).map_or(0, |(_, looks)| looks);
+        let earlier = self.problem.take().filter(|(known, _)| *known == error).map_or(0, |(_, polls)| polls);
         // The first look may have fallen between the writes of the two files.
         if earlier == 1 {
             tracing::warn!(error, "keeping the last good certificate");
@@ -150,13 +150,13 @@ mod tests {
 
         write(folder, &second, &first);
         for _ in 0..5 {
-            directory.look(now).await;
+            directory.poll(now).await;
         }
         assert_eq!(serving.certificate().as_ref(), Some(&first.certificate), "the wrong key");
         write(folder, &second, &second);
-        directory.look(now).await;
+        directory.poll(now).await;
         assert_eq!(serving.certificate().as_ref(), Some(&first.certificate), "not valid yet");
-        directory.look(now + 1000).await;
+        directory.poll(now + 1000).await;
         assert_eq!(serving.certificate().as_ref(), Some(&second.certificate));
 
         let mut metrics = String::new();

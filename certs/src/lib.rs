@@ -3,21 +3,24 @@
 //! [`Serving`] holds the certificate that handshakes get, and one of two parts keeps it current:
 //!
 //! - [`Directory`] follows `tls.crt` and `tls.key` in a folder, as mounted from cert-manager's Secret or the user's.
-//! - [`Keeper`] makes a CA and a certificate itself, shares them with the other replicas through a Secret, renews
+//! - [`Rotator`] makes a CA and a certificate itself, shares them with the other replicas through a Secret, renews
 //!   both, and tells the API server whom to trust through the webhook configurations' `caBundle`.
 
 mod directory;
 mod issue;
-mod keeper;
 mod pair;
+mod rotator;
 mod secret;
 mod serving;
 
 pub use directory::{Directory, DirectoryError};
 pub use issue::{LifetimeError, Lifetimes};
-pub use keeper::{Keeper, Names};
 pub use pair::PairError;
+pub use rotator::{Names, Rotator};
 pub use serving::Serving;
+
+/// Another name for [`Rotator`].
+pub type Keeper = Rotator;
 
 /// Seconds since 1970, which is as fine as a certificate's dates go.
 type Timestamp = i64;

@@ -11,7 +11,7 @@ pub(crate) mod tests;
 
 use self::{
     replica::Replica,
-    report::{Report, Seen},
+    report::{Digests, Report},
 };
 use crate::{
     Config, Field, Finding, Fqdn, HostnamesMap, Kind, Label, Object,
@@ -85,18 +85,19 @@ pub fn admit(config: &Config, object: &Object, old: Option<&Object>, holders: Op
         return Vec::new();
     }
     let stage = if old.is_some() { Stage::Update } else { Stage::Create };
-    let run = |object, ceiling, excused| {
+    let run = |object, max_level, preexisting| {
         let evaluation = Evaluation::new(config, object, stage);
-        Evaluation { holders, report: Report::new(evaluation.rules, ceiling, excused), ..evaluation }
+        Evaluation { holders, report: Report::new(evaluation.rules, max_level, preexisting), ..evaluation }
             .run()
             .report
             .finish()
     };
-    let ceiling = if object.controller().is_some() { Level::Warn } else { ceiling(config.rules(object.namespace())) };
+    let max_level =
+        if object.controller().is_some() { Level::Warn } else { max_level(config.rules(object.namespace())) };
 
-    let (mut findings, _) = run(object, ceiling, Seen::new());
+    let (mut findings, _) = run(object, max_level, Digests::new());
     if let Some(old) = old.filter(|_| findings.iter().any(|finding| finding.level == Level::Deny)) {
-        (findings, _) = run(object, ceiling, run(old, ceiling, Seen::new()).1);
+        (findings, _) = run(object, max_level, run(old, max_level, Digests::new()).1);
     }
     findings.retain(|finding| finding.level != Level::Ignore);
     findings
@@ -109,7 +110,7 @@ pub fn rename(config: &Config, object: &Object) -> Option<Rename> {
 }
 
 /// The highest level that a finding can have in a namespace.
-fn ceiling(rules: Rules<'_>) -> Level {
+fn max_level(rules: Rules<'_>) -> Level {
     if rules.mode() == Mode::Audit { Level::Warn } else { Level::Deny }
 }
 
@@ -146,7 +147,7 @@ impl<'a> Evaluation<'a> {
             object,
             stage,
             holders: None,
-            report: Report::new(rules, ceiling(rules), Seen::new()),
+            report: Report::new(rules, max_level(rules), Digests::new()),
             intent: Intent::default(),
             rename: Rename::default(),
             unstamped: None,

@@ -5,7 +5,7 @@ use std::{convert::Infallible, net::SocketAddr, path::PathBuf, process::ExitCode
 use anyhow::Context;
 use futures::{FutureExt, future::LocalBoxFuture};
 use kube::Client;
-use nameplate_certs::{Directory, Keeper, Lifetimes, Names, Serving};
+use nameplate_certs::{Directory, Lifetimes, Names, Rotator, Serving};
 use nameplate_intent::duration;
 use nameplate_webhook::{Admission, Cluster, server::Server};
 use prometheus_client::registry::Registry;
@@ -78,7 +78,7 @@ impl Webhook {
         } else {
             let client = cluster::connect(None).await;
             let client = client.context("without --tls-dir, the webhook keeps its certificates in a cluster")?;
-            (Some(client.clone()), self.own.keeper(client, serving.clone())?.run().boxed_local())
+            (Some(client.clone()), self.own.rotator(client, serving.clone())?.run().boxed_local())
         };
         let cluster = client.map(|client| Cluster { namespace: client.default_namespace().to_owned(), client });
         let admission = Admission::new(Arc::new(config), cluster, &mut registry);
@@ -102,13 +102,13 @@ impl Webhook {
 }
 
 impl OwnCertificates {
-    fn keeper(self, client: Client, serving: Serving) -> anyhow::Result<Keeper> {
+    fn rotator(self, client: Client, serving: Serving) -> anyhow::Result<Rotator> {
         let lifetimes = Lifetimes::from_seconds(self.tls_lifetime, self.ca_lifetime);
         let lifetimes = lifetimes.context("invalid --tls-lifetime or --ca-lifetime")?;
         let namespace = client.default_namespace().to_owned();
         let configuration = self.webhook_configuration.unwrap_or_else(|| format!("nameplate.{namespace}"));
         let names = Names { namespace, secret: self.tls_secret, service: self.service, configuration };
-        Ok(Keeper::new(client, names, lifetimes, serving))
+        Ok(Rotator::new(client, names, lifetimes, serving))
     }
 }
 

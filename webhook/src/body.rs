@@ -15,14 +15,14 @@ use http_body_util::BodyExt;
 /// An UPDATE carries two objects, and the API server takes 3 MiB of each.
 pub const MAX_BODY: usize = 8 << 20;
 /// How long a body may take to arrive.
-const PATIENCE: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(5);
 /// The memory of all the bodies in flight.
 const POOL: usize = 24 << 20;
 /// The part of the pool that large bodies may fill. The rest is kept for ordinary reviews.
 const LARGE_POOL: usize = 16 << 20;
 /// A body is large past this.
 const LARGE: usize = 128 << 10;
-/// An answer up to this size needs no share: the limits on connections and streams bound their sum.
+/// An answer up to this size needs no reservation: the limits on connections and streams bound their sum.
 const SMALL_ANSWER: usize = 4 << 10;
 
 /// Why a body is not read, or an answer is not sent.
@@ -30,7 +30,7 @@ const SMALL_ANSWER: usize = 4 << 10;
 pub enum Error {
     #[error("the body is larger than {} MiB", MAX_BODY >> 20)]
     TooLarge,
-    #[error("the body did not arrive within {} seconds", PATIENCE.as_secs())]
+    #[error("the body did not arrive within {} seconds", READ_TIMEOUT.as_secs())]
     Slow,
     #[error("the body was cut short")]
     Broken,
@@ -40,33 +40,33 @@ pub enum Error {
 
 /// The bytes that bodies in flight hold.
 #[derive(Default)]
-pub struct Budget(Arc<AtomicUsize>);
+pub struct MemoryBudget(Arc<AtomicUsize>);
 
-/// One body's share of the budget, which is returned on drop.
-pub struct Share {
+/// One body's reservation of the budget, which is returned on drop.
+pub struct Reservation {
     budget: Arc<AtomicUsize>,
     bytes: usize,
 }
 
-/// An answer that keeps its share until it has been sent.
+/// An answer that keeps its reservation until it has been sent.
 struct Unsent {
     answer: Vec<u8>,
-    _share: Share,
+    _reservation: Reservation,
 }
 
-impl Budget {
+impl MemoryBudget {
     /// Reads a whole body. Memory is taken as bytes arrive, so a mere promise of a large body costs nothing.
-    pub async fn read(&self, mut body: Body) -> Result<(Bytes, Share), Error> {
+    pub async fn read(&self, mut body: Body) -> Result<(Bytes, Reservation), Error> {
         let promised = body.size_hint().exact().and_then(|length| usize::try_from(length).ok());
         if promised.is_some_and(|length| length > MAX_BODY) {
             return Err(Error::TooLarge);
         }
-        let mut share = self.share();
+        let mut reservation = self.reservation();
         let mut buffer = Vec::new();
         let read = async {
             while let Some(frame) = body.frame().await {
                 let Ok(data) = frame.map_err(|_| Error::Broken)?.into_data() else { continue };
-                // A body that comes in one piece is answered before any other is read, so it needs no share.
+                // A body that comes in one piece is answered before any other is read, so it needs no reservation.
                 if buffer.is_empty() && promised == Some(data.len()) && data.len() <= LARGE {
                     return Ok(data);
                 }
@@ -74,16 +74,16 @@ impl Budget {
                 if length > MAX_BODY {
                     return Err(Error::TooLarge);
                 }
-                if length > share.bytes {
-                    share.grow(length.next_power_of_two().min(promised.unwrap_or(MAX_BODY)).max(length))?;
-                    buffer.reserve_exact(share.bytes - buffer.len());
+                if length > reservation.bytes {
+                    reservation.grow(length.next_power_of_two().min(promised.unwrap_or(MAX_BODY)).max(length))?;
+                    buffer.reserve_exact(reservation.bytes - buffer.len());
                 }
                 buffer.extend_from_slice(&data);
             }
             Ok(Bytes::from(buffer))
         };
-        let bytes = tokio::time::timeout(PATIENCE, read).await.map_err(|_| Error::Slow)??;
-        Ok((bytes, share))
+        let bytes = tokio::time::timeout(READ_TIMEOUT, read).await.map_err(|_| Error::Slow)??;
+        Ok((bytes, reservation))
     }
 
     /// Counts an answer for as long as its client leaves it unread.
@@ -92,13 +92,13 @@ impl Budget {
             return Ok(answer.into());
         }
         answer.shrink_to_fit();
-        let mut share = self.share();
-        share.grow(answer.len())?;
-        Ok(Bytes::from_owner(Unsent { answer, _share: share }))
+        let mut reservation = self.reservation();
+        reservation.grow(answer.len())?;
+        Ok(Bytes::from_owner(Unsent { answer, _reservation: reservation }))
     }
 
-    fn share(&self) -> Share {
-        Share { budget: Arc::clone(&self.0), bytes: 0 }
+    fn reservation(&self) -> Reservation {
+        Reservation { budget: Arc::clone(&self.0), bytes: 0 }
     }
 }
 
@@ -108,7 +108,7 @@ impl AsRef<[u8]> for Unsent {
     }
 }
 
-impl Share {
+impl Reservation {
     fn grow(&mut self, bytes: usize) -> Result<(), Error> {
         let pool = if bytes > LARGE { LARGE_POOL } else { POOL };
         let grown = |held: usize| Some(held + bytes - self.bytes).filter(|&held| held <= pool);
@@ -118,7 +118,7 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.budget.fetch_sub(self.bytes, Ordering::Relaxed);
     }

@@ -11,7 +11,7 @@ use axum::{
 };
 
 use crate::{
-    body::{self, Budget},
+    body::{self, MemoryBudget},
     metrics::{Metrics, RefusalReason},
     review::Review,
     service::{Service, Webhook},
@@ -21,7 +21,7 @@ const JSON: &str = "application/json";
 
 pub struct Handler {
     pub service: Service,
-    pub budget: Budget,
+    pub budget: MemoryBudget,
     pub metrics: Metrics,
 }
 
@@ -67,12 +67,12 @@ impl Handler {
         if !is_json(request.headers()) {
             return Err(Refusal::ContentType);
         }
-        let (body, share) = self.budget.read(request.into_body()).await?;
+        let (body, reservation) = self.budget.read(request.into_body()).await?;
         let review = Review::parse(&body).map_err(Refusal::Malformed)?;
-        // The share now stands for the parsed review, which may have to wait for a Service.
+        // The reservation now stands for the parsed review, which may have to wait for a Service.
         drop(body);
         let verdict = self.service.decide(webhook, &review).await;
-        drop(share);
+        drop(reservation);
         let answer = self.budget.hold(review.answer(&verdict))?;
         self.metrics.reviewed(webhook, review.kind, &verdict, started.elapsed());
         Ok(([(header::CONTENT_TYPE, HeaderValue::from_static(JSON))], answer).into_response())

@@ -20,7 +20,7 @@ use axum::Router;
 use nameplate_intent::Config;
 use prometheus_client::registry::Registry;
 
-use self::{body::Budget, handler::Handler, metrics::Metrics, service::Service};
+use self::{body::MemoryBudget, handler::Handler, metrics::Metrics, service::Service};
 
 /// The cluster that the webhook serves.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl Admission {
     /// Without a cluster, `name-taken` is skipped and Endpoints are taken to have no Service with a selector.
     pub fn new(config: Arc<Config>, cluster: Option<Cluster>, registry: &mut Registry) -> Self {
         let service = Service::new(config, cluster);
-        Self(Arc::new(Handler { service, budget: Budget::default(), metrics: Metrics::new(registry) }))
+        Self(Arc::new(Handler { service, budget: MemoryBudget::default(), metrics: Metrics::new(registry) }))
     }
 
     /// Serves `POST /validate` and `POST /mutate`.

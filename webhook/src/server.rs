@@ -3,7 +3,7 @@
 //! A full server makes room by closing its least useful connection, and so never stops accepting.
 
 mod connection;
-mod roster;
+mod open_connections;
 
 use std::{io, net::SocketAddr, panic, sync::Arc, time::Duration};
 
@@ -17,7 +17,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use self::{connection::Shared, roster::Roster};
+use self::{connection::Shared, open_connections::OpenConnections};
 
 const BACKLOG: u32 = 1024;
 /// With a delay of five seconds before it, this fits a pod's usual 30 seconds of grace.
@@ -83,7 +83,7 @@ impl Server {
     pub async fn serve(self, routes: Router, stop: CancellationToken) {
         let Self { listener, tls, limits, shutdown_delay } = self;
         let shared = Arc::new(Shared::new(routes, tls, limits, stop.clone()));
-        let mut roster = Roster::default();
+        let mut connections = OpenConnections::default();
         let mut tasks = JoinSet::new();
         let mut closing = std::pin::pin!(async {
             stop.cancelled().await;
@@ -93,23 +93,23 @@ impl Server {
             let accepted = tokio::select! {
                 accepted = listener.accept() => accepted,
                 Some(ended) = tasks.join_next_with_id() => {
-                    roster.remove(ended.map_or_else(pass_on_panic, |(id, ())| id));
+                    connections.remove(ended.map_or_else(pass_on_panic, |(id, ())| id));
                     continue;
                 }
                 () = &mut closing => break,
             };
             match accepted {
                 Ok((stream, peer)) => {
-                    if roster.len() >= limits.connections {
-                        roster.evict();
+                    if connections.len() >= limits.connections {
+                        connections.evict();
                     }
-                    roster.add(|activity| tasks.spawn(Arc::clone(&shared).serve(stream, peer, activity)));
+                    connections.add(|activity| tasks.spawn(Arc::clone(&shared).serve(stream, peer, activity)));
                 }
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 // Most likely the process is out of file descriptors.
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
-                    roster.evict();
+                    connections.evict();
                     sleep(Duration::from_millis(50)).await;
                 }
             }
@@ -117,7 +117,7 @@ impl Server {
 
         // Closing the socket would reset the connections that the kernel has accepted and we have not.
         for (stream, peer) in backlog(listener) {
-            roster.add(|activity| tasks.spawn(Arc::clone(&shared).serve(stream, peer, activity)));
+            connections.add(|activity| tasks.spawn(Arc::clone(&shared).serve(stream, peer, activity)));
         }
         shared.close();
         let drain = async {

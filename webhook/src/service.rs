@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Well within the API server's wait for us.
-const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_LOOKUPS: usize = 16;
 
 /// Which of the two webhooks is called.
@@ -86,10 +86,10 @@ impl Service {
         let names = Label::parse(endpoints.namespace()).ok().zip(Label::parse(endpoints.name()).ok());
         let (Some(cluster), Some((namespace, name))) = (&self.cluster, names) else { return Ok(false) };
         let lookup = async {
-            let _turn = self.lookups.acquire().await;
+            let _permit = self.lookups.acquire().await;
             Api::<core::Service>::namespaced(cluster.client.clone(), namespace.as_str()).get_opt(name.as_str()).await
         };
-        let service = timeout(LOOKUP_PATIENCE, lookup).await.map_err(|_| "the API server did not answer in time")?;
+        let service = timeout(LOOKUP_TIMEOUT, lookup).await.map_err(|_| "the API server did not answer in time")?;
         let selector = service.map_err(|error| error.to_string())?.and_then(|service| service.spec?.selector);
         Ok(selector.is_some_and(|selector| !selector.is_empty()))
     }

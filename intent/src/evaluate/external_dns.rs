@@ -51,7 +51,7 @@ impl<'a> Evaluation<'a> {
             return IngressHosts::NONE;
         }
         let mut asked = ExternalDns { left_alone: !self.all_understood(), ..ExternalDns::default() };
-        if let Some((key, _)) = self.theirs("target") {
+        if let Some((key, _)) = self.their_annotation("target") {
             for entry in self.entries(key) {
                 match external_dns::parse_target(entry) {
                     Ok(target) => asked.targets.push(target),
@@ -70,7 +70,7 @@ impl<'a> Evaluation<'a> {
                 self.report.add(Check::NoEffect, false, self.field(key), None, fault);
             }
         }
-        if let Some((key, value)) = self.theirs("ttl") {
+        if let Some((key, value)) = self.their_annotation("ttl") {
             match external_dns::parse_ttl(value) {
                 Ok(ttl) => self.intent.ttl = Some(self.intent.ttl.map_or(ttl, |ours| ours.min(ttl))),
                 Err(fault) => self.report.add(Check::Ttl, false, self.field(key), Some(value), fault),
@@ -89,11 +89,11 @@ impl<'a> Evaluation<'a> {
     }
 
     pub(super) fn is_for_another_controller(&self) -> bool {
-        self.theirs("controller").is_some_and(|(_, controller)| controller != CONTROLLER)
+        self.their_annotation("controller").is_some_and(|(_, controller)| controller != CONTROLLER)
     }
 
     /// The key and the value of one of their annotations.
-    fn theirs(&self, suffix: &str) -> Option<(&'a str, &'a str)> {
+    fn their_annotation(&self, suffix: &str) -> Option<(&'a str, &'a str)> {
         let annotations = self.object.annotations();
         PREFIXES.iter().find_map(|prefix| annotations.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(suffix)))
     }
@@ -104,7 +104,7 @@ impl<'a> Evaluation<'a> {
         for (key, value) in self.object.annotations().iter() {
             let Some(suffix) = external_dns::suffix(key) else { continue };
             let withheld = external_dns::changes_records(suffix, value);
-            let fault = match self.theirs(suffix) {
+            let fault = match self.their_annotation(suffix) {
                 _ if withheld => Fault::new(
                     "asks for records that Nameplate cannot make, so this object's external-dns names are left alone",
                     "remove it to publish plain records, or leave these names to external-dns",
@@ -128,24 +128,24 @@ impl<'a> Evaluation<'a> {
             let types = [("NodeExternalIP", EndpointsType::NodeExternalIp), ("HostIP", EndpointsType::HostIp)];
             asked.endpoints_type = self.choice("endpoints-type", &types);
             let is_internal = matches!(&*spec.kind, "" | "ClusterIP") && spec.cluster_ip != "None";
-            useless = (is_internal && self.theirs("target").is_none()).then(|| {
+            useless = (is_internal && self.their_annotation("target").is_none()).then(|| {
                 Fault::new(
                     "publishes nothing, because a Service of type ClusterIP has no external address",
                     "use internal-hostname to publish its cluster IP",
                 )
             });
         }
-        if let Some((key, _)) = self.theirs("hostname") {
+        if let Some((key, _)) = self.their_annotation("hostname") {
             asked.hostnames = self.list(key, View::External, None, useless.as_ref()).0;
         }
-        if let Some((key, _)) = self.theirs("internal-hostname") {
+        if let Some((key, _)) = self.their_annotation("internal-hostname") {
             asked.internal_hostnames = self.list(key, View::Internal, None, None).0;
         }
     }
 
     /// Reads an annotation that has a few values. Any other counts as none, as it does for external-dns.
     fn choice<T: Copy>(&mut self, suffix: &str, values: &[(&str, T)]) -> Option<T> {
-        let (key, value) = self.theirs(suffix)?;
+        let (key, value) = self.their_annotation(suffix)?;
         let chosen = values.iter().find(|(text, _)| *text == value).map(|(_, choice)| *choice);
         if chosen.is_none() {
             let texts: Vec<_> = values.iter().map(|(text, _)| format!("{text:?}")).collect();
@@ -157,8 +157,9 @@ impl<'a> Evaluation<'a> {
     }
 
     fn ingress_hosts(&mut self) -> IngressHosts<'a> {
-        let all = IngressHosts { rules: true, tls: true, annotation: self.theirs("hostname").map(|(key, _)| key) };
-        match self.theirs("ingress-hostname-source") {
+        let all =
+            IngressHosts { rules: true, tls: true, annotation: self.their_annotation("hostname").map(|(key, _)| key) };
+        match self.their_annotation("ingress-hostname-source") {
             None => all,
             Some((_, value)) if value.eq_ignore_ascii_case("defined-hosts-only") => {
                 IngressHosts { annotation: None, ..all }

@@ -20,7 +20,7 @@ use crate::{
 const MAX_KERNEL_NAME: usize = 64;
 
 /// A valid annotation, and the name that it gives.
-struct Asked<'a> {
+struct Requested<'a> {
     key: &'static str,
     value: &'a str,
     name: Name,
@@ -35,17 +35,17 @@ enum SpecField {
 }
 
 /// The hostname or the subdomain.
-struct Half<'a> {
+struct NamePart<'a> {
     /// Its field in the pod's spec.
     field: SpecField,
     /// What the pod has there without us.
     given: Option<Name>,
     /// The controller that puts it there.
     setter: Option<Setter>,
-    asked: Option<Asked<'a>>,
+    asked: Option<Requested<'a>>,
 }
 
-impl Half<'_> {
+impl NamePart<'_> {
     fn name(&self) -> Option<&Name> {
         self.asked.as_ref().map(|asked| &asked.name).or(self.given.as_ref())
     }
@@ -55,7 +55,7 @@ impl Half<'_> {
     }
 
     /// The annotation, if the field does not have its name.
-    fn change(&self) -> Option<&Asked<'_>> {
+    fn change(&self) -> Option<&Requested<'_>> {
         self.asked.as_ref().filter(|asked| self.given.as_ref().is_none_or(|given| given.text != asked.name.text))
     }
 }
@@ -73,21 +73,21 @@ impl<'a> Evaluation<'a> {
 
         let given = |text: &str| (!text.is_empty()).then(|| Name::exact(text));
         let (setter, set) = replica.set_hostname.clone().unzip();
-        let mut hostname = Half {
+        let mut hostname = NamePart {
             field: SpecField::Hostname,
             given: set.or_else(|| given(&replica.spec.hostname)),
             setter,
             asked: self.asked_hostname(replica),
         };
-        let mut subdomain = Half {
+        let mut subdomain = NamePart {
             field: SpecField::Subdomain,
             given: given(replica.set_subdomain.unwrap_or(&replica.spec.subdomain)),
             setter: replica.set_subdomain.map(|_| Setter::StatefulSet),
             asked: self.asked_label(SUBDOMAIN, Check::Subdomain, label::parse),
         };
         let annotated = hostname.asked.is_some() || subdomain.asked.is_some();
-        self.settle(&mut hostname);
-        self.settle(&mut subdomain);
+        self.resolve_conflict(&mut hostname);
+        self.resolve_conflict(&mut subdomain);
 
         if !self.fits(replica, &hostname, &subdomain) {
             // Stamping a name that the kubelet refuses would keep the pod from starting.
@@ -98,7 +98,7 @@ impl<'a> Evaluation<'a> {
             let fault = Fault::new("gives the pod no DNS name, because it has no hostname", fix);
             self.report.withhold(Check::NoEffect, self.field(asked.key), Some(asked.value), fault);
         }
-        self.shared(replica, &hostname, &subdomain);
+        self.warn_if_shared(replica, &hostname, &subdomain);
         self.changes(&hostname, &subdomain);
 
         self.intent.hostname = hostname.label();
@@ -112,13 +112,13 @@ impl<'a> Evaluation<'a> {
         key: &'static str,
         check: Check,
         parse: fn(&str) -> Result<Label, Fault>,
-    ) -> Option<Asked<'a>> {
+    ) -> Option<Requested<'a>> {
         let value = self.object.annotations().get(key)?;
         let label = parse(value).map_err(|fault| self.report.withhold(check, self.field(key), Some(value), fault));
-        Some(Asked { key, value, name: Name::exact(label.ok()?.as_str()) })
+        Some(Requested { key, value, name: Name::exact(label.ok()?.as_str()) })
     }
 
-    fn asked_hostname(&mut self, replica: &Replica<'_>) -> Option<Asked<'a>> {
+    fn asked_hostname(&mut self, replica: &Replica<'_>) -> Option<Requested<'a>> {
         let fixed = self.asked_label(HOSTNAME, Check::Hostname, label::parse_hostname);
         let Some(value) = self.object.annotations().get(HOSTNAME_PATTERN) else { return fixed };
         let name = match expand(value, replica, self.knew_node(value, replica)) {
@@ -134,19 +134,19 @@ impl<'a> Evaluation<'a> {
             let fault = Fault::new(rule, "remove one of the two annotations");
             self.report.withhold(Check::FieldConflict, self.field(HOSTNAME), Some(fixed.value), fault);
         }
-        Some(Asked { key: HOSTNAME_PATTERN, value, name })
+        Some(Requested { key: HOSTNAME_PATTERN, value, name })
     }
 
     /// Drops an annotation that loses to the field. It wins only on a running pod that no controller names.
-    fn settle(&mut self, half: &mut Half<'_>) {
-        let (Some(asked), Some(given)) = (&half.asked, &half.given) else { return };
-        let is_pod_name = asked.value == POD && half.setter == Some(Setter::StatefulSet);
+    fn resolve_conflict(&mut self, part: &mut NamePart<'_>) {
+        let (Some(asked), Some(given)) = (&part.asked, &part.given) else { return };
+        let is_pod_name = asked.value == POD && part.setter == Some(Setter::StatefulSet);
         let agrees = asked.name.text == given.text && (is_pod_name || (asked.name.exact && given.exact));
-        if agrees || (self.is_running_pod() && half.setter.is_none()) {
+        if agrees || (self.is_running_pod() && part.setter.is_none()) {
             return;
         }
-        let (field, given) = (half.field, quoted(&given.text));
-        let fault = match half.setter {
+        let (field, given) = (part.field, quoted(&given.text));
+        let fault = match part.setter {
             Some(setter) if field == SpecField::Subdomain => Fault::new(
                 format!("disagrees with the {setter}'s serviceName, {given}, which is its pods' subdomain"),
                 format!("try {given}, or remove the annotation"),
@@ -161,11 +161,11 @@ impl<'a> Evaluation<'a> {
             ),
         };
         self.report.withhold(Check::FieldConflict, self.field(asked.key), Some(asked.value), fault);
-        half.asked = None;
+        part.asked = None;
     }
 
     /// Checks the length of the pod's full name.
-    fn fits(&mut self, replica: &Replica<'_>, hostname: &Half<'_>, subdomain: &Half<'_>) -> bool {
+    fn fits(&mut self, replica: &Replica<'_>, hostname: &NamePart<'_>, subdomain: &NamePart<'_>) -> bool {
         let Some(domain) = subdomain.name() else { return true };
         // Without a hostname, the kubelet takes what fits of the pod's name.
         let own = || head(&replica.pod.text, Label::MAX_LEN).trim_end_matches(['-', '.']);
@@ -198,7 +198,7 @@ impl<'a> Evaluation<'a> {
         false
     }
 
-    fn shared(&mut self, replica: &Replica<'_>, hostname: &Half<'_>, subdomain: &Half<'_>) {
+    fn warn_if_shared(&mut self, replica: &Replica<'_>, hostname: &NamePart<'_>, subdomain: &NamePart<'_>) {
         let asked = hostname.asked.as_ref().or(subdomain.asked.as_ref()).filter(|_| replica.several);
         if let (Some(asked), Some(host), Some(domain)) = (asked, hostname.label(), subdomain.label()) {
             let fault = Fault::new(
@@ -210,17 +210,17 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Notes where the annotations and the fields differ.
-    fn changes(&mut self, hostname: &Half<'_>, subdomain: &Half<'_>) {
-        let value = |half: &Half<'_>| half.change().map(|asked| asked.value.to_owned());
+    fn changes(&mut self, hostname: &NamePart<'_>, subdomain: &NamePart<'_>) {
+        let value = |part: &NamePart<'_>| part.change().map(|asked| asked.value.to_owned());
         self.rename = Rename { hostname: value(hostname), subdomain: value(subdomain) };
         if !self.is_running_pod() {
             return;
         }
         let mut differences = Vec::new();
-        for half in [hostname, subdomain] {
-            let Some(asked) = half.change() else { continue };
-            let given = half.given.as_ref().map_or_else(|| "not set".into(), |given| quoted(&given.text));
-            let field = format!("spec.{} is {given}", half.field);
+        for part in [hostname, subdomain] {
+            let Some(asked) = part.change() else { continue };
+            let given = part.given.as_ref().map_or_else(|| "not set".into(), |given| quoted(&given.text));
+            let field = format!("spec.{} is {given}", part.field);
             differences.push(format!("{field}, and {} asks for {}", asked.key, quoted(&asked.name.text)));
             if self.stage == Stage::Update {
                 let fault = Fault::new(

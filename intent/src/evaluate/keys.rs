@@ -24,18 +24,18 @@ impl Evaluation<'_> {
     pub(super) fn keys(&mut self) {
         let object = self.object;
         if let Body::Workload(_, job) = &object.body {
-            self.place("", &object.metadata.annotations, object.kind());
+            self.check_keys("", &object.metadata.annotations, object.kind());
             if let Some(prefix) = object.kind().job_template_prefix() {
-                self.place(prefix, job, Kind::Job);
+                self.check_keys(prefix, job, Kind::Job);
             }
-            self.place(self.prefix(), object.annotations(), Kind::Pod);
+            self.check_keys(self.prefix(), object.annotations(), Kind::Pod);
         } else {
-            self.place("", object.annotations(), object.kind());
+            self.check_keys("", object.annotations(), object.kind());
         }
     }
 
     /// Checks the annotations below `prefix`, which are those of a `kind`.
-    fn place(&mut self, prefix: &str, annotations: &Annotations, kind: Kind) {
+    fn check_keys(&mut self, prefix: &str, annotations: &Annotations, kind: Kind) {
         for (key, value) in annotations.iter() {
             let fault = if annotation::is_ours(self.config, key) {
                 self.misplaced(key, value, kind)

@@ -18,22 +18,22 @@ const LISTED: usize = 25;
 const MAX_TEXT: usize = 500;
 
 /// The findings of an object, as digests that stay the same while the mistake does.
-pub type Seen = HashSet<u64>;
+pub type Digests = HashSet<u64>;
 
 pub struct Report<'a> {
     rules: Rules<'a>,
-    ceiling: Level,
+    max_level: Level,
     /// What the old object had already.
-    excused: Seen,
-    seen: Seen,
+    preexisting: Digests,
+    digests: Digests,
     findings: Vec<Finding>,
     /// The first finding past the limit of each check and level, and how many there are.
     unlisted: Vec<(Finding, usize)>,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(rules: Rules<'a>, ceiling: Level, excused: Seen) -> Self {
-        Self { rules, ceiling, excused, seen: Seen::new(), findings: Vec::new(), unlisted: Vec::new() }
+    pub fn new(rules: Rules<'a>, max_level: Level, preexisting: Digests) -> Self {
+        Self { rules, max_level, preexisting, digests: Digests::new(), findings: Vec::new(), unlisted: Vec::new() }
     }
 
     /// Whether the config denies what `check` finds, even if this write is let through.
@@ -54,11 +54,11 @@ impl<'a> Report<'a> {
         field.steps().filter(|step| step.parse::<usize>().is_err()).for_each(|step| step.hash(&mut hasher));
         (check, value, (check == Check::AnnotationSchema).then_some(&fault.rule)).hash(&mut hasher);
         let digest = hasher.finish();
-        if !self.seen.insert(digest) {
+        if !self.digests.insert(digest) {
             return;
         }
-        let ceiling = if self.excused.contains(&digest) { Level::Warn } else { self.ceiling };
-        let level = self.rules.level(check).min(ceiling);
+        let max_level = if self.preexisting.contains(&digest) { Level::Warn } else { self.max_level };
+        let level = self.rules.level(check).min(max_level);
         let is_alike = |other: &Finding| (other.check, other.level) == (check, level);
         if let Some((first, count)) = self.unlisted.iter_mut().find(|(first, _)| is_alike(first)) {
             first.withheld |= withheld;
@@ -75,11 +75,11 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn finish(mut self) -> (Vec<Finding>, Seen) {
+    pub fn finish(mut self) -> (Vec<Finding>, Digests) {
         self.findings.extend(self.unlisted.into_iter().map(|(first, count)| match count {
             1 => first,
             _ => Finding { rule: format!("{} (and {} more findings of this check)", first.rule, count - 1), ..first },
         }));
-        (self.findings, self.seen)
+        (self.findings, self.digests)
     }
 }

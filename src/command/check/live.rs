@@ -21,7 +21,7 @@ use crate::cluster::Release;
 
 const PAGE_SIZE: u32 = 500;
 /// The API server's own limit on a request.
-const PATIENCE: Duration = Duration::from_mins(1);
+const REQUEST_TIMEOUT: Duration = Duration::from_mins(1);
 
 #[derive(Deserialize)]
 struct List<'a> {
@@ -38,7 +38,7 @@ struct ListMetadata {
 
 /// Checks every object as if it were being created again. A kind that cannot be listed hides no other.
 pub async fn check(release: &Release, report: &mut Report) -> anyhow::Result<()> {
-    let version = timeout(PATIENCE, release.client.apiserver_version()).await;
+    let version = timeout(REQUEST_TIMEOUT, release.client.apiserver_version()).await;
     version.context("the API server does not answer")?.context("cannot reach the API server")?;
     for kind in Kind::ALL {
         if let Err(error) = check_kind(release, kind, report).await {
@@ -54,7 +54,7 @@ async fn check_kind(release: &Release, kind: Kind, report: &mut Report) -> anyho
     let (mut params, mut read) = (ListParams::default().limit(PAGE_SIZE), 0);
     loop {
         progress(&format!("Reading {}: {read}", kind.plural()));
-        let page = timeout(PATIENCE, release.client.request_text(resource.list(&params)?)).await;
+        let page = timeout(REQUEST_TIMEOUT, release.client.request_text(resource.list(&params)?)).await;
         let page = page.context("the API server does not answer")?.map_err(|error| match error {
             kube::Error::Api(status) => anyhow::Error::msg(status.message),
             other => other.into(),

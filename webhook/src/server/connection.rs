@@ -21,7 +21,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::{Limits, roster::Activity};
+use super::{Limits, open_connections::Activity};
 
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 const MAX_BUFFER_BYTES: usize = 64 << 10;
@@ -62,19 +62,19 @@ impl Shared {
     pub async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, activity: Activity) {
         // This fails only on a connection that is already broken, which the first read reports.
         let _ = stream.set_nodelay(true);
-        let Some(tls) = &self.tls else { return self.converse(stream, false, peer, &activity).await };
+        let Some(tls) = &self.tls else { return self.serve_http(stream, false, peer, &activity).await };
         let deadline = activity.lock().at + self.limits.first_request;
         match timeout_at(deadline, tls.accept(stream)).await {
             Ok(Ok(stream)) => {
                 let multiplexed = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-                self.converse(stream, multiplexed, peer, &activity).await;
+                self.serve_http(stream, multiplexed, peer, &activity).await;
             }
             Ok(Err(error)) => tracing::debug!(%peer, %error, "the TLS handshake failed"),
             Err(_) => tracing::debug!(%peer, "the TLS handshake took too long"),
         }
     }
 
-    async fn converse<S>(self: &Arc<Self>, stream: S, multiplexed: bool, peer: SocketAddr, activity: &Activity)
+    async fn serve_http<S>(self: &Arc<Self>, stream: S, multiplexed: bool, peer: SocketAddr, activity: &Activity)
     where
         S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
@@ -83,7 +83,7 @@ impl Shared {
         let outcome = tokio::select! {
             biased;
             outcome = &mut connection => outcome,
-            () = self.outstayed(activity, multiplexed) => {
+            () = self.should_close(activity, multiplexed) => {
                 connection.as_mut().graceful_shutdown();
                 match timeout(LINGER, &mut connection).await {
                     Ok(outcome) => outcome,
@@ -98,7 +98,7 @@ impl Shared {
     }
 
     /// Completes when the connection should take no further request.
-    async fn outstayed(&self, activity: &Activity, multiplexed: bool) {
+    async fn should_close(&self, activity: &Activity, multiplexed: bool) {
         loop {
             let progress = *activity.lock();
             let closed = self.closed.is_cancelled();

@@ -10,7 +10,7 @@ use tokio::{
 use super::*;
 
 const HEAD: &str = "POST / HTTP/1.1\r\nhost: test\r\ncontent-length: 4\r\n\r\n";
-const PATIENCE: Duration = Duration::from_mins(1);
+const READ_TIMEOUT: Duration = Duration::from_mins(1);
 const NEVER: Duration = Duration::from_hours(1);
 const LAX: Limits = Limits { connections: 8, first_request: NEVER, request: NEVER, idle: NEVER };
 
@@ -31,7 +31,8 @@ async fn connect(address: SocketAddr, first_words: &str) -> TcpStream {
 async fn read(stream: &mut TcpStream, end: Option<&str>) -> String {
     let mut text = String::new();
     while !end.is_some_and(|end| text.ends_with(end)) {
-        let Ok(byte) = timeout(PATIENCE, stream.read_u8()).await.expect("the server neither answers nor closes") else {
+        let Ok(byte) = timeout(READ_TIMEOUT, stream.read_u8()).await.expect("the server neither answers nor closes")
+        else {
             break;
         };
         text.push(byte.into());

@@ -14,12 +14,12 @@ const LONGEST: Duration = Duration::from_mins(1);
 const SHORTEST: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Handover {
+pub struct PropagationDelay {
     /// The next certificate, and since when the webhook configurations have trusted it.
     next: Option<(Certificate, Instant)>,
 }
 
-impl Handover {
+impl PropagationDelay {
     /// Notes that a configuration has only now come to trust the next certificate.
     pub fn restart(&mut self) {
         self.next = None;
@@ -52,14 +52,14 @@ mod tests {
     fn a_new_certificate_waits_for_the_api_servers_but_not_past_the_old_ones_end() {
         let (start, seconds) = (Instant::now(), Duration::from_secs);
         let (long, short) = (certificate(86_400), certificate(12));
-        let mut handover = Handover::default();
-        assert_eq!(handover.wait(&long, Some(seconds(9000)), start), seconds(60));
-        assert_eq!(handover.wait(&long, Some(seconds(9000)), start + seconds(45)), seconds(15));
-        assert_eq!(handover.wait(&long, Some(seconds(5)), start + seconds(45)), seconds(4));
-        assert_eq!(handover.wait(&long, None, start + seconds(45)), Duration::ZERO);
-        handover.restart();
-        assert_eq!(handover.wait(&long, None, start + seconds(45)), seconds(1));
-        assert_eq!(handover.wait(&short, Some(seconds(9000)), start + seconds(50)), seconds(2));
-        assert_eq!(handover.wait(&short, Some(seconds(9000)), start + seconds(52)), Duration::ZERO);
+        let mut delay = PropagationDelay::default();
+        assert_eq!(delay.wait(&long, Some(seconds(9000)), start), seconds(60));
+        assert_eq!(delay.wait(&long, Some(seconds(9000)), start + seconds(45)), seconds(15));
+        assert_eq!(delay.wait(&long, Some(seconds(5)), start + seconds(45)), seconds(4));
+        assert_eq!(delay.wait(&long, None, start + seconds(45)), Duration::ZERO);
+        delay.restart();
+        assert_eq!(delay.wait(&long, None, start + seconds(45)), seconds(1));
+        assert_eq!(delay.wait(&short, Some(seconds(9000)), start + seconds(50)), seconds(2));
+        assert_eq!(delay.wait(&short, Some(seconds(9000)), start + seconds(52)), Duration::ZERO);
     }
 }

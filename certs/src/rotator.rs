@@ -4,7 +4,7 @@
 //! race one loses, reads again, and follows the other. Watches only say when to look.
 
 mod configuration;
-mod handover;
+mod propagation;
 
 use std::{convert::Infallible, time::Duration};
 
@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use self::{
     configuration::{Configuration, Configurations},
-    handover::Handover,
+    propagation::PropagationDelay,
 };
 use crate::{
     Lifetimes, Serving,
@@ -31,8 +31,8 @@ use crate::{
 /// The longest time between passes, in case a watch has gone silent.
 const RESYNC: Duration = Duration::from_mins(5);
 /// The shortest, in case something else keeps undoing our writes.
-const PAUSE: Duration = Duration::from_millis(100);
-const PASS_LIMIT: Duration = Duration::from_secs(15);
+const MIN_INTERVAL: Duration = Duration::from_millis(100);
+const RECONCILE_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
 /// The waits after failures in a row: 200 ms, then twice as long each time, up to [`LONGEST_RETRY`].
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -41,7 +41,7 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times();
 const FIELD_MANAGER: &str = "nameplate-webhook";
 
-/// The objects that a [`Keeper`] looks after.
+/// The objects that a [`Rotator`] looks after.
 #[derive(Clone, Debug)]
 pub struct Names {
     /// The namespace of the Secret and the Service.
@@ -75,20 +75,20 @@ impl Error {
 }
 
 /// Issues, renews and publishes the webhook's own certificates.
-pub struct Keeper {
+pub struct Rotator {
     secrets: Api<Secret>,
     secret: String,
     configurations: Configurations,
     server_name: String,
     lifetimes: Lifetimes,
     serving: Serving,
-    handover: Handover,
+    delay: PropagationDelay,
     /// The Secret's last contents, to put back if it is wiped.
     remembered: Data,
 }
 
-impl Keeper {
-    /// Prepares to keep `serving` current. Nothing is sent until [`Keeper::run`].
+impl Rotator {
+    /// Prepares to keep `serving` current. Nothing is sent until [`Rotator::run`].
     pub fn new(client: Client, names: Names, lifetimes: Lifetimes, serving: Serving) -> Self {
         Self {
             secrets: Api::namespaced(client.clone(), &names.namespace),
@@ -97,7 +97,7 @@ impl Keeper {
             secret: names.secret,
             lifetimes,
             serving,
-            handover: Handover::default(),
+            delay: PropagationDelay::default(),
             remembered: Data::new(),
         }
     }
@@ -107,7 +107,7 @@ impl Keeper {
         let mut changes = futures::stream::select(changes(&self.secrets, &self.secret), self.configurations.changes());
         let mut backoff = BACKOFF.build();
         loop {
-            let wait = match timeout(PASS_LIMIT, self.pass()).await.unwrap_or(Err(Error::Timeout)) {
+            let wait = match timeout(RECONCILE_TIMEOUT, self.reconcile()).await.unwrap_or(Err(Error::Timeout)) {
                 Ok(wait) => {
                     backoff = BACKOFF.build();
                     wait.min(RESYNC)
@@ -119,17 +119,17 @@ impl Keeper {
                     backoff.next().unwrap_or(LONGEST_RETRY)
                 }
             };
-            sleep(PAUSE).await;
-            let _ = timeout(wait.saturating_sub(PAUSE), changes.next()).await;
+            sleep(MIN_INTERVAL).await;
+            let _ = timeout(wait.saturating_sub(MIN_INTERVAL), changes.next()).await;
             while let Some(Some(())) = changes.next().now_or_never() {}
         }
     }
 
     /// Brings everything up to date, and returns how long it will stay so if left alone.
-    async fn pass(&mut self) -> Result<Duration, Error> {
+    async fn reconcile(&mut self) -> Result<Duration, Error> {
         // In this order, a bundle from an outdated Secret cannot replace a newer one: its patch would conflict.
         let configurations = self.configurations.read().await?;
-        let plan = self.settle_secret(&configurations).await?;
+        let plan = self.reconcile_secret(&configurations).await?;
         let bundle = secret::bundle(&plan.authorities);
         let mut published = Ok(());
         for configuration in configurations.iter().filter(|configuration| !configuration.has_bundle(&bundle)) {
@@ -138,7 +138,7 @@ impl Keeper {
                 // A bundle that is merely out of date must not hold up a renewal.
                 published = published.and(patched);
             } else {
-                self.handover.restart();
+                self.delay.restart();
                 patched?;
             }
         }
@@ -152,15 +152,15 @@ impl Keeper {
         if current.as_ref() != Some(&plan.serving.certificate) {
             let usable = current.filter(|current| current.is_trusted(&plan.authorities, &self.server_name, now));
             let left = usable.map(|current| until(current.not_after));
-            match self.handover.wait(&plan.serving.certificate, left, Instant::now()) {
+            match self.delay.wait(&plan.serving.certificate, left, Instant::now()) {
                 Duration::ZERO => self.serving.replace(plan.serving),
-                handover => wait = wait.min(handover),
+                delay => wait = wait.min(delay),
             }
         }
         published.map(|()| wait)
     }
 
-    async fn settle_secret(&mut self, configurations: &[Configuration]) -> Result<Plan, Error> {
+    async fn reconcile_secret(&mut self, configurations: &[Configuration]) -> Result<Plan, Error> {
         let name = &self.secret;
         let found = self.secrets.get_opt(name).await.map_err(Error::api("read the Secret", name))?;
         let stored = found.as_ref().and_then(|secret| secret.data.clone()).unwrap_or_default();

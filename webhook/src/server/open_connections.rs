@@ -20,11 +20,11 @@ pub struct Progress {
 pub type Activity = Arc<Mutex<Progress>>;
 
 #[derive(Default)]
-pub struct Roster {
+pub struct OpenConnections {
     open: HashMap<Id, (Activity, AbortHandle)>,
 }
 
-impl Roster {
+impl OpenConnections {
     pub fn len(&self) -> usize {
         self.open.len()
     }
