@@ -83,7 +83,8 @@ async fn installed_config(client: &Client, namespace: &str) -> anyhow::Result<Co
             config::parse(text).with_context(|| format!("invalid config in {name}"))
         }
         [] => {
-            // Only a hint, so someone who may not look that far goes without it.
+            // Other namespaces are searched only to suggest `-n`, so a user who may not list them loses nothing but the
+            // hint.
             let elsewhere = configs(Api::all(client.clone())).await.unwrap_or_default();
             let hint = elsewhere.iter().find_map(ResourceExt::namespace).map(|other| format!("; try -n {other}"));
             let _ = writeln!(

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::text;
 
-/// A ConfigMap holds 1 MiB, which is twice as much in UTF-16.
+/// The largest config file. A config must fit in a ConfigMap of 1 MiB, and the same text saved as UTF-16 is twice as
+/// large.
 const MAX_BYTES: usize = 2 << 20;
 
 /// Reads a config file.

@@ -46,7 +46,8 @@ enum Format {
 pub enum Namespace {
     /// Where the release is, or is to be.
     OfRelease,
-    /// That, or where the object is. Whoever asks may then have no right to see the release at all.
+    /// Either the release's namespace or that of the object to explain. The user may then be a tenant, who has no right
+    /// to see the release at all.
     OfEither,
 }
 

@@ -1,4 +1,4 @@
-//! The servers' log, on standard error, and every command's last words.
+//! The servers' log on standard error, and the report of an error that ends any command.
 
 use std::io::{self, IsTerminal, Write};
 

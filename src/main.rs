@@ -29,7 +29,8 @@ fn main() -> ExitCode {
     })
 }
 
-/// Under the name that kubectl looks for, the help says `kubectl nameplate`.
+/// Parses the command line. If the binary is called `kubectl-nameplate`, as a kubectl plugin is, the help says `kubectl
+/// nameplate`.
 fn parse() -> cli::Cli {
     let program = PathBuf::from(env::args_os().next().unwrap_or_default());
     let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-nameplate");

@@ -18,7 +18,7 @@ use crate::{
 };
 
 const INTERVAL: Duration = Duration::from_secs(1);
-/// As much as a Secret holds.
+/// The most that is read of each file. They come from a Secret, which cannot hold more.
 const MAX_BYTES: u64 = 1 << 20;
 
 /// Why a folder's certificate cannot be served.
@@ -68,7 +68,8 @@ impl Directory {
         };
         let error = error.to_string();
         let earlier = self.problem.take().filter(|(known, _)| *known == error).map_or(0, |(_, polls)| polls);
-        // The first look may have fallen between the writes of the two files.
+        // A problem is reported only when two polls in a row find it, because one poll can fall between the writes of
+        // the two files.
         if earlier == 1 {
             tracing::warn!(error, "keeping the last good certificate");
             self.serving.count_error();
@@ -85,7 +86,8 @@ impl Directory {
         if pair.certificate.not_after < now {
             return Err(DirectoryError::Expired(self.path.clone()));
         }
-        // An issuer whose clock runs ahead makes certificates that are not valid yet.
+        // An issuer whose clock runs ahead makes certificates that are not valid yet. Such a one waits for a later
+        // poll, unless there is nothing else to serve.
         if pair.certificate.not_before <= now || !self.serving.is_ready() {
             self.serving.replace(pair);
             self.loaded = Some(files);

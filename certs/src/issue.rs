@@ -13,7 +13,8 @@ use crate::{
 
 /// Certificates are valid from this many seconds before they are made, for an API server whose clock runs behind.
 const BACKDATE: i64 = 300;
-/// Dates are whole seconds, and a sixth of a lifetime must leave the API server time to learn of a new CA.
+/// The shortest lifetime, in seconds. The API server gets a sixth of a lifetime to learn of a new CA, and that must be
+/// at least the one second in which certificates count time.
 const SHORTEST: u32 = 6;
 
 /// How long what the webhook issues is valid.

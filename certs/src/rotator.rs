@@ -1,7 +1,8 @@
 //! Keeps the Secret, the webhook configurations' `caBundle` and the served certificate in step.
 //!
-//! Every replica runs the same pass, with no leader. Each write names the version that it read, so of two replicas that
-//! race one loses, reads again, and follows the other. Watches only say when to look.
+//! Every replica reconciles in the same way, with no leader. Each write names the version that it read, so of two
+//! replicas that race one loses, reads again, and follows the other. The watches only wake the loop, which then reads
+//! the objects itself.
 
 mod configuration;
 mod propagation;
@@ -30,7 +31,7 @@ use crate::{
 
 /// The longest time between passes, in case a watch has gone silent.
 const RESYNC: Duration = Duration::from_mins(5);
-/// The shortest, in case something else keeps undoing our writes.
+/// The shortest time between passes, so that we do not flood the API server if something keeps undoing our writes.
 const MIN_INTERVAL: Duration = Duration::from_millis(100);
 const RECONCILE_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
@@ -127,7 +128,8 @@ impl Rotator {
 
     /// Brings everything up to date, and returns how long it will stay so if left alone.
     async fn reconcile(&mut self) -> Result<Duration, Error> {
-        // In this order, a bundle from an outdated Secret cannot replace a newer one: its patch would conflict.
+        // The configurations are read before the Secret. If another replica renews the CA after that, our patch names
+        // an old `resourceVersion` and conflicts, so an outdated bundle cannot replace a newer one.
         let configurations = self.configurations.read().await?;
         let plan = self.reconcile_secret(&configurations).await?;
         let bundle = secret::bundle(&plan.authorities);

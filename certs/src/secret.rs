@@ -20,7 +20,7 @@ use crate::{
 };
 
 const VERSION: &str = "1";
-/// Bounds the bundle, should something keep damaging the Secret.
+/// The most CAs in the bundle. Each repair of a damaged Secret adds one, so repeated damage would grow it without end.
 const MAX_AUTHORITIES: usize = 8;
 
 pub type Data = BTreeMap<String, ByteString>;
@@ -39,7 +39,7 @@ pub struct Plan {
     pub data: Data,
     pub authorities: Vec<Certificate>,
     pub serving: Pair,
-    /// When the plan would next come out differently.
+    /// When to plan again: the next moment at which a certificate is due for renewal, or an old CA can be dropped.
     pub review_at: Timestamp,
 }
 

@@ -67,7 +67,7 @@ impl Fault {
         Self { too_long: true, ..Self::new(rule, fix) }
     }
 
-    /// Refuses a value that no object can hold, which bounds the work on the others.
+    /// Refuses a value that is too long for any object to hold, so that the parsers never work on more than that.
     pub fn unless_storable(text: &str) -> Result<(), Self> {
         if text.len() <= MAX_LEN {
             return Ok(());

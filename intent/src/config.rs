@@ -43,9 +43,9 @@ pub struct Config {
     pub external_dns_annotations: bool,
     /// How carefully names leave remote zones.
     pub deletion: Deletion,
-    /// The level of any check.
+    /// Changes the level of checks in every namespace, as in `{no-effect: deny}`. A policy's `checks` come first.
     pub checks: Checks,
-    /// Rules by namespace. Each field comes from the first matching policy that sets it.
+    /// Rules for some namespaces. If several policies match a namespace, each field comes from the first that sets it.
     pub policies: Vec<Policy>,
     /// Where records go. Without this key there is one built-in zone, the cluster domain, with the source `headless`.
     #[schemars(transform = validate::without_default)]
@@ -63,7 +63,7 @@ pub struct Deletion {
     /// minutes. 100 turns the brake off.
     #[schemars(range(max = 100))]
     pub brake_percent: u8,
-    /// The brake never holds fewer names than this.
+    /// Deletions are held only when at least this many names would go, so that a small zone does not trip the brake.
     pub brake_minimum: u32,
 }
 

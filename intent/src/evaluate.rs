@@ -27,7 +27,7 @@ use crate::{
 pub struct Intent {
     /// A pod's hostname: the annotation's, else the field's. A StatefulSet's or indexed Job's pod keeps its own.
     pub hostname: Option<Label>,
-    /// Its subdomain, likewise.
+    /// A pod's subdomain: the annotation's, else the field's. A StatefulSet's pod keeps its own.
     pub subdomain: Option<Label>,
     /// Whether the pod's hostname or subdomain comes from an annotation, so that it belongs in the hostnames-map.
     pub annotated_name: bool,
@@ -96,6 +96,8 @@ pub fn admit(config: &Config, object: &Object, old: Option<&Object>, holders: Op
         if object.controller().is_some() { Level::Warn } else { max_level(config.rules(object.namespace())) };
 
     let (mut findings, _) = run(object, max_level, Digests::new());
+    // A mistake that the old object had already only warns, so that an update is never refused for what it leaves as it
+    // was. The old object is evaluated only when there is a denial to soften.
     if let Some(old) = old.filter(|_| findings.iter().any(|finding| finding.level == Level::Deny)) {
         (findings, _) = run(object, max_level, run(old, max_level, Digests::new()).1);
     }
@@ -133,7 +135,8 @@ pub(crate) struct Evaluation<'a> {
     pub intent: Intent,
     pub rename: Rename,
     unstamped: Option<String>,
-    /// The lists as the stamp has them: the intent's names, and the patterns that still wait for a node.
+    /// The internal and the external names as the stamp shows them: those of the intent, and the patterns whose
+    /// `{node}` cannot be filled in until the pod is scheduled.
     pub shown_internal: Vec<String>,
     pub shown_external: Vec<String>,
 }
@@ -191,7 +194,8 @@ impl<'a> Evaluation<'a> {
                 return;
             }
         };
-        // A map that the controller keeps differs from the addresses whenever a running pod was renamed.
+        // Only a map that a person writes is compared with the addresses. One that the controller keeps rightly differs
+        // from them whenever a running pod was renamed.
         let is_hand_written = self.stage != Stage::Stored && self.object.metadata.labels.managed_by.is_none();
         let is_crowded = is_hand_written && self.object.has_too_many_addresses();
         if is_crowded {

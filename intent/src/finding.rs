@@ -12,7 +12,7 @@ const SHOWN: usize = 100;
 pub struct Finding {
     /// The check that found it.
     pub check: Check,
-    /// What it does to a write.
+    /// Whether it refuses the write, only warns, or is ignored.
     pub level: Level,
     /// Whether something that the object asks for stays unpublished because of it, whatever the level.
     pub withheld: bool,

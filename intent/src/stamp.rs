@@ -57,12 +57,13 @@ pub struct Stamp {
     /// Its internal names. `{node}` stays in them while the pod has no node.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub internal: Vec<String>,
-    /// Its external names, likewise.
+    /// Its external names. `{node}` stays in them while the pod has no node.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub external: Vec<String>,
 }
 
-/// The edits for a write of `object`, over `old` if it is an update. They are none on a second pass.
+/// The edits for a write of `object`, over `old` if it is an update. An object that already has them gets none, so the
+/// API server may safely call the webhook again.
 ///
 /// `random` is used if the pod's name must be chosen. Edits of Endpoints are right only if their Service has no
 /// selector, which the caller must find out.
@@ -100,7 +101,8 @@ fn suffix(random: u64) -> String {
 fn pod(config: &Config, pod: &Object, stage: Stage) -> Vec<Edit> {
     let Evaluation { intent, rename, shown_internal, shown_external, .. } = Evaluation::new(config, pod, stage).run();
     let mut edits = Vec::new();
-    // On creation an annotation loses to a field that is set, so a change is always of an empty field.
+    // An annotation that disagrees with a field was dropped by the evaluation, so these edits only ever fill an empty
+    // field.
     for (path, change, name) in [
         ("/spec/hostname", rename.hostname, &intent.hostname),
         ("/spec/subdomain", rename.subdomain, &intent.subdomain),

@@ -41,7 +41,8 @@ impl Explain {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let inspector = self.flags.inspector(Namespace::OfEither, self.builtin.dns).await?;
         let mut homes = Vec::from_iter(self.flags.release.namespace.as_deref());
-        // Where -n names the release, the object is more likely the context's.
+        // If -n names the release's namespace, the object is more likely in the context's namespace, so that is tried
+        // first.
         if homes.iter().all(|given| *given == inspector.namespace) {
             homes.insert(0, inspector.client.default_namespace());
             homes.dedup();

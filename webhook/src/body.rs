@@ -12,15 +12,15 @@ use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 
-/// An UPDATE carries two objects, and the API server takes 3 MiB of each.
+/// The largest request. The review of an UPDATE carries the old and the new object, and each may have 3 MiB.
 pub const MAX_BODY: usize = 8 << 20;
 /// How long a body may take to arrive.
 const READ_TIMEOUT: Duration = Duration::from_secs(5);
-/// The memory of all the bodies in flight.
+/// The most bytes that all the requests and answers in flight may hold together.
 const POOL: usize = 24 << 20;
 /// The part of the pool that large bodies may fill. The rest is kept for ordinary reviews.
 const LARGE_POOL: usize = 16 << 20;
-/// A body is large past this.
+/// A body with more bytes than this counts as large, and must fit in [`LARGE_POOL`].
 const LARGE: usize = 128 << 10;
 /// An answer up to this size needs no reservation: the limits on connections and streams bound their sum.
 const SMALL_ANSWER: usize = 4 << 10;
@@ -38,11 +38,11 @@ pub enum Error {
     Busy,
 }
 
-/// The bytes that bodies in flight hold.
+/// Counts the bytes that requests and answers in flight hold, so that many large ones cannot exhaust the memory.
 #[derive(Default)]
 pub struct MemoryBudget(Arc<AtomicUsize>);
 
-/// One body's reservation of the budget, which is returned on drop.
+/// The bytes of the budget that one body holds. Dropping it gives them back.
 pub struct Reservation {
     budget: Arc<AtomicUsize>,
     bytes: usize,
@@ -86,7 +86,8 @@ impl MemoryBudget {
         Ok((bytes, reservation))
     }
 
-    /// Counts an answer for as long as its client leaves it unread.
+    /// Counts an answer against the budget until it has been sent, since a client that never reads would keep it in
+    /// memory.
     pub fn hold(&self, mut answer: Vec<u8>) -> Result<Bytes, Error> {
         if answer.len() <= SMALL_ANSWER {
             return Ok(answer.into());

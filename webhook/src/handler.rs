@@ -69,7 +69,8 @@ impl Handler {
         }
         let (body, reservation) = self.budget.read(request.into_body()).await?;
         let review = Review::parse(&body).map_err(Refusal::Malformed)?;
-        // The reservation now stands for the parsed review, which may have to wait for a Service.
+        // The reservation outlives the body to cover the parsed review, which stays in memory while a Service is looked
+        // up.
         drop(body);
         let verdict = self.service.decide(webhook, &review).await;
         drop(reservation);

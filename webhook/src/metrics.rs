@@ -52,7 +52,8 @@ impl Metrics {
         let help = "Time from a review's headers to its answer";
         registry.register_with_unit("nameplate_admission_duration", help, Unit::Seconds, metrics.duration.clone());
 
-        // A series that starts at zero shows its first event in a rate.
+        // Prometheus computes a rate from two samples, so it would miss the first event of a series that did not start
+        // at zero.
         for &webhook in Webhook::VARIANTS {
             drop(metrics.duration.get_or_create(&[label(webhook)]));
         }

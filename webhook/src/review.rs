@@ -12,11 +12,12 @@ use crate::verdict::Verdict;
 const API_VERSION: &str = "admission.k8s.io/v1";
 /// The API server's own limit on nesting.
 const MAX_DEPTH: usize = 10_000;
-/// Several times what two objects of etcd's largest size have. It bounds what parsing can build.
+/// The most JSON values in a review, which bounds the memory that parsing can take. It is several times what two
+/// objects of etcd's largest size have.
 const MAX_VALUES: usize = 500_000;
-/// A parser's message can quote the input.
+/// The most characters in an error's message. A parser's message can quote the input, which may be megabytes long.
 const MAX_MESSAGE: usize = 300;
-/// Room for an answer with a pod's patch.
+/// The bytes allocated for an answer at first: enough for one with a pod's patch, so that the buffer seldom grows.
 const USUAL_ANSWER: usize = 768;
 
 /// What a review asks.
@@ -65,7 +66,7 @@ struct GroupKind<K: Default> {
 #[derive(Default)]
 struct PodKind(&'static str);
 
-/// An object that is read as a pod where it stands.
+/// An object that is parsed as a pod in the same pass as the review around it.
 struct Pod(Object);
 
 #[derive(Serialize)]

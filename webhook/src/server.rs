@@ -20,7 +20,8 @@ use tokio_util::sync::CancellationToken;
 use self::{connection::Shared, open_connections::OpenConnections};
 
 const BACKLOG: u32 = 1024;
-/// With a delay of five seconds before it, this fits a pod's usual 30 seconds of grace.
+/// How long the requests under way may take at shutdown. After a shutdown delay of five seconds, this still fits in the
+/// 30 seconds that a pod usually gets before it is killed.
 const DRAIN_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy)]
@@ -141,7 +142,7 @@ fn backlog(listener: TcpListener) -> impl Iterator<Item = (tokio::net::TcpStream
     std::iter::from_fn(next).take(BACKLOG as usize)
 }
 
-/// Ends the process if a task died; one that was evicted only gives its id.
+/// Gives the id of a task that was aborted to make room. If the task panicked, the panic goes on and ends the process.
 fn pass_on_panic(error: JoinError) -> tokio::task::Id {
     if error.is_panic() {
         panic::resume_unwind(error.into_panic());

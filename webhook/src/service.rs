@@ -15,7 +15,8 @@ use crate::{
     verdict::Verdict,
 };
 
-/// Well within the API server's wait for us.
+/// How long the lookup of a Service may take. It is well below the time that the API server waits for the webhook, so
+/// that a slow lookup ends in a warning and not in a failed call.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_LOOKUPS: usize = 16;
 
@@ -80,7 +81,8 @@ impl Service {
         }
     }
 
-    /// Whether Kubernetes writes these Endpoints. People often apply them before their Service, so none means no.
+    /// Whether the Service of these Endpoints has a selector, in which case Kubernetes writes them and we must not. A
+    /// missing Service counts as having none, because people often apply the Endpoints first.
     async fn has_selector(&self, endpoints: &Object) -> Result<bool, String> {
         // Only a label can name a namespace or a Service, and other text has no place in a URL.
         let names = Label::parse(endpoints.namespace()).ok().zip(Label::parse(endpoints.name()).ok());

@@ -7,7 +7,7 @@ use nameplate_intent::{Finding, config::Level, stamp::Edit};
 pub struct Verdict {
     pub findings: Vec<Finding>,
     pub edits: Vec<Edit>,
-    /// Why it is refused unread.
+    /// Why the write is refused without any check, which happens when its object cannot be parsed.
     pub error: Option<String>,
     /// A warning that comes from no check.
     pub warning: Option<String>,

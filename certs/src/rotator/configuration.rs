@@ -27,7 +27,7 @@ const RELEASE_KEYS: [&str; 6] = [
     "meta.helm.sh/release-namespace",
 ];
 
-/// The two configurations of one name.
+/// The validating and the mutating webhook configuration, which have the same name.
 pub struct Configurations {
     client: Client,
     name: String,
@@ -55,7 +55,8 @@ impl Configurations {
         stream::select_all(self.kinds.each_ref().map(|kind| super::changes(&self.api(kind), &self.name)))
     }
 
-    /// Those that exist: Helm makes them after the pods, and in an emergency they may have been deleted.
+    /// Reads the configurations that exist. A missing one is no error: Helm makes them after the pods, and in an
+    /// emergency they may have been deleted.
     pub async fn read(&self) -> Result<Vec<Configuration>, Error> {
         let mut found = Vec::new();
         for kind in &self.kinds {
@@ -111,7 +112,8 @@ impl Configuration {
         self.webhooks.iter().flat_map(|(_, bundle)| Certificate::all_in(bundle))
     }
 
-    /// Metadata for an object that belongs to the same release, and goes when this one does.
+    /// Metadata for an object that belongs to the same release, and that Kubernetes deletes along with this
+    /// configuration.
     pub fn dependent(&self) -> ObjectMeta {
         let of_release = |map: &Option<BTreeMap<String, String>>| {
             let mut map = map.clone()?;

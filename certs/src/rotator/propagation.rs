@@ -25,14 +25,16 @@ impl PropagationDelay {
         self.next = None;
     }
 
-    /// How much longer `next`, which the configurations trust, must wait, if the current one is good for `left`.
+    /// How much longer to wait before serving `next`, which the configurations already trust. `left` is how long the
+    /// certificate in use stays valid, or `None` if there is no usable one.
     pub fn wait(&mut self, next: &Certificate, left: Option<Duration>, now: Instant) -> Duration {
         self.next.take_if(|(known, _)| known != next);
         let waited = now - self.next.get_or_insert_with(|| (next.clone(), now)).1;
         match left {
             None => SHORTEST.saturating_sub(waited),
             Some(left) => {
-                // Renewal leaves a third of a lifetime, and this takes half of that.
+                // A certificate is renewed with a third of its lifetime left. Waiting for a sixth keeps the other sixth
+                // as a margin.
                 let overlap = (Duration::from_secs(issue::lifetime(next).unsigned_abs()) / 6).min(LONGEST);
                 overlap.saturating_sub(waited).min(left.saturating_sub(SHORTEST))
             }

@@ -7,9 +7,9 @@ use crate::{Fqdn, FqdnError};
 
 /// What people put between names instead of a comma.
 const SEPARATORS: [char; 8] = [' ', '\t', '\n', '\r', ';', '|', '，', '、'];
-/// What is left of a JSON or YAML list.
+/// The characters that stay on the entries when someone writes a JSON or YAML list, such as `["a.com", "b.com"]`.
 const LIST_MARKS: [char; 4] = ['[', ']', '"', '\''];
-/// No longer entry is worth repairing.
+/// No spelling is suggested for an entry with more bytes than this, which bounds the work and the message.
 const MAX_REPAIR_LEN: usize = 1024;
 
 /// Checks one entry, and gives it in lower case, without its final dot and with its placeholders still in it.

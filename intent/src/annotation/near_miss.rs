@@ -10,7 +10,8 @@ const MAX_EDITS: usize = 2;
 pub fn check(key: &str) -> Option<Fault> {
     let lower = key.trim_ascii().to_ascii_lowercase();
     let (prefix, name) = lower.split_once('/').filter(|_| key != STAMP)?;
-    // A slip in one half at a time: that is the common case, and it keeps other tools' keys cheap to dismiss.
+    // Only a key with a mistake in its prefix or in its name, not in both, is recognised. That is the common case, and
+    // it lets the keys of other tools be dismissed without computing an edit distance.
     if !KEYS.iter().any(|ours| ours.starts_with(prefix) || ours.ends_with(name)) {
         return None;
     }
@@ -34,7 +35,8 @@ pub fn check(key: &str) -> Option<Fault> {
     Some(Fault::new("is not an annotation that Nameplate reads", fix))
 }
 
-/// A prefix without the labels that people misremember.
+/// A prefix without the labels that people misremember, so that `pod.alpha.k8s.io` and `pod.beta.kubernetes.io` both
+/// become `pod.kubernetes`.
 fn stem(prefix: &str) -> String {
     let is_filler = |label: &&str| matches!(*label, "alpha" | "beta" | "net" | "io" | "dev" | "com");
     prefix.split('.').filter(|label| !is_filler(label)).collect::<Vec<_>>().join(".").replace("k8s", "kubernetes")

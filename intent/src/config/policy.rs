@@ -127,7 +127,8 @@ impl TryFrom<Value> for AnnotationSchema {
     type Error = String;
 
     fn try_from(schema: Value) -> Result<Self, String> {
-        // The default engine backtracks, and annotations come from tenants.
+        // Patterns use the engine that runs in linear time. The default one backtracks, so a tenant could write an
+        // annotation that keeps the webhook busy.
         let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
         let validator = options.build(&schema).map_err(|error| format!("is not a usable JSON Schema: {error}"))?;
         Ok(Self(Arc::new((schema, validator))))
@@ -157,10 +158,11 @@ pub struct Policy {
     /// The mode in these namespaces.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
-    /// They may use these names and all below them. An empty list allows none; if no policy sets it, any is allowed.
+    /// These namespaces may use these names and all below them. An empty list allows no name. If no policy sets the
+    /// key, any name is allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_names: Option<Vec<NamePattern>>,
-    /// The level of any check in these namespaces.
+    /// Changes the level of checks in these namespaces, as in `{name-allowed: warn}`.
     #[serde(default)]
     pub checks: Checks,
     /// A JSON Schema that the annotations must satisfy.

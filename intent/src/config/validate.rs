@@ -115,7 +115,8 @@ fn describe(error: &ValidationError<'_>, schema: &Value) -> Problem {
             let hint = if known.is_empty() { "it takes none".into() } else { format!("use {}", known.join(", ")) };
             format!("unknown key {}; {hint}", unknown.join(", "))
         }
-        // The type's own parser says more than a regular expression does.
+        // For a value that fails a pattern, the message comes from the type's own parser, which explains more than the
+        // regular expression would.
         ValidationErrorKind::Pattern { .. } => match key {
             "owner" | "id" => refusal::<Id>(error.instance()),
             "namespaces" => refusal::<Glob>(error.instance()),

@@ -76,7 +76,8 @@ pub struct Zone {
     /// The TTL of names that set none. Default: 60 seconds, and 5 for headless names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) ttl: Option<Period>,
-    /// How often a remote zone is read, to find drift. 0 is never.
+    /// How often a remote zone is read again, to find and repair changes that others made to our records. 0 turns that
+    /// off.
     #[serde(default = "ten_minutes")]
     pub resync: Period,
     /// The domain of the nodes' names. Default: the zone.

@@ -28,7 +28,8 @@ impl IngressHosts<'_> {
     pub const RULES: Self = Self { rules: true, ..Self::NONE };
 }
 
-/// The kinds that read a key, where a pod stands for templates too, and how to say so.
+/// The kinds on which the annotation has an effect, and the same in words for a message. `Kind::Pod` includes pod
+/// templates.
 pub(super) fn readers(suffix: &str) -> Option<(&'static [Kind], &'static str)> {
     match suffix {
         "hostname" | "target" | "ttl" | "controller" => {
@@ -55,7 +56,8 @@ impl<'a> Evaluation<'a> {
             for entry in self.entries(key) {
                 match external_dns::parse_target(entry) {
                     Ok(target) => asked.targets.push(target),
-                    // The object's own addresses are exactly what its author did not want.
+                    // With a bad target the names are left alone. Falling back to the object's own addresses would
+                    // publish exactly what its author meant to replace.
                     Err(fault) => {
                         self.report.withhold(Check::DnsName, self.field(key), Some(entry), fault);
                         asked.left_alone = true;

@@ -38,9 +38,9 @@ enum SpecField {
 struct NamePart<'a> {
     /// Its field in the pod's spec.
     field: SpecField,
-    /// What the pod has there without us.
+    /// The value that the field has, or will get from a controller, if Nameplate changes nothing.
     given: Option<Name>,
-    /// The controller that puts it there.
+    /// The controller that sets the field, if one does.
     setter: Option<Setter>,
     asked: Option<Requested<'a>>,
 }
@@ -137,7 +137,8 @@ impl<'a> Evaluation<'a> {
         Some(Requested { key: HOSTNAME_PATTERN, value, name })
     }
 
-    /// Drops an annotation that loses to the field. It wins only on a running pod that no controller names.
+    /// Reports and drops an annotation that disagrees with the field. The exception is a running pod that no controller
+    /// names: its field can no longer change, so editing the annotation is the only way to give it a new name.
     fn resolve_conflict(&mut self, part: &mut NamePart<'_>) {
         let (Some(asked), Some(given)) = (&part.asked, &part.given) else { return };
         let is_pod_name = asked.value == POD && part.setter == Some(Setter::StatefulSet);
@@ -236,8 +237,9 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// Whether the node was known at the pod's creation. A workload's pod has one by now in any case, so there only a
-    /// DaemonSet, a static pod or the stamped name shows it.
+    /// Whether the node was known when the pod was created, which `{node}` in a hostname needs. A running pod of a
+    /// workload has a `nodeName` either way, so it counts only if it belongs to a DaemonSet, is a static pod, or
+    /// already has the hostname that the pattern gives.
     fn knew_node(&self, pattern: &str, replica: &Replica<'_>) -> bool {
         let is_scheduled = self.object.controller().is_some_and(|owner| !matches!(&*owner.kind, "DaemonSet" | "Node"));
         replica.pinned

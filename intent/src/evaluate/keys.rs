@@ -10,7 +10,7 @@ use crate::{
     object::{Body, wire::Annotations},
 };
 
-/// The kinds that read `key`, where a pod stands for templates too, and how to say so.
+/// The kinds on which `key` has an effect, and the same in words for a message. `Kind::Pod` includes pod templates.
 fn readers(key: &str) -> (&'static [Kind], &'static str) {
     match key {
         HOSTNAMES_MAP => (&[Kind::Endpoints], "Endpoints"),
@@ -76,7 +76,7 @@ impl Evaluation<'_> {
         let Some(schema) = self.rules.annotation_schema().filter(|_| self.object.is_annotated(self.config)) else {
             return true;
         };
-        // No tenant chooses the annotations of Endpoints that Kubernetes writes.
+        // Endpoints that Kubernetes writes are exempt, because no tenant can make their annotations fit the schema.
         if self.object.is_managed_endpoints() {
             return true;
         }

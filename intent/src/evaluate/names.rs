@@ -45,7 +45,8 @@ impl<'a> Claim<'a> {
         if self.exact {
             return self.name.is_within(domain);
         }
-        // Only the labels after the last placeholder are certain.
+        // A placeholder can become anything, so only the labels after the last one count: `example.com` in
+        // `{pod}-a.example.com`.
         let certain = self.pattern.rsplit('}').next().and_then(|rest| rest.split_once('.'));
         certain.is_some_and(|(_, parent)| Fqdn::parse(parent).is_ok_and(|parent| parent.is_within(domain)))
     }
@@ -143,7 +144,8 @@ impl<'a> Evaluation<'a> {
         annotation::entries(if storable.is_ok() { list } else { "" })
     }
 
-    /// Reads both lists. `useless` is why the object has no address for any name.
+    /// Reads the internal and the external list of names. `useless` is set if the object has no address to publish, and
+    /// says why.
     fn lists(&mut self, replica: Option<&Replica<'_>>, useless: Option<&Fault>) {
         (self.intent.internal, self.shown_internal) = self.list(INTERNAL, View::Internal, replica, useless);
         (self.intent.external, self.shown_external) = self.list(EXTERNAL, View::External, replica, useless);

@@ -15,11 +15,13 @@ use crate::{
 const MAX_PREFIX: usize = 58;
 /// No object has a longer name.
 const MAX_NAME: usize = 253;
-/// The room that a pattern must leave for a node that is not known yet: an IP-based name or an instance ID fits.
+/// Stands in for a node that is not known yet when lengths are checked. It is long enough for a name made from an IP
+/// address or an instance ID.
 const SOME_NODE: &str = "nnnnnnnnnnnnnnnnnnnn";
 const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 
-/// A name, or the longest of those that it stands for.
+/// A name. Where it is not known yet, as for the pods of a Deployment, `text` is a stand-in as long as the longest that
+/// can occur, so that limits on length can still be checked.
 #[derive(Clone, Debug)]
 pub struct Name {
     pub text: String,

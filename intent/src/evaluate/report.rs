@@ -12,7 +12,7 @@ use crate::{
     finding::printable,
 };
 
-/// A check has this many findings of one level listed; the rest are counted.
+/// The most findings of one check and level that are listed one by one. The rest are summed up in a single finding.
 const LISTED: usize = 25;
 /// The most characters in a rule or a fix.
 const MAX_TEXT: usize = 500;
@@ -23,7 +23,7 @@ pub type Digests = HashSet<u64>;
 pub struct Report<'a> {
     rules: Rules<'a>,
     max_level: Level,
-    /// What the old object had already.
+    /// The findings that the old object of an update had already. They warn at most.
     preexisting: Digests,
     digests: Digests,
     findings: Vec<Finding>,
@@ -47,10 +47,10 @@ impl<'a> Report<'a> {
     }
 
     pub fn add(&mut self, check: Check, withheld: bool, field: Field, value: Option<&str>, fault: Fault) {
-        // A rule's wording may follow the replica count, which does not make the mistake a new one. Only a schema can
-        // fault one value in several ways.
+        // The digest says whether two findings are the same mistake. It leaves out list indices, so that moving an
+        // entry makes no new mistake, and the rule's wording, which can change with the replica count. Only
+        // `annotation-schema` includes the wording, because a schema can fault one value in several ways.
         let mut hasher = DefaultHasher::new();
-        // Nor does a new place in a list.
         field.steps().filter(|step| step.parse::<usize>().is_err()).for_each(|step| step.hash(&mut hasher));
         (check, value, (check == Check::AnnotationSchema).then_some(&fault.rule)).hash(&mut hasher);
         let digest = hasher.finish();

@@ -51,7 +51,8 @@ fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
         let is_manifest = ["yaml", "yml", "json"]
             .into_iter()
             .any(|wanted| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted)));
-        // A pipe would block. A link that leads nowhere is kept, to be reported.
+        // Only regular files are read, because reading a named pipe would block. A link that leads nowhere is kept, so
+        // that it is reported.
         let is_wanted = path.is_dir() || (is_manifest && (path.is_file() || !path.exists()));
         if is_wanted && !entry.file_name().as_encoded_bytes().starts_with(b".") {
             children.push(path);

@@ -20,7 +20,7 @@ use super::report::{Item, Report, Subject, What};
 use crate::cluster::Release;
 
 const PAGE_SIZE: u32 = 500;
-/// The API server's own limit on a request.
+/// How long to wait for one answer. The API server itself gives up on a request after a minute.
 const REQUEST_TIMEOUT: Duration = Duration::from_mins(1);
 
 #[derive(Deserialize)]
@@ -80,7 +80,7 @@ fn api_resource(kind: Kind) -> ApiResource {
 }
 
 fn check_object(config: &Config, object: &Object, report: &mut Report) {
-    // A workload speaks for its pods, ReplicaSets and Jobs.
+    // The pods, ReplicaSets and Jobs of a workload are skipped: they would only repeat the findings of its template.
     if object.controller_kind().is_some_and(|owner| owner.template_prefix().is_some()) {
         return;
     }

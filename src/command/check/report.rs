@@ -34,7 +34,7 @@ pub struct Subject {
 
 impl Subject {
     pub fn of(object: &Object) -> Self {
-        // No valid name is longer, and each finding has a copy.
+        // Each finding keeps a copy of these, so a huge name is cut to 253 characters, which no valid name exceeds.
         let cut = |text: &str| format!("{text:.253}");
         Self { kind: object.kind(), namespace: cut(object.namespace()), name: cut(object.name()) }
     }

@@ -25,7 +25,8 @@ use super::{Limits, open_connections::Activity};
 
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 const MAX_BUFFER_BYTES: usize = 64 << 10;
-/// Each holds a few kB, on each of the connections. A client that wants more opens another connection.
+/// The most HTTP/2 streams on one connection. Each holds a few kB, so this and the limit on connections bound their
+/// memory. A client that wants more opens another connection.
 const MAX_STREAMS: u32 = 16;
 /// At shutdown, a connection that was in use a moment ago gets this long to bring one more request.
 const LINGER: Duration = Duration::from_secs(1);
@@ -110,7 +111,8 @@ impl Shared {
             tokio::select! {
                 () = sleep_until(deadline) => {}
                 () = self.closed.cancelled(), if !closed => {}
-                // HTTP/2 can be told to go away at any time, and loses nothing.
+                // An HTTP/2 connection can close at once, because its GOAWAY frame tells the client which requests to
+                // send again elsewhere.
                 () = self.stopping.cancelled(), if multiplexed => return,
             }
         }

@@ -13,7 +13,9 @@ use tokio::{
 pub struct Progress {
     /// When it was accepted, or its latest request began.
     pub at: Instant,
+    /// Whether the headers of any request have arrived.
     pub asked: bool,
+    /// Whether any request has had its answer.
     pub answered: bool,
 }
 
