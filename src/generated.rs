@@ -5,7 +5,7 @@ mod values;
 
 use std::{env, fs, path::PathBuf};
 
-use nameplate_controller::status::Reason;
+use nameplate_core::problem::Reason;
 use nameplate_intent::Config;
 use serde_json::Value;
 

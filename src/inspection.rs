@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::anyhow;
-use nameplate_controller::inspect::{self, Diagnosis, Inspector, Link, State};
+use nameplate_inspect::{Diagnosis, Inspector, Link, State};
 use nameplate_intent::{Config, Label};
 use serde::Serialize;
 
@@ -60,9 +60,10 @@ impl Flags {
         Label::parse(&namespace).map_err(|error| anyhow!("the namespace {namespace:?} {error}"))?;
 
         let mut config_unread = None;
-        let is_here = inspect::installed(&client, Some(&namespace)).await.is_ok_and(|found| !found.is_empty());
+        let is_here =
+            nameplate_inspect::installed(&client, Some(&namespace)).await.is_ok_and(|found| !found.is_empty());
         if !is_here && (given.is_none() || meaning == Namespace::OfEither) {
-            match inspect::installed(&client, None).await.as_deref() {
+            match nameplate_inspect::installed(&client, None).await.as_deref() {
                 Ok([only]) => {
                     let _ = writeln!(io::stderr(), "note: using the release in the namespace {only}");
                     namespace.clone_from(only);
@@ -137,7 +138,7 @@ fn links(diagnosis: &Diagnosis) -> String {
 
 #[cfg(test)]
 mod tests {
-    use nameplate_controller::inspect::Section;
+    use nameplate_inspect::Section;
 
     use super::*;
 

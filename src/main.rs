@@ -7,6 +7,8 @@ mod command;
 mod config;
 #[cfg(test)]
 mod generated;
+#[cfg(test)]
+mod imports;
 mod inspection;
 mod logging;
 mod server_flags;

@@ -1,34 +1,25 @@
-//! Watches the cluster and publishes its DNS records.
+//! The running controller: it wires the crates below it together, and has the leader's tasks.
 //!
 //! ```text
-//! watch ─▶ object ─▶ index ─▶ built-in zones ─▶ dns                     every replica
-//!                      ├────▶ claim ─▶ plan ─▶ ledger ─▶ provider       the leader, a task for each remote zone
-//!                      └────▶ hostnames-map, conditions, Events         the leader
+//! watches ─▶ index ─▶ built-in zones ─▶ DNS server                        every replica
+//!              ├────▶ queue ─▶ decide ─▶ ledger ─▶ provider               the leader, a task for each remote zone
+//!              └────▶ queues ─▶ hostnames-map, conditions, Events         the leader
 //! ```
 //!
-//! [`index`], [`claim`] and [`plan`] do no I/O. [`Controller`] wires them to the rest.
+//! [`Controller`] is one replica. The public modules are the paths of release 0.1, kept for programs that use them.
 
-mod api;
-mod backoff;
-pub mod claim;
-pub mod dns;
-#[cfg(test)]
-mod fixture;
-pub mod index;
-pub mod inspect;
-pub mod lease;
-pub mod ledger;
-pub mod marker;
+mod builtin;
+mod follow;
 mod metrics;
-pub mod object;
-pub mod plan;
-pub mod provider;
 mod publish;
-pub mod record;
+mod queue;
+mod released;
 mod run;
-pub mod status;
+mod state;
 mod threads;
-mod watch;
 mod writeback;
 
-pub use run::{Controller, Error, Options, owner};
+pub use self::{
+    released::*,
+    run::{Controller, Error, Options},
+};

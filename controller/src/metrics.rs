@@ -1,8 +1,9 @@
 //! The controller's metrics. Every label's values are fixed, or come from the config.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use hickory_proto::op::ResponseCode;
+use nameplate_core::provider::{Meter, Purpose};
 use prometheus_client::{
     collector::Collector,
     encoding::DescriptorEncoder,
@@ -14,15 +15,12 @@ use prometheus_client::{
     },
     registry::Registry,
 };
+use strum::VariantArray;
 
-use crate::{
-    index::{Shared, Tally},
-    provider::{Meter, Purpose},
-};
+use crate::state::{Counts, Shared};
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
-const PURPOSES: [Purpose; 5] = [Purpose::Start, Purpose::Resync, Purpose::Read, Purpose::Write, Purpose::Verify];
 const CODES: [&str; 5] = ["NOERROR", "NXDOMAIN", "SERVFAIL", "REFUSED", "other"];
 
 #[derive(Clone, Debug)]
@@ -39,13 +37,10 @@ pub struct Queries([Counter; 5]);
 
 /// The gauges, which are read from the index when they are scraped.
 #[derive(Debug)]
-struct Gauges {
-    index: Shared,
-    started: std::time::Instant,
-}
+struct Gauges(Shared);
 
 impl Metrics {
-    pub fn new(index: &Shared, registry: &mut Registry) -> Self {
+    pub fn new(state: &Shared, registry: &mut Registry) -> Self {
         let queries = Family::<Labels<1>, Counter>::default();
         let metrics = Self {
             calls: Family::default(),
@@ -57,7 +52,7 @@ impl Metrics {
         for kind in ["ledger", "map", "condition", "event"] {
             metrics.wrote(kind, 0);
         }
-        for zone in index.lock().zones.iter().map(|zone| &zone.config).filter(|zone| !zone.is_builtin()) {
+        for zone in state.lock().index().zones().each().map(|zone| &zone.config).filter(|zone| !zone.is_builtin()) {
             drop(metrics.publish_time.get_or_create(&[("zone", zone.id().into())]));
             drop(metrics.meter(zone.id()));
         }
@@ -70,7 +65,7 @@ impl Metrics {
             metrics.writes.clone(),
         );
         registry.register("nameplate_dns_queries", "Queries that the built-in server has answered", queries);
-        registry.register_collector(Box::new(Gauges { index: index.clone(), started: std::time::Instant::now() }));
+        registry.register_collector(Box::new(Gauges(state.clone())));
         metrics
     }
 
@@ -80,7 +75,7 @@ impl Metrics {
         let add = move |purpose: Purpose, count| {
             calls.get_or_create(&[("zone", zone.clone()), ("reason", purpose.as_str().into())]).inc_by(count);
         };
-        for purpose in PURPOSES {
+        for &purpose in Purpose::VARIANTS {
             add(purpose, 0);
         }
         Arc::new(move |purpose| add(purpose, 1))
@@ -104,18 +99,15 @@ impl Queries {
 
 impl Collector for Gauges {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let index = self.index.lock();
+        let state = self.0.lock();
         let number = |count: usize| f64::from(u32::try_from(count).unwrap_or(u32::MAX));
-        let (mut names, mut held, mut up) = (Vec::new(), Vec::new(), Vec::new());
+        let (index, mut names, mut held, mut up) = (state.index(), Vec::new(), Vec::new(), Vec::new());
         // Only the leader knows a remote zone. A follower's zeros would hide the leader's figures in an average.
-        for zone in index.zones.iter().filter(|zone| zone.config.is_builtin() || index.is_leading()) {
+        for zone in index.zones().each().filter(|zone| zone.config.is_builtin() || index.is_leading()) {
             let id = ("zone", zone.config.id());
-            let tally = if zone.config.is_builtin() {
-                Tally { published: zone.served(), ..Tally::default() }
-            } else {
-                zone.tally
-            };
-            let Tally { published, pending, blocked, leaving, held: waiting } = tally;
+            let counts = state.counts(zone.id);
+            let counts = if zone.config.is_builtin() { Counts { published: zone.served(), ..counts } } else { counts };
+            let Counts { published, pending, blocked, leaving, held: waiting } = counts;
             let states = [
                 ("published", published),
                 ("pending", pending),
@@ -125,11 +117,15 @@ impl Collector for Gauges {
             ];
             names.extend(states.map(|(state, count)| (vec![id, ("state", state)], number(count))));
             held.push((vec![id], number(waiting)));
-            up.push((vec![id], f64::from(zone.fault.is_none())));
+            up.push((vec![id], f64::from(zone.is_up())));
         }
-        let ages = index.watches().map(|(resource, heard)| {
-            (vec![("resource", resource.plural())], heard.unwrap_or(self.started).elapsed().as_secs_f64())
-        });
+        // The ledger has two watches of one resource, and the older sign of life speaks for both.
+        let mut ages = BTreeMap::<_, f64>::new();
+        for (kind, watch) in &state.watches {
+            let age = ages.entry(kind.plural()).or_default();
+            *age = age.max(watch.heard.elapsed().as_secs_f64());
+        }
+        let ages = ages.into_iter().map(|(resource, age)| (vec![("resource", resource)], age));
         for (name, help, series) in [
             ("nameplate_names", "Names by zone and state.", names),
             ("nameplate_held_deletions", "Deletions that wait for approve-deletions.", held),

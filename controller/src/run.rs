@@ -2,9 +2,16 @@
 
 use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
 
-use k8s_openapi::api::core::v1::Namespace;
-use kube::Api;
-use nameplate_intent::Config;
+use nameplate_core::{backoff::Backoff, provider::Fence};
+use nameplate_intent::{Config, Kind};
+use nameplate_k8s::{
+    lease::Elector,
+    ledger::ConfigMaps,
+    owner::owner,
+    watch::{Relist, Watch},
+};
+use nameplate_server::Server;
+use nameplate_sources::Index;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::{
@@ -15,17 +22,12 @@ use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use crate::{
-    api,
-    backoff::Backoff,
-    dns,
-    index::{Index, Shared},
-    lease::Elector,
-    ledger::ConfigMaps,
+    builtin::authority,
+    follow::IndexSink,
     metrics::Metrics,
-    provider::{self, Fence},
-    publish::Task,
+    publish::{self, Task},
+    state::{Shared, State},
     threads::Threads,
-    watch::{Relist, Watch},
     writeback::Writer,
 };
 
@@ -69,21 +71,11 @@ pub struct Controller {
     config: Arc<Config>,
     name: String,
     drain: Duration,
-    index: Shared,
+    state: Shared,
     metrics: Metrics,
     threads: Threads,
     /// There is none without a built-in zone, so that no port is taken for nothing on the host's network.
-    server: Option<dns::Server>,
-}
-
-/// The name on this installation's markers: the config's `owner`, or `UID-OF-KUBE-SYSTEM/NAMESPACE`.
-pub async fn owner(client: &kube::Client, namespace: &str, config: &Config) -> Result<String, Error> {
-    if let Some(owner) = &config.owner {
-        return Ok(owner.to_string());
-    }
-    let system = api::call(Api::<Namespace>::all(client.clone()).get_metadata("kube-system")).await;
-    let uid = system.map_err(|error| Error::Owner(error.to_string()))?.metadata.uid.unwrap_or_default();
-    Ok(format!("{uid}/{namespace}"))
+    server: Option<Server>,
 }
 
 impl Controller {
@@ -91,36 +83,37 @@ impl Controller {
     pub fn new(options: Options, registry: &mut Registry) -> Result<Self, Error> {
         let Options { client, config, dns, name, drain } = options;
         let bind = || {
-            let server = dns::Server::bind(dns)?;
+            let server = Server::bind(dns)?;
             info!(address = %server.address()?, "serving DNS");
             Ok(server)
         };
         let server = config.zones.iter().any(nameplate_intent::config::Zone::is_builtin).then(bind).transpose();
         let server = server.map_err(|error| Error::Listen(dns, error))?;
         let config = Arc::new(config);
-        let index = Arc::new(Mutex::new(Index::new(config.clone())));
-        let metrics = Metrics::new(&index, registry);
+        let state = Arc::new(Mutex::new(State::new(&config, Index::new(config.clone()))));
+        let metrics = Metrics::new(&state, registry);
         let threads = Threads::new(config.zones.len()).map_err(Error::Threads)?;
-        Ok(Self { client, config, name, drain, index, metrics, threads, server })
+        Ok(Self { client, config, name, drain, state, metrics, threads, server })
     }
 
     /// Tells whether every watch has listed.
     pub fn readiness(&self) -> impl Fn() -> bool + Send + Sync + use<> {
-        let authority = self.index.lock().authority();
+        let authority = authority(self.state.lock().index());
         move || authority.is_ready()
     }
 
     /// Runs until `stop`, or until a task dies.
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), Error> {
         let (mut watches, mut relist) = (JoinSet::new(), Relist::default());
-        for resource in self.index.lock().resources() {
-            let (client, config, index) = (self.client.clone(), self.config.clone(), self.index.clone());
-            let watch = Watch { namespace: client.default_namespace().into(), client, resource, config, index };
-            watches.spawn(watch.run(relist.enlist()));
+        for kind in Kind::watched(&self.config) {
+            let watch = Watch::of(self.client.clone(), kind, self.client.default_namespace());
+            let sink = IndexSink { kind, config: self.config.clone(), state: self.state.clone() };
+            watches.spawn(watch.run(sink, relist.subscribe()));
         }
         let drain = if self.server.is_some() { self.drain } else { Duration::ZERO };
-        let authority = self.index.lock().authority();
-        let server = self.server.take().map(|server| server.run(authority, self.metrics.queries.clone()));
+        let authority = authority(self.state.lock().index());
+        let queries = self.metrics.queries.clone();
+        let server = self.server.take().map(|server| server.run(authority, move |code| queries.count(code)));
         let serve = async {
             match server {
                 Some(server) => server.await,
@@ -132,7 +125,7 @@ impl Controller {
             if let Some(error) = stop.run_until_cancelled(self.campaign(&mut elector, &relist)).await {
                 return Err(error);
             }
-            self.index.lock().lead(false);
+            self.state.lock().lead(false);
             tokio::join!(elector.release(), sleep(drain));
             Ok(())
         };
@@ -166,14 +159,14 @@ impl Controller {
                 elector.has_predecessor = false;
             }
             info!(owner, "leading");
-            self.index.lock().lead(true);
+            self.state.lock().lead(true);
             let mut tasks = self.lead(&owner, &fence);
             tokio::select! {
                 () = elector.hold() => warn!("the lease is lost; following"),
                 error = first_death(&mut tasks) => return error,
             }
             tasks.shutdown().await;
-            self.index.lock().lead(false);
+            self.state.lock().lead(false);
         }
     }
 
@@ -185,35 +178,28 @@ impl Controller {
                 Ok(owner) => return owner,
                 Err(error) => warn!(%error, "retrying"),
             }
-            sleep(backoff.next()).await;
+            sleep(backoff.next_wait()).await;
         }
         String::new()
     }
 
     fn lead(&self, owner: &str, fence: &Fence) -> JoinSet<Infallible> {
-        let (client, index, metrics) = (self.client.clone(), self.index.clone(), self.metrics.clone());
+        let (client, state, metrics) = (self.client.clone(), self.state.clone(), self.metrics.clone());
         let store = Arc::new(ConfigMaps::new(client.clone(), client.default_namespace()));
         let mut tasks = JoinSet::new();
-        for zone in (0..self.config.zones.len()).filter(|zone| index.lock().zones[*zone].uses_ledger()) {
+        for (zone, _) in self.config.each_zone().filter(|(_, zone)| zone.uses_ledger()) {
             let task = Task {
                 config: self.config.clone(),
                 zone,
                 owner: owner.into(),
-                index: index.clone(),
+                state: state.clone(),
                 store: store.clone(),
                 fence: fence.clone(),
                 metrics: metrics.clone(),
             };
-            let work = async move {
-                let zone = &task.config.zones[zone];
-                match provider::open(zone, task.metrics.meter(zone.id())).await {
-                    Some(provider) => task.publish(provider).await,
-                    None => task.record_holders().await,
-                }
-            };
-            tasks.spawn_on(work, self.threads.handle());
+            tasks.spawn_on(publish::run(task), self.threads.handle());
         }
-        let writer = Writer { client, index, fence: fence.clone(), metrics, instance: self.name.clone() };
+        let writer = Writer { client, state, fence: fence.clone(), metrics, instance: self.name.clone() };
         tasks.spawn(writer.clone().keep_maps());
         tasks.spawn(writer.keep_status());
         tasks

@@ -1,6 +1,6 @@
 //! Threads for the zones' tasks.
 //!
-//! Surveying a large zone is a long stretch of work without an `await`. On the main runtime it would hold up the Lease's
+//! The resync of a large zone is a long stretch of work without an `await`. On the main runtime it would hold up the Lease's
 //! renewal, the watches and the probes, and each leader in turn would lose the Lease before it had finished.
 
 use std::io;

@@ -8,13 +8,15 @@ mod map;
 mod schedule;
 mod status;
 
-use crate::{index::Shared, metrics::Metrics, provider::Fence};
+use nameplate_core::provider::Fence;
+
+use crate::{metrics::Metrics, state::Shared};
 
 /// What the write-back tasks work with.
 #[derive(Clone)]
 pub struct Writer {
     pub client: kube::Client,
-    pub index: Shared,
+    pub state: Shared,
     pub fence: Fence,
     pub metrics: Metrics,
     /// This replica's name, for Events.

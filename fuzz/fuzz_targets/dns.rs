@@ -3,36 +3,21 @@
 #![no_main]
 #![expect(dead_code, reason = "only the reading half of the controller's modules is used")]
 
-#[path = "../../controller/src/marker.rs"]
-mod marker;
 #[path = "dns/query.rs"]
 mod query;
-#[path = "../../controller/src/record.rs"]
-mod record;
 #[path = "dns/rfc2136.rs"]
 mod rfc2136;
-#[path = "../../controller/src/provider/text.rs"]
+#[path = "../../controller/providers/src/text.rs"]
 mod text;
 
-// The modules above name these two, in code that reads no input.
-mod provider {
-    pub const MARKER_LABEL: &str = "unused";
-}
-mod claim {
-    use crate::record::{Records, Value};
-
-    pub fn records(_: impl Iterator<Item = Value>, _: u32) -> Records {
-        unreachable!()
-    }
-}
-
-use nameplate_intent::ledger::Page;
-
-use self::{
+use nameplate_core::{
     marker::Marker,
+    problem::{Reason, Reported},
     record::{RecordSet, Type, Value},
-    text::Escapes,
 };
+use nameplate_intent::ledger::AnyPage;
+
+use self::text::Escapes;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     query::answer(bytes);
@@ -45,14 +30,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
 });
 
-/// A marker or a page of the ledger means the same once it has been written back.
+/// A marker, a page of the ledger or a condition's message means the same once it has been written back.
 fn read_stored(text: &str) {
     if let Ok(marker) = Marker::read(&RecordSet { ttl: 1, values: [Value::Txt(text.into())].into() }) {
         assert_eq!(Marker::read(&marker.to_set()), Ok(marker));
     }
-    if let Ok(page) = Page::parse(text) {
-        assert_eq!(Page::parse(&page.to_json()).unwrap(), page);
+    for config_map in ["page-0", "page-v2-0"] {
+        if let Ok(page) = AnyPage::parse(config_map, text) {
+            assert_eq!(AnyPage::parse(config_map, &page.to_json()).unwrap().sets, page.sets);
+        }
     }
+    let problems = Reported::parse(Reason::Refused, text);
+    assert_eq!(problems.iter().map(|problem| problem.explanation.to_string()).collect::<Vec<_>>().join("; "), text);
 }
 
 /// So does a record as an HTTP API carries it.

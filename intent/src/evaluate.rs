@@ -67,12 +67,30 @@ pub struct Rename {
     pub subdomain: Option<String>,
 }
 
+/// Why cluster DNS does not serve the name that a pod's annotations ask for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unstamped {
+    /// How the pod's fields differ from its annotations.
+    pub cause: String,
+    /// What to do about it.
+    pub fix: &'static str,
+}
+
+/// [`Derived::unstamped`], with its cause apart from its fix.
+pub fn unstamped(config: &Config, object: &Object) -> Option<Unstamped> {
+    let evaluation = Evaluation::new(config, object, Stage::Stored).run();
+    evaluation.unstamped.filter(|_| evaluation.rules.mode() == Mode::Enforce)
+}
+
 /// Applies the rules to a stored object, trusting nothing that admission did.
 pub fn derive(config: &Config, object: &Object) -> Derived {
     let evaluation = Evaluation::new(config, object, Stage::Stored).run();
     let findings = evaluation.report.finish().0;
     match evaluation.rules.mode() {
-        Mode::Enforce => Derived { intent: evaluation.intent, findings, unstamped: evaluation.unstamped },
+        Mode::Enforce => {
+            let unstamped = evaluation.unstamped.map(|Unstamped { cause, fix }| format!("{cause}; {fix}"));
+            Derived { intent: evaluation.intent, findings, unstamped }
+        }
         Mode::Audit => Derived { findings, ..Derived::default() },
     }
 }
@@ -134,7 +152,7 @@ pub(crate) struct Evaluation<'a> {
     report: Report<'a>,
     pub intent: Intent,
     pub rename: Rename,
-    unstamped: Option<String>,
+    unstamped: Option<Unstamped>,
     /// The internal and the external names as the stamp shows them: those of the intent, and the patterns whose
     /// `{node}` cannot be filled in until the pod is scheduled.
     pub shown_internal: Vec<String>,

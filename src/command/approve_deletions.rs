@@ -7,8 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use nameplate_controller::ledger::{self, ConfigMaps, Held};
+use nameplate_core::ledger::{self, Held};
 use nameplate_intent::{Config, Fqdn, config::Zone, ledger::DeletionState};
+use nameplate_k8s::ledger::ConfigMaps;
 
 use crate::{
     cluster::ReleaseFlags,

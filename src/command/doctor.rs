@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use nameplate_controller::inspect::{Area, State};
+use nameplate_inspect::{Area, State};
 use nameplate_intent::Label;
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use nameplate_controller::inspect::{Diagnosis, State, Target};
+use nameplate_inspect::{Diagnosis, State, Target};
 
 use crate::{
     inspection::{DnsFlag, Flags, Namespace, tally},

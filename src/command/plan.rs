@@ -3,10 +3,8 @@
 use std::{fmt::Write, process::ExitCode};
 
 use anstyle::Style;
-use nameplate_controller::{
-    inspect::{self, Action, Move, Reading, ZonePlan},
-    record::Records,
-};
+use nameplate_core::record::Records;
+use nameplate_inspect::{Action, PlannedChange, Reading, ZonePlan};
 
 use crate::{
     inspection::{Flags, Namespace},
@@ -57,7 +55,7 @@ impl Plan {
     }
 }
 
-fn text(plan: &inspect::Plan, all: bool) -> String {
+fn text(plan: &nameplate_inspect::Plan, all: bool) -> String {
     let mut text: String = plan.zones.iter().map(|planned| zone(planned, all)).collect();
     if !plan.unpublished.is_empty() {
         let rows = plan
@@ -109,7 +107,7 @@ fn zone(zone: &ZonePlan, all: bool) -> String {
     text + "\n"
 }
 
-fn details(name: &Move, reading: Reading) -> Vec<String> {
+fn details(name: &PlannedChange, reading: Reading) -> Vec<String> {
     let mut lines = match name.action {
         Action::Create | Action::Keep | Action::Unknown => vec![whole(&name.wanted)],
         Action::Change | Action::Adopt => vec![whole(&name.wanted), format!("overwrites {}", whole(&name.current))],
@@ -126,5 +124,5 @@ fn details(name: &Move, reading: Reading) -> Vec<String> {
 
 /// Every value, since these may be the last copy of what is overwritten.
 fn whole(records: &Records) -> String {
-    inspect::show(records, usize::MAX)
+    nameplate_inspect::show(records, usize::MAX)
 }

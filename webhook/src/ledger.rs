@@ -9,7 +9,7 @@ use kube::{
         watcher::{self, Event},
     },
 };
-use nameplate_intent::ledger::{self, Holders, Page};
+use nameplate_intent::ledger::{self, AnyPage, Format, Holders, Page};
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use crate::Cluster;
@@ -17,7 +17,7 @@ use crate::Cluster;
 /// A ConfigMap can hold 1 MiB, and a list is read a page at a time.
 const PAGE_SIZE: u32 = 8;
 
-/// The holders, once the whole ledger has been listed.
+/// The holders, once the pages of either format have been listed.
 #[derive(Default)]
 pub struct Ledger(RwLock<Option<Holders>>);
 
@@ -28,13 +28,18 @@ impl Ledger {
 
     /// Follows the ledger for ever. Through an outage it keeps what it last read.
     pub async fn watch(&self, cluster: &Cluster) {
+        // Each format has its own label, and no selector takes one label or another.
+        tokio::join!(self.watch_pages(cluster, Format::V1), self.watch_pages(cluster, Format::V2));
+    }
+
+    async fn watch_pages(&self, cluster: &Cluster, format: Format) {
         let api = Api::<ConfigMap>::namespaced(cluster.client.clone(), &cluster.namespace);
-        let config = watcher::Config::default().labels(ledger::LABEL).page_size(PAGE_SIZE);
+        let config = watcher::Config::default().labels(format.label()).page_size(PAGE_SIZE);
         let mut events = std::pin::pin!(watcher::watcher(api, config).default_backoff());
         let mut listing = Holders::default();
         while let Some(event) = events.next().await {
             match event {
-                Ok(event) => self.apply(&event, &mut listing),
+                Ok(event) => self.apply(format, &event, &mut listing),
                 Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
                 Err(error) => tracing::warn!(%error, "cannot watch the ledger"),
             }
@@ -42,7 +47,7 @@ impl Ledger {
     }
 
     /// Takes in one event. A list gathers in `listing`, and replaces the holders only when it is whole.
-    pub fn apply(&self, event: &Event<ConfigMap>, listing: &mut Holders) {
+    pub fn apply(&self, format: Format, event: &Event<ConfigMap>, listing: &mut Holders) {
         let (name, page) = match event {
             Event::InitApply(map) | Event::Apply(map) => (map.name_any(), page(map)),
             Event::Delete(map) => (map.name_any(), None),
@@ -55,7 +60,7 @@ impl Ledger {
         match event {
             Event::Init => *listing = Holders::default(),
             Event::InitApply(_) => change(listing),
-            Event::InitDone => *self.0.write() = Some(std::mem::take(listing)),
+            Event::InitDone => self.0.write().get_or_insert_default().replace(format, std::mem::take(listing)),
             Event::Apply(_) | Event::Delete(_) => {
                 if let Some(holders) = self.0.write().as_mut() {
                     change(holders);
@@ -68,5 +73,5 @@ impl Ledger {
 fn page(map: &ConfigMap) -> Option<Page> {
     let text = map.data.as_ref().and_then(|data| data.get(ledger::KEY)).map_or("", String::as_str);
     let report = |error| tracing::warn!(name = map.name_any(), %error, "name-taken skips a page of the ledger");
-    Page::parse(text).map_err(report).ok()
+    AnyPage::parse(&map.name_any(), text).map(Page::from).map_err(report).ok()
 }

@@ -76,7 +76,7 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 {{- if (.Values.config | default dict).externalDnsAnnotations }}
 {{- $suffixes := list
   "hostname" "internal-hostname" "target" "ttl" "controller" "access" "endpoints-type" "ingress-hostname-source"
-  "set-identifier" "record-type" "cloudflare-proxied"
+  "alias" "set-identifier" "record-type" "cloudflare-proxied"
   "aws-weight" "aws-region" "aws-failover" "aws-multi-value-answer" "aws-health-check-id"
   "aws-geolocation-continent-code" "aws-geolocation-country-code" "aws-geolocation-subdivision-code"
   "aws-geoproximity-region" "aws-geoproximity-local-zone-group" "aws-geoproximity-coordinates" "aws-geoproximity-bias" }}

@@ -1,14 +1,16 @@
+mod dry_run;
 mod rig;
 mod sequences;
 
+use nameplate_core::{
+    problem::Reason,
+    testing::{Glitch, name, records, text},
+};
+use nameplate_intent::Kind::{Node, Service};
+use nameplate_sources::testing::Manifest;
 use serde_json::{Value, json};
 
-use self::rig::{Glitch, Rig};
-use crate::{
-    fixture::{Manifest, name, records},
-    object::Resource::{Nodes, Services},
-    status::Reason,
-};
+use self::rig::Rig;
 
 const NONE: [&str; 0] = [];
 
@@ -34,7 +36,7 @@ fn ten_names(listable: bool) -> Rig {
 
 fn delete(rig: &mut Rig, names: std::ops::Range<u8>) {
     for at in names {
-        rig.cluster.delete(Services, &format!("n{at}"));
+        rig.cluster.delete(Service, &format!("n{at}"));
     }
 }
 
@@ -51,11 +53,11 @@ fn a_change_of_address_is_one_write_and_leaves_the_ledger_alone() {
 #[test]
 fn no_name_is_deleted_while_a_watch_is_behind_and_other_changes_go_on() {
     let mut rig = ten_names(true);
-    rig.cluster.index.lock().set_behind(Nodes, true);
+    rig.cluster.set_behind(Node, true);
     delete(&mut rig, 0..1);
     rig.cluster.apply(service("n1", "192.0.2.2"));
     assert_eq!([rig.pass(700).values("n0"), rig.values("n1")], [["192.0.2.1"], ["192.0.2.2"]]);
-    rig.cluster.index.lock().set_behind(Nodes, false);
+    rig.cluster.set_behind(Node, false);
     assert_eq!(rig.pass(2).values("n0"), NONE);
 }
 
@@ -158,7 +160,7 @@ fn the_brake_counts_five_minutes_of_deletions_across_leaders() {
 fn deletions_that_a_config_change_causes_are_held() {
     let mut rig = Rig::new(config(&json!({})), false);
     rig.cluster.apply(service("a", "192.0.2.1")).apply(service("b", "192.0.2.1"));
-    rig.pass(0).cluster.delete(Services, "b");
+    rig.pass(0).cluster.delete(Service, "b");
     assert_eq!(rig.restart(Some(config(&json!({"ttl": 5})))).pass(30).values("b"), NONE);
     rig.restart(Some(config(&json!({"sources": []})))).pass(0).restart(None).pass(3600);
     assert_eq!((rig.held().len(), rig.values("a").len()), (1, 1));
@@ -194,7 +196,7 @@ fn a_change_of_type_that_stops_half_way_leaves_the_name_ours() {
     rig.cluster.apply(service("n0", "2001:db8::1"));
     assert!(!rig.step());
     assert_eq!(rig.restart(None).pass(0).values("n0"), ["2001:db8::1"]);
-    let marker = crate::fixture::text(&["nameplate=1,owner=us,types=AAAA,name=n0.example.com"]);
+    let marker = text(&["nameplate=1,owner=us,types=AAAA,name=n0.example.com"]);
     assert!(rig.zone.lock().names.values().any(|records| *records == marker));
 }
 
@@ -210,7 +212,7 @@ fn a_published_name_that_gains_a_routing_policy_is_left_as_it_is() {
     rig.pass(0).cluster.apply(theirs("192.0.2.2").annotate("external-dns.kubernetes.io/set-identifier", "blue"));
     assert_eq!(rig.pass(700).restart(None).pass(700).values("a"), ["192.0.2.1"]);
     assert_eq!(rig.reason("a"), Reason::NoEffect);
-    rig.cluster.delete(Services, "a");
+    rig.cluster.delete(Service, "a");
     assert_eq!(rig.pass(30).values("a"), NONE);
 }
 

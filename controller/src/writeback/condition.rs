@@ -1,16 +1,13 @@
 //! What the condition `nameplate.dev/Published` should say.
 
 use k8s_openapi::jiff::Timestamp;
+use nameplate_core::problem::{Problem, Reason};
+use nameplate_k8s::event;
+use nameplate_sources::{CONDITION, Condition, report::Subject};
 use serde_json::{Value, json};
 
-use crate::{
-    index::Subject,
-    object::{CONDITION, Condition},
-    status::{Problem, Reason},
-};
-
-/// The API server takes 1,024 bytes in an Event's note, and a condition is no place for more.
-const MAX_MESSAGE: usize = 1000;
+/// More problems than this never fit a message, so the rest are not put into words.
+const MOST_PROBLEMS: usize = 100;
 
 /// A change to an object's condition.
 #[derive(Debug, PartialEq, Eq)]
@@ -39,13 +36,13 @@ pub fn update(subject: &Subject) -> Option<Update> {
     let (reason, message) = match problems.first() {
         // Once a gate has opened it stays open, so that a dead provider never makes a running pod unready.
         Some(_) if subject.gated && was_true => return None,
-        // Until this leader has looked, the last one's word stands.
-        Some(first) if report.problems.is_empty() && (was_true || (old.is_some() && first.reason.is_passing())) => {
+        // This leader has not compared the names with their zone yet, so what the last leader wrote stays.
+        Some(first) if report.problems.is_empty() && (was_true || (old.is_some() && first.reason().is_passing())) => {
             return None;
         }
-        Some(first) => (first.reason, summary(problems)),
+        Some(first) => (first.reason(), summary(problems)),
         None if report.published.is_empty() => (Reason::Published, "there is no name to publish".into()),
-        None => (Reason::Published, list(report.published.iter().map(nameplate_intent::Fqdn::as_str), ", ")),
+        None => (Reason::Published, event::message(report.published.iter().map(nameplate_intent::Fqdn::as_str), ", ")),
     };
     let alike = old.as_ref().filter(|old| old.is_true == (reason == Reason::Published));
     if alike.is_some_and(|old| old.words == Condition::digest(&reason.to_string(), &message)) {
@@ -55,17 +52,8 @@ pub fn update(subject: &Subject) -> Option<Update> {
 }
 
 fn summary(problems: &[Problem]) -> String {
-    list(problems.iter().map(|problem| &*problem.message), "; ")
-}
-
-/// Joins texts, and cuts the result to size.
-pub fn list<'a>(texts: impl Iterator<Item = &'a str>, separator: &str) -> String {
-    let mut text = texts.take(MAX_MESSAGE).collect::<Vec<_>>().join(separator);
-    if text.len() > MAX_MESSAGE {
-        text.truncate(text.floor_char_boundary(MAX_MESSAGE));
-        text.push('…');
-    }
-    text
+    let printed: Vec<_> = problems.iter().take(MOST_PROBLEMS).map(Problem::print).collect();
+    event::message(printed.iter().map(|problem| &*problem.message), "; ")
 }
 
 impl Update {
@@ -101,11 +89,33 @@ pub fn now() -> String {
 
 #[cfg(test)]
 mod tests {
+    use nameplate_core::{
+        claim::Loss,
+        plan::Foreign,
+        problem::{Explanation, Recourse},
+        testing::name,
+    };
+    use nameplate_intent::ledger::Holder;
+    use nameplate_sources::{Meta, report::Report};
+
     use super::*;
-    use crate::{object::Meta, status::Report};
+
+    fn problem(reason: Reason) -> Option<Problem> {
+        let (zone, name) = ("zone".into(), name("text"));
+        Some(match reason {
+            Reason::NameTaken => Problem::Lost { name, loss: Loss::Taken(Holder::Node("node".into())) },
+            Reason::Pending => Problem::Pending { zone },
+            Reason::ForeignRecord => {
+                Problem::Foreign { zone, name, foreign: Foreign::Unmarked, recourse: Recourse::None }
+            }
+            Reason::ZoneUnavailable => Problem::ZoneUnavailable { zone, why: Explanation::of_provider("text") },
+            _ => return None,
+        })
+    }
 
     fn subject(old: Option<Reason>, problems: &[Reason], unverified: &[Reason]) -> Subject {
-        let listed = |reasons: &[Reason]| reasons.iter().map(|reason| Problem::new(*reason, "text")).collect();
+        let listed = |reasons: &[Reason]| reasons.iter().map(|reason| problem(*reason).unwrap()).collect();
+        let message = |reason| problem(reason).map_or("text".into(), |problem| problem.print().message);
         Subject {
             meta: Meta { uid: "u".into(), version: "1".into(), created: 0 },
             report: Report {
@@ -117,7 +127,7 @@ mod tests {
             has_condition: true,
             condition: old.map(|reason| Condition {
                 is_true: reason == Reason::Published,
-                words: Condition::digest(&reason.to_string(), "text"),
+                words: Condition::digest(&reason.to_string(), &message(reason)),
                 since: Some("then".into()),
             }),
             gated: false,
@@ -163,11 +173,5 @@ mod tests {
         let bare = |old| Subject { has_condition: false, ..subject(old, &[], &[]) };
         assert_eq!(update(&bare(Some(Reason::Published))), Some(Update::Remove));
         assert_eq!(update(&bare(None)), None);
-    }
-
-    #[test]
-    fn a_long_message_is_cut_between_characters() {
-        let text = list(["a", &"é".repeat(2000)].into_iter(), "");
-        assert_eq!((text.len(), text.chars().last()), (1002, Some('…')));
     }
 }

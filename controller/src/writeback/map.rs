@@ -15,7 +15,9 @@ use kube::{
     Api,
     api::{Patch, PatchParams},
 };
+use nameplate_core::{backoff::Backoff, id::Key};
 use nameplate_intent::annotation::HOSTNAMES_MAP;
+use nameplate_k8s::api;
 use serde_json::json;
 use tracing::warn;
 
@@ -23,7 +25,6 @@ use super::{
     Writer,
     schedule::{Schedule, until},
 };
-use crate::{api, backoff::Backoff, object::Key};
 
 /// The least time between two visits to one Service: each patch can cost Kubernetes' own controller a retry.
 const PACE: Duration = Duration::from_secs(1);
@@ -33,14 +34,14 @@ const AT_ONCE: usize = 4;
 impl Writer {
     /// Runs until it is dropped.
     pub async fn keep_maps(self) -> Infallible {
-        let bell = self.index.lock().maps.bell();
+        let notify = self.state.lock().maps.notify();
         let (mut due, mut resting) = (Schedule::<Key>::default(), Schedule::<Key>::default());
         // `again` has the Services that changed while they were visited or resting.
         let (mut busy, mut again, mut failures) = (HashSet::new(), HashSet::new(), HashMap::new());
         let mut visits = FuturesUnordered::new();
         loop {
             let now = Instant::now();
-            for key in self.index.lock().maps.take().into_keys() {
+            for key in self.state.lock().maps.take().into_keys() {
                 if busy.contains(&key) || resting.contains(&key) {
                     again.insert(key);
                 } else {
@@ -55,7 +56,7 @@ impl Writer {
                 visits.push(async { (self.update_map(&key).await, key) });
             }
             tokio::select! {
-                () = bell.notified() => {}
+                () = notify.notified() => {}
                 () = until(resting.next()) => {}
                 Some((result, key)) = visits.next() => {
                     let mut rest = PACE;
@@ -64,7 +65,7 @@ impl Writer {
                         Err(error) => {
                             if !error.is_conflict() {
                                 warn!(endpoints = %key, %error, "cannot update the hostnames-map; retrying");
-                                rest = failures.entry(key.clone()).or_insert(RETRY).next();
+                                rest = failures.entry(key.clone()).or_insert(RETRY).next_wait();
                             }
                             again.insert(key.clone());
                         }
@@ -85,7 +86,7 @@ impl Writer {
             let pod = address.target_ref.as_ref().filter(|target| target.kind.as_deref() == Some("Pod"))?;
             Some((address.ip.parse().ok()?, Arc::from(pod.name.as_deref()?)))
         });
-        let Some(map) = self.index.lock().hostnames_map(key, &pods.collect::<Vec<_>>()) else { return Ok(()) };
+        let Some(map) = self.state.lock().index().hostnames_map(key, &pods.collect::<Vec<_>>()) else { return Ok(()) };
         let wanted = (!map.is_empty()).then(|| map.to_json());
         let stored = endpoints.metadata.annotations.as_ref().and_then(|annotations| annotations.get(HOSTNAMES_MAP));
         if stored == wanted.as_ref() || self.fence.check().is_err() {

@@ -6,12 +6,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use k8s_openapi::api::core::v1::{Event, Pod, Service};
-use kube::{
-    Api,
-    api::{Patch, PatchParams, PostParams},
-    core::Request,
+use kube::api::{Patch, PatchParams};
+use nameplate_core::{
+    backoff::Backoff,
+    id::Id,
+    problem::{Printed, Problem, Reason},
 };
+use nameplate_k8s::{api, resource::Resource};
+use nameplate_sources::report::Subject;
 use tokio::time::sleep_until;
 use tracing::warn;
 
@@ -21,34 +23,29 @@ use super::{
     event,
     schedule::{Schedule, until},
 };
-use crate::{
-    api,
-    backoff::Backoff,
-    index::Subject,
-    object::{Id, Kind},
-    status::{Problem, Reason},
-};
 
 /// The least time between two writes.
 const PACE: Duration = Duration::from_millis(10);
 /// A state that objects pass through as they start is written only if it lasts this long.
-const LINGER: Duration = Duration::from_secs(2);
+const SETTLE_TIME: Duration = Duration::from_secs(2);
 const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_mins(5));
 
+/// The objects whose status is to be looked at, each at its own time.
 #[derive(Default)]
-struct Desk {
+struct StatusQueue {
     gated: Schedule<Id>,
     others: Schedule<Id>,
     /// Only objects that have Events, that wait or fail, or whose condition we have changed, are in here.
-    files: HashMap<Id, File>,
+    written: HashMap<Id, Written>,
     last_write: Option<Instant>,
 }
 
+/// What has been written about one object, and what its next write waits for.
 #[derive(Default)]
-struct File {
+struct Written {
     uid: Box<str>,
     /// What its Events say already.
-    told: BTreeSet<Problem>,
+    events: BTreeSet<Printed>,
     /// Since when it has been in a passing state.
     passing_since: Option<Instant>,
     backoff: Option<Backoff>,
@@ -63,7 +60,7 @@ struct Overwrite {
     not_before: Instant,
 }
 
-impl File {
+impl Written {
     /// When `update` may be written, if it repeats the last.
     fn repeat_at(&self, subject: &Subject, update: &Update) -> Option<Instant> {
         let last = self.overwrite.as_ref().filter(|last| subject.condition.is_some() && last.words == update.words());
@@ -78,7 +75,7 @@ impl File {
                 warn!(object = %id, "something else keeps changing the condition; does another release see this object?");
             }
             let mut backoff = last.map_or(RETRY, |last| last.backoff);
-            let not_before = Instant::now() + backoff.next();
+            let not_before = Instant::now() + backoff.next_wait();
             self.overwrite = Some(Overwrite { words, backoff, not_before });
         }
     }
@@ -87,93 +84,96 @@ impl File {
 impl Writer {
     /// Runs until it is dropped.
     pub async fn keep_status(self) -> Infallible {
-        let bell = self.index.lock().reports.bell();
-        let mut desk = Desk::default();
+        let notify = self.state.lock().statuses.notify();
+        let mut queue = StatusQueue::default();
         loop {
             {
-                let mut index = self.index.lock();
-                for (id, at) in index.reports.take() {
-                    desk.add(index.is_gated(&id), id, at);
+                let mut state = self.state.lock();
+                for (id, at) in state.statuses.take() {
+                    queue.add(state.index().is_gated(&id), id, at);
                 }
             }
             let now = Instant::now();
-            if let Some(id) = desk.gated.pop(now).or_else(|| desk.others.pop(now)) {
-                self.visit(id, &mut desk).await;
+            if let Some(id) = queue.gated.pop(now).or_else(|| queue.others.pop(now)) {
+                self.sync(id, &mut queue).await;
                 tokio::task::consume_budget().await;
             } else {
                 tokio::select! {
-                    () = bell.notified() => {}
-                    () = until(desk.gated.next().into_iter().chain(desk.others.next()).min()) => {}
+                    () = notify.notified() => {}
+                    () = until(queue.gated.next().into_iter().chain(queue.others.next()).min()) => {}
                 }
             }
         }
     }
 
-    async fn visit(&self, id: Id, desk: &mut Desk) {
-        let file = desk.files.remove(&id);
-        let Some(subject) = self.index.lock().subject(&id) else { return };
-        let fresh = || File { uid: subject.meta.uid.clone(), ..File::default() };
-        let mut file = file.filter(|file| file.uid == subject.meta.uid).unwrap_or_else(fresh);
+    async fn sync(&self, id: Id, queue: &mut StatusQueue) {
+        let written = queue.written.remove(&id);
+        let Some(subject) = self.state.lock().index().subject(&id) else { return };
+        let fresh = || Written { uid: subject.meta.uid.clone(), ..Written::default() };
+        let mut written = written.filter(|written| written.uid == subject.meta.uid).unwrap_or_else(fresh);
 
         // A Service that is applied just after its pods is no reason for an Event either.
-        let first = subject.report.problems.first().or(subject.report.unverified.first());
-        let is_passing = first.is_some_and(|first| first.reason.is_passing() || first.reason == Reason::NoService);
-        file.passing_since = is_passing.then(|| file.passing_since.unwrap_or_else(Instant::now));
-        let repeat_at = condition::update(&subject).and_then(|update| file.repeat_at(&subject, &update));
-        let wait = file.passing_since.map(|since| since + LINGER).max(repeat_at).filter(|end| *end > Instant::now());
+        let first = subject.report.problems.first().or(subject.report.unverified.first()).map(Problem::reason);
+        let is_passing = first.is_some_and(|reason| reason.is_passing() || reason == Reason::NoService);
+        written.passing_since = is_passing.then(|| written.passing_since.unwrap_or_else(Instant::now));
+        let repeat_at = condition::update(&subject).and_then(|update| written.repeat_at(&subject, &update));
+        let wait =
+            written.passing_since.map(|since| since + SETTLE_TIME).max(repeat_at).filter(|end| *end > Instant::now());
         let again = match wait {
             Some(end) => Some(end),
-            None => match self.write(&id, &subject, &mut file, desk).await {
-                Ok(()) => file.backoff.take().and(None),
+            None => match self.write(&id, &subject, &mut written, queue).await {
+                Ok(()) => written.backoff.take().and(None),
                 Err(error) => {
-                    if file.backoff.is_none() {
+                    if written.backoff.is_none() {
                         warn!(object = %id, %error, "cannot write the status; retrying");
                     }
-                    Some(Instant::now() + file.backoff.get_or_insert(RETRY).next())
+                    Some(Instant::now() + written.backoff.get_or_insert(RETRY).next_wait())
                 }
             },
         };
-        if again.is_some() || is_passing || !file.told.is_empty() || file.overwrite.is_some() {
-            desk.files.insert(id.clone(), file);
+        if again.is_some() || is_passing || !written.events.is_empty() || written.overwrite.is_some() {
+            queue.written.insert(id.clone(), written);
         }
         if let Some(at) = again {
-            desk.add(subject.gated, id, at);
+            queue.add(subject.gated, id, at);
         }
     }
 
-    async fn write(&self, id: &Id, subject: &Subject, file: &mut File, desk: &mut Desk) -> Result<(), api::Error> {
+    async fn write(
+        &self,
+        id: &Id,
+        subject: &Subject,
+        written: &mut Written,
+        queue: &mut StatusQueue,
+    ) -> Result<(), api::Error> {
         let mut result = Ok(());
         if let Some(update) = condition::update(subject)
-            && desk.may_write(self).await
+            && queue.may_write(self).await
         {
             let patched = self.patch(id, &update, &subject.meta.version).await;
             if patched.is_ok() {
-                file.wrote(id, subject, &update);
+                written.wrote(id, subject, &update);
             }
             result = self.counted("condition", patched);
         }
         let notes = event::notes(id, subject);
-        file.told.retain(|note| notes.contains(note));
+        written.events.retain(|note| notes.contains(note));
         for note in notes {
-            if !file.told.contains(&note) && desk.may_write(self).await {
-                let event = event::event(id, &subject.meta.uid, &note, &self.instance);
-                let namespace = event.metadata.namespace.as_deref().unwrap_or_default();
-                let api = Api::<Event>::namespaced(self.client.clone(), namespace);
-                self.counted("event", api::call(api.create(&PostParams::default(), &event)).await.map(drop))?;
-                file.told.insert(note);
+            if !written.events.contains(&note) && queue.may_write(self).await {
+                let sent = nameplate_k8s::event::send(&self.client, id, &subject.meta.uid, &note, &self.instance).await;
+                self.counted("event", sent)?;
+                written.events.insert(note);
             }
         }
         result
     }
 
     async fn patch(&self, id: &Id, update: &Update, version: &str) -> Result<(), api::Error> {
-        use kube::Resource;
-        let namespace = Some(&*id.key.namespace);
-        let url = if id.kind == Kind::Pod { Pod::url_path(&(), namespace) } else { Service::url_path(&(), namespace) };
+        let objects = Resource::from(id.kind).request(Some(&id.key.namespace));
         let params = PatchParams { field_manager: Some(api::MANAGER.into()), ..PatchParams::default() };
         let patch = Patch::Strategic(update.patch(version));
         api::call(async {
-            let request = Request::new(url).patch_subresource("status", &id.key.name, &params, &patch);
+            let request = objects.patch_subresource("status", &id.key.name, &params, &patch);
             self.client.request_text(request.map_err(kube::Error::BuildRequest)?).await.map(drop)
         })
         .await
@@ -190,7 +190,7 @@ impl Writer {
     }
 }
 
-impl Desk {
+impl StatusQueue {
     fn add(&mut self, is_gated: bool, id: Id, at: Instant) {
         if is_gated { &mut self.gated } else { &mut self.others }.add(id, at);
     }

@@ -14,8 +14,8 @@ use std::{
     },
 };
 
-use nameplate_controller::{
-    provider::{self, Change, Edit, Error, ErrorKind, Fence, Meter, Outcome, Provider, Purpose, Snapshot},
+use nameplate_core::{
+    provider::{Change, Edit, Error, ErrorKind, Fence, Meter, Outcome, Provider, Purpose, Snapshot},
     record::{RecordSet, Records, Srv, Type, Value},
 };
 use nameplate_e2e::{
@@ -49,7 +49,8 @@ impl Client {
         let metered = Arc::new(AtomicUsize::new(0));
         let count = metered.clone();
         let meter: Meter = Arc::new(move |_| _ = count.fetch_add(1, Ordering::Relaxed));
-        let provider = block_on(provider::open_with(&config.zones[0], meter, || aws.unwrap().sdk())).unwrap();
+        let provider =
+            block_on(nameplate_providers::open_with(&config.zones[0], meter, || aws.unwrap().sdk())).unwrap();
         Self { provider, marker_domain: config.zones[0].marker_domain().clone(), metered }
     }
 

@@ -1,6 +1,7 @@
 //! From objects in an API server to records in real DNS servers, through the whole controller.
 
 mod builtin;
+mod crds;
 mod deletion;
 mod examples;
 mod faults;

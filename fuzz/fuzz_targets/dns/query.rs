@@ -1,22 +1,17 @@
 //! A query to the built-in server.
 
-#[path = "../../../controller/src/dns/answer.rs"]
-mod answer;
-#[path = "../../../controller/src/dns/reply.rs"]
-mod reply;
-#[path = "../../../controller/src/dns/table.rs"]
-mod table;
-
 use std::sync::{Arc, LazyLock};
 
 use hickory_proto::op::{Message, MessageType};
-use nameplate_intent::Fqdn;
-
-use self::{
-    answer::{Authority, Transport},
-    table::{Node, Table},
+use nameplate_core::{
+    record::{Srv, Value},
+    table::Table,
 };
-use crate::record::{Srv, Value};
+use nameplate_intent::Fqdn;
+use nameplate_server::{Authority, Transport};
+
+/// The largest UDP answer that the server gives to a client with EDNS.
+const MAX_UDP: u16 = 1232;
 
 /// Short names, which the fuzzer can find, for each shape of answer.
 static AUTHORITY: LazyLock<Authority> = LazyLock::new(|| {
@@ -49,7 +44,7 @@ pub fn answer(query: &[u8]) {
         if !answer.queries.is_empty() {
             assert_eq!(answer.queries, Message::from_vec(query).unwrap().queries);
         }
-        let limit = if answer.edns.is_some() { reply::MAX_UDP } else { 512 };
+        let limit = if answer.edns.is_some() { MAX_UDP } else { 512 };
         assert!(transport == Transport::Tcp || out.len() <= limit.into(), "{} bytes over UDP", out.len());
         assert_eq!(AUTHORITY.respond(&out, transport, &mut Vec::new()), None);
     }

@@ -1,6 +1,6 @@
 //! A TSIG key file, and a server's reply to a signed request.
 
-#[path = "../../../controller/src/provider/rfc2136"]
+#[path = "../../../controller/providers/src/rfc2136"]
 mod provider {
     mod key;
     mod reply;

@@ -9,7 +9,7 @@ use crate::{Fqdn, duration};
 pub(crate) const PREFIXES: [&str; 2] = ["external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"];
 
 /// What follows the prefix in each key that is read, or that [`changes_records`].
-const SUFFIXES: [&str; 23] = [
+const SUFFIXES: [&str; 24] = [
     "hostname",
     "internal-hostname",
     "target",
@@ -18,6 +18,8 @@ const SUFFIXES: [&str; 23] = [
     "access",
     "endpoints-type",
     "ingress-hostname-source",
+    // It is ignored, but so often set that its warning is worth a call.
+    "alias",
     "set-identifier",
     "record-type",
     "cloudflare-proxied",

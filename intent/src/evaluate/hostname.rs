@@ -3,7 +3,7 @@
 use strum::Display;
 
 use super::{
-    Evaluation, Rename, Stage,
+    Evaluation, Rename, Stage, Unstamped,
     replica::{Name, Replica, Setter, head},
 };
 use crate::{
@@ -232,8 +232,9 @@ impl<'a> Evaluation<'a> {
             }
         }
         if !differences.is_empty() {
-            let cure = if self.object.is_mirror_pod() { "set the field in its manifest" } else { "recreate the pod" };
-            self.unstamped = Some(format!("{}: cluster DNS does not serve that name; {cure}", differences.join("; ")));
+            let fix = if self.object.is_mirror_pod() { "set the field in its manifest" } else { "recreate the pod" };
+            let cause = format!("{}: cluster DNS does not serve that name", differences.join("; "));
+            self.unstamped = Some(Unstamped { cause, fix });
         }
     }
 

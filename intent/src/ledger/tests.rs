@@ -1,9 +1,18 @@
 use serde_json::Value;
 
 use super::*;
+use crate::{Feature, RecordType, SetKey, config::Source};
 
 /// A page as the first release stored it. Every later release must read it whole.
 const V1: &str = include_str!("v1.json");
+/// A page in format 2, with two entries that no release will ever understand.
+const V2: &str = include_str!("v2.json");
+const PAGE_V1: &str = "nameplate-ledger-corp-v2-3e0d8f14-12";
+const PAGE_V2: &str = "nameplate-ledger-corp-3e0d8f14-v2-12";
+
+fn json(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
+}
 
 fn entry(name: &str) -> Entry {
     Page::parse(V1).unwrap().names[name].clone()
@@ -46,4 +55,47 @@ fn holders_follow_their_config_maps() {
     assert_eq!(holders.get("other", &name), None);
     holders.remove("page-0");
     assert_eq!(holders.get("corp", &name), None);
+}
+
+#[test]
+fn version_1_comes_back_unchanged_from_a_page_of_either_format() {
+    let page = AnyPage::parse(PAGE_V1, V1).unwrap();
+    assert_eq!((page.format, page.to_json()), (Format::V1, Page::parse(V1).unwrap().to_json()));
+}
+
+#[test]
+fn reads_version_2_whole_and_keeps_the_entries_of_a_later_release() {
+    let page = AnyPage::parse(PAGE_V2, V2).unwrap();
+    let key = |name: &str, kind, set| SetKey::new(format!("{name}.corp.example.com").parse().unwrap(), kind, set);
+    let addresses = &page.sets[&key("shop", RecordType::A, None)];
+    assert_eq!(addresses.needs, [Feature::Source(Source::Ingress)].into());
+    assert_eq!(addresses.holder, Some(Holder::Namespace("shop".into())));
+    assert_eq!(page.sets[&key("shop", RecordType::Txt, None)].holder, Some(Holder::Namespace("mail".into())));
+    assert!(page.sets[&key("www", RecordType::A, Some("blue, or \"green\""))].is_held());
+    assert_eq!((page.format, page.sets.len(), page.unknown.len()), (Format::V2, 3, 2));
+    assert_eq!(json(&page.to_json()), json(V2));
+}
+
+#[test]
+fn a_page_must_have_the_version_that_its_place_calls_for() {
+    assert!(matches!(AnyPage::parse(PAGE_V1, V2), Err(Error::Version(2))));
+    assert!(matches!(AnyPage::parse(PAGE_V2, r#"{"v":3}"#), Err(Error::NotVersion2(3))));
+    assert!(matches!(AnyPage::parse(PAGE_V2, r#"{"v":2}"#), Err(Error::Damaged(_))));
+}
+
+#[test]
+fn a_new_list_of_one_format_leaves_the_holders_of_the_other() {
+    let listed = |config_map, text| {
+        let mut holders = Holders::default();
+        holders.apply(config_map, AnyPage::parse(config_map, text).unwrap().into());
+        holders
+    };
+    let holder = |holders: &Holders, host: &str| {
+        holders.get("corp", &format!("{host}.corp.example.com").parse().unwrap())?.holder.clone()
+    };
+    let mut holders = listed(PAGE_V1, V1);
+    holders.replace(Format::V2, listed(PAGE_V2, V2));
+    assert_eq!(holder(&holders, "node-1"), Some(Holder::Node("node-1".into())));
+    holders.replace(Format::V1, Holders::default());
+    assert_eq!([holder(&holders, "node-1"), holder(&holders, "shop")], [None, Some(Holder::Namespace("shop".into()))]);
 }

@@ -77,7 +77,7 @@ async fn name_taken_follows_the_ledger_once_it_is_listed() {
         (Event::Init, true),
         (Event::InitDone, false),
     ] {
-        hook.admission.0.service.ledger.apply(&event, &mut listing);
+        hook.admission.0.service.ledger.apply(ledger::Format::V1, &event, &mut listing);
         let response = hook.ask("/validate", &claim).await;
         assert_eq!(response["allowed"], !taken, "{event:?}");
         assert_eq!(response.to_string().contains("is held by namespace team-b"), taken);

@@ -3,15 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nameplate_core::{marker, record::Records, testing::seeded};
 use nameplate_intent::{Fqdn, ledger::Holder};
 use proptest::prelude::*;
 
 use super::*;
-use crate::{
-    fixture::{seeded, text},
-    marker,
-    record::Records,
-};
 
 /// The last three are someone else's from the start.
 const HOSTS: [&str; 8] = ["a", "b", "c", "d", "*", "unmarked", "theirs", "future"];
@@ -55,7 +51,7 @@ fn full(host: &str) -> Fqdn {
 }
 
 fn marker_of(host: &str) -> Fqdn {
-    marker::place(&full(host), &name("example.com")).unwrap()
+    marker::place(&full(host).into(), &name("example.com")).unwrap()
 }
 
 fn foreign() -> BTreeMap<Fqdn, Records> {
@@ -78,7 +74,7 @@ fn expected(model: &Model, namespace: &str, host: usize) -> Vec<String> {
 }
 
 fn holder(rig: &Rig, host: usize) -> Option<String> {
-    match rig.store.entries().remove(&full(HOSTS[host]))?.holder? {
+    match rig.store.entries().remove(&full(HOSTS[host]).into())?.entry.holder? {
         Holder::Namespace(namespace) => Some(namespace),
         other => panic!("held by {other}"),
     }
@@ -93,7 +89,7 @@ fn run(rig: &mut Rig, model: &mut Model, op: &Op) {
             model.insert(path, (host, target));
         }
         Op::Delete(path) => {
-            rig.cluster.delete(Services, path);
+            rig.cluster.delete(Service, path);
             model.remove(path);
         }
         Op::Step => _ = rig.step(),
@@ -114,7 +110,7 @@ fn run(rig: &mut Rig, model: &mut Model, op: &Op) {
         let (now, has_marker) = (rig.values(HOSTS[host]), rig.zone.lock().names.contains_key(&marker_of(HOSTS[host])));
         assert!(now.is_empty() || has_marker, "{} has no marker", HOSTS[host]);
         assert!(
-            !has_marker || rig.store.entries().contains_key(&full(HOSTS[host])),
+            !has_marker || rig.store.entries().contains_key(&full(HOSTS[host]).into()),
             "{} is not in the ledger",
             HOSTS[host]
         );

@@ -262,3 +262,19 @@ fn helps_an_author_who_may_read_only_their_namespace_and_runs_as_a_kubectl_plugi
         assert_link(&output, &["unchecked zone", "out of reach"]);
     }
 }
+
+#[test]
+fn a_refused_name_is_not_blamed_on_the_other_names_of_its_object() {
+    let (plane, bind) = (Plane::new(), NameServer::bind(&[ZONE]).start());
+    bind.set("www.example.com", 300, "NS", &["ns.elsewhere.test."]);
+    // The zone's id is its name, so the refusal has `example.com` in it as a whole word.
+    let controller = Controller::run(&plane, &format!("zones: [{}]", bind.zone(ZONE, "")));
+    plane.put([balancer("web", "example.com, www.example.com, ww.example.com", "192.0.2.1")]);
+    let condition = await_reason(&plane, "service/web", "Refused");
+    assert!(condition["message"].as_str().unwrap().starts_with("zone example.com refused www.example.com: "));
+    for name in ["example.com", "ww.example.com"] {
+        bind.await_values(name, "A", &["192.0.2.1"]);
+        assert_sound(&controller.cli(format!("explain {name} -o json")));
+    }
+    assert_broken(&controller.cli("explain www.example.com -o json"), &["", "Refused", "delegates www.example.com"]);
+}

@@ -118,3 +118,43 @@ fn foretells_held_deletions_which_then_wait_for_approval() {
     bind.await_values("b.example.com", "A", &[]);
     assert_eq!(bind.values("c.example.com", "A"), ["192.0.2.3"]);
 }
+
+#[test]
+fn foretells_the_leader_beside_names_that_are_left_alone_and_after_a_change_of_zone_id() {
+    let (plane, bind) = (Plane::new(), NameServer::bind(&[ZONE]).start());
+    let old = config(&bind, "") + "deletion: {grace: 0s}\nexternalDnsAnnotations: true";
+    let mut controller = Controller::run(&plane, &old);
+    let names: Vec<_> = (0..30).map(|at| format!("w{at}.example.com")).collect();
+    let weighted =
+        balancer("weighted", "", "192.0.2.9").annotate("external-dns.kubernetes.io/hostname", &names.join(","));
+    let (rival, holder) = (plane.create_namespace("rival"), plane.create_namespace("shop"));
+    // The rival is the older object, and is first by name, so only the ledger says that it is not the holder.
+    rival.put([balancer("web", "", "192.0.2.2")]);
+    holder.put([named("web", 1)]);
+    plane.put([weighted.clone(), named("gone", 3), named("later", 4)]);
+    for (kube, name) in [(&*plane, "weighted"), (&*plane, "gone"), (&*plane, "later"), (&holder, "web")] {
+        await_reason(kube, &format!("service/{name}"), "Published");
+    }
+    controller.stop();
+
+    rival.put([named("web", 2)]);
+    plane.put([weighted.annotate("external-dns.kubernetes.io/set-identifier", "blue")]);
+    plane.delete("service/gone");
+    assert_eq!(actions(&controller.cli("plan -o json")), ["delete gone", "keep later", "keep web"]);
+    controller.start();
+    bind.await_values("gone.example.com", "A", &[]);
+    await_reason(&rival, "service/web", "NameTaken");
+    controller.stop();
+
+    plane.delete("service/later");
+    let mut renamed = Controller::new(&plane, &old.replace("id: corp", "id: renamed"));
+    let output = renamed.cli("plan -o json");
+    assert_eq!(actions(&output), ["hold later", "keep web"]);
+    assert!(output.stdout.contains("web.example.com is held by namespace shop"), "{output:?}");
+    renamed.start();
+    eventually("the hold", || renamed.cli("approve-deletions renamed").stdout, |it| it.contains("later.example.com"));
+    assert_eq!(
+        ["later", "web"].map(|host| bind.values(&format!("{host}.example.com"), "A")),
+        [["192.0.2.4"], ["192.0.2.1"]]
+    );
+}

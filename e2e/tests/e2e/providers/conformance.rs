@@ -1,6 +1,6 @@
 //! What every provider must do. Each case becomes a test for each service.
 
-use nameplate_controller::provider::Access;
+use nameplate_core::provider::Access;
 use nameplate_e2e::servers::{Fault, NameServer, Sidecar};
 
 use super::*;

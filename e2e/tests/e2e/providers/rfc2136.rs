@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use nameplate_controller::provider::Access;
+use nameplate_core::provider::Access;
 use nameplate_e2e::{
     Command, eventually, scratch,
     servers::{Fault, NameServer, Setup},

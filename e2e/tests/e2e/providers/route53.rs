@@ -1,7 +1,7 @@
 //! What only Route 53 has: hosted zones, IAM, throttling, aliases and routing policies.
 
 use aws_sdk_route53::config::Credentials;
-use nameplate_controller::provider::Access;
+use nameplate_core::provider::Access;
 use nameplate_e2e::Command;
 
 use super::*;
@@ -95,7 +95,8 @@ fn wrong_and_missing_credentials_are_named() {
         aws_config::profile::ProfileFileCredentialsProvider::builder().profile_name("no-such-profile").build(),
     );
     for (aws, words) in [(wrong, "InvalidClientTokenId"), (server.sdk().credentials_provider(none), "IRSA")] {
-        let mut provider = block_on(provider::open_with(&config.zones[0], Arc::new(|_| ()), || aws)).unwrap();
+        let mut provider =
+            block_on(nameplate_providers::open_with(&config.zones[0], Arc::new(|_| ()), || aws)).unwrap();
         assert_error(block_on(provider.snapshot(None, Purpose::Start)), ErrorKind::Denied, &[words]);
     }
 }
@@ -189,7 +190,7 @@ fn an_adopted_alias_is_not_rewritten_and_can_be_removed() {
 fn takes_its_endpoint_and_credentials_from_the_environment() {
     if let Ok(expected) = std::env::var("EXPECTED_SNAPSHOT") {
         let config = Config::from_value(json!({"zones": [{"name": ZONE, "route53": {}}]})).unwrap();
-        let mut provider = block_on(provider::open(&config.zones[0], Arc::new(|_| ()))).unwrap();
+        let mut provider = block_on(nameplate_providers::open(&config.zones[0], Arc::new(|_| ()))).unwrap();
         return assert_says(&format!("{:?}", block_on(provider.snapshot(None, Purpose::Start))), &[&expected]);
     }
     let server = Route53::start(&[ZONE]);

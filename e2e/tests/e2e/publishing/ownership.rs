@@ -152,3 +152,46 @@ fn two_releases_that_disagree_on_a_condition_back_off() {
     assert!(started.elapsed().as_secs() >= 3, "five writes came within {:?}", started.elapsed());
     assert!(with_zone.log().contains("another release"));
 }
+
+#[test]
+fn record_sets_in_format_2_are_ours_to_hold_and_delete_unless_they_need_a_later_release() {
+    use nameplate_core::{ledger::zone_label, marker::place};
+    use nameplate_intent::{RecordType, SetKey};
+
+    let (plane, server) = (Plane::new(), bind());
+    let store = |host: &str, kind: RecordType, value: &str, more: &str| {
+        let key = SetKey::new(format!("{host}.{ZONE}").parse().unwrap(), kind, None);
+        let marker = format!("\"nameplate=2,owner=test,types={kind},name={}{more}\"", key.name());
+        server.set(key.name().as_str(), 60, kind.as_str(), &[value]);
+        server.set(place(&key, &ZONE.parse().unwrap()).unwrap().as_str(), 300, "TXT", &[&marker]);
+    };
+    server.set("mail.example.com", 60, "A", &["198.51.100.1"]);
+    store("mail", RecordType::Txt, "\"ours\"", "");
+    store("web", RecordType::A, "192.0.2.1", ",needs=ingress");
+    store("later", RecordType::A, "192.0.2.3", ",needs=from-the-future");
+    let later = json!({"name": "later.example.com", "needs": ["from-the-future"], "source": "annotations"});
+    let sets = json!([
+        {"name": "mail.example.com", "type": "TXT", "source": "annotations", "deletion": {"state": "heldByBrake", "at": 1}},
+        {"name": "web.example.com", "needs": ["ingress"], "source": "annotations", "holder": {"namespace": "shop"}},
+        later,
+    ]);
+    let page = json!({"v": 2, "zone": ZONE, "config": "", "adoption": "", "sets": sets});
+    let config_map = format!("nameplate-ledger-example-com-{}-v2-0", zone_label(ZONE));
+    let object = Object::new("ConfigMap", &config_map).label("nameplate.dev/ledger-v2", &zone_label(ZONE));
+    plane.release().put([object.set("/data/page.json", page.to_string())]);
+    plane.put([balancer("web", &["192.0.2.2"])]);
+    plane.create_namespace("shop").put([balancer("web", &["192.0.2.1"])]);
+
+    let controller = run(&plane, &server, &format!("owner: test\n{NO_GRACE}"), "");
+    assert!(await_reason(&plane, "service/web", "NameTaken").contains("namespace shop"));
+    // Nothing in this release needs format 2, so the name goes back to format 1.
+    let text = || marker(&server, "web.example.com").map(|(_, text)| text);
+    eventually_eq("the marker", text, Some("nameplate=1,owner=test,types=A,name=web.example.com".to_owned()));
+    assert!(controller.cli("approve-deletions example.com --yes").ok().contains("mail.example.com"));
+    await_records(&server, &["mail A 198.51.100.1", "web A 192.0.2.1", "later A 192.0.2.3"]);
+    let sets = || {
+        let stored = plane.release().get(&format!("configmap/{config_map}"));
+        serde_json::from_str::<Value>(stored["data"]["page.json"].as_str().unwrap()).unwrap()["sets"].take()
+    };
+    eventually_eq("the page", sets, json!([later]));
+}

@@ -1,0 +1,196 @@
+//! Whose a name is, and which records follow from that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nameplate_intent::{
+    Needs,
+    annotation::external_dns::Target,
+    config::{Source, Zone},
+    ledger::{self, Holder, SetEntry},
+};
+
+use crate::{
+    id::Id,
+    plan::Rights,
+    record::{Records, Value, records},
+};
+
+/// One object's request for the record sets of one key, in one zone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// Who would hold the name if this claim won.
+    pub holder: Holder,
+    /// The source that made it.
+    pub source: Source,
+    /// When the object was created, in Unix seconds.
+    pub created: i64,
+    /// The TTL that it asks for.
+    pub ttl: Option<u32>,
+    /// The namespaces that it lets add addresses.
+    pub share_with: Vec<String>,
+    /// Where the name should point. Empty while the object has no address.
+    pub targets: BTreeSet<Target>,
+    /// Whether it has no targets because the right ones are not known, so that what is published should stay.
+    pub left_alone: bool,
+    /// What a release must know to make this claim.
+    pub needs: Needs,
+}
+
+/// What a name should be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Desired {
+    /// Its records. Empty if it should not exist.
+    pub records: Records,
+    /// Its source.
+    pub source: Source,
+    /// Its holder. A headless name has none.
+    pub holder: Option<Holder>,
+    /// The namespaces that the holder shares it with.
+    pub shared_with: Vec<String>,
+    /// The claims that are left out of the records.
+    pub losers: BTreeMap<Id, Loss>,
+    /// Whether the holder wants whatever is published to stay, even with no records wanted.
+    pub left_alone: bool,
+    /// What a release must know to come to the same result: all that any of the claims needs.
+    pub needs: Needs,
+}
+
+/// What the cluster asks for at one key.
+#[derive(Clone, Debug)]
+pub enum Claims<'a> {
+    /// The claims of these objects, which may be none.
+    Objects(Vec<(&'a Id, &'a Claim)>),
+    /// The records of a headless Service. Its namespace is part of the name, so nobody else can ask for it.
+    Headless(Records),
+}
+
+/// Why a claim is left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// This holder has the name.
+    Taken(Holder),
+    /// It needs a CNAME, which can stand neither beside addresses nor beside another CNAME.
+    Cname,
+}
+
+impl Desired {
+    /// A name that nobody wants.
+    pub fn nothing(source: Source) -> Self {
+        Self {
+            records: Records::new(),
+            source,
+            holder: None,
+            shared_with: Vec::new(),
+            losers: BTreeMap::new(),
+            left_alone: false,
+            needs: Needs::new(),
+        }
+    }
+
+    /// What it may take from others, given its entry in the ledger. A name that was ours once is not adopted again.
+    pub fn rights(&self, entry: Option<&ledger::Entry>) -> Rights {
+        Rights {
+            adopt: entry.is_none_or(|entry| entry.unconfirmed) && !matches!(self.holder, Some(Holder::NodeAddress(_))),
+            placeholders: matches!(&self.holder, Some(Holder::Namespace(namespace)) if namespace == "kube-system"),
+        }
+    }
+
+    /// Its entry in the ledger.
+    pub fn entry(&self) -> SetEntry {
+        let entry = ledger::Entry {
+            source: self.source,
+            holder: self.holder.clone(),
+            shared_with: self.shared_with.clone(),
+            unconfirmed: false,
+            deletion: None,
+        };
+        SetEntry { entry, needs: self.needs.clone() }
+    }
+}
+
+impl Claims<'_> {
+    /// What should be there, if `holder` holds the key now.
+    pub fn desired(&self, zone: &Zone, holder: Option<&Holder>) -> Desired {
+        match self {
+            Self::Objects(claims) => resolve(zone, claims.iter().copied(), holder),
+            Self::Headless(records) => Desired { records: records.clone(), ..Desired::nothing(Source::Headless) },
+        }
+    }
+}
+
+/// Settles the claims on one name, which `current` holds now.
+///
+/// A Node's own name beats every claim. Otherwise the holder keeps the name, even with no address to give, unless it is
+/// a Node that merely reports it. A free name goes to the oldest object that has an address.
+pub fn resolve<'a>(
+    zone: &Zone,
+    claims: impl Iterator<Item = (&'a Id, &'a Claim)>,
+    current: Option<&Holder>,
+) -> Desired {
+    let mut claims: Vec<_> = claims.collect();
+    claims.sort_by_key(|(id, claim)| (rank(&claim.holder), Some(&claim.holder) != current, claim.created, *id));
+    let best = claims.iter().map(|(_, claim)| claim).find(|claim| !claim.targets.is_empty()).map(|claim| &claim.holder);
+    let holder = match (current, best) {
+        (Some(current), Some(best)) if rank(best) < rank(current) => best,
+        (Some(holder), _) | (None, Some(holder)) => holder,
+        (None, None) => return Desired::nothing(Source::Annotations),
+    };
+
+    let own = || claims.iter().map(|(_, claim)| claim).filter(|claim| claim.holder == *holder);
+    let shared_with: BTreeSet<_> = own().flat_map(|claim| claim.share_with.iter().cloned()).collect();
+    let shared_with = Vec::from_iter(shared_with);
+    let source = match holder {
+        Holder::Namespace(_) => own().map(|claim| claim.source).min().unwrap_or(Source::Annotations),
+        Holder::Node(_) | Holder::NodeAddress(_) => Source::Nodes,
+    };
+    let (pool, others): (Vec<_>, Vec<_>) = claims.iter().partition(|(_, claim)| match &claim.holder {
+        own if own == holder => true,
+        Holder::Namespace(namespace) => ledger::shares(&shared_with, namespace),
+        Holder::Node(_) | Holder::NodeAddress(_) => false,
+    });
+    let mut losers: BTreeMap<_, _> = others.iter().map(|&&(id, _)| (id.clone(), Loss::Taken(holder.clone()))).collect();
+
+    let targets = choose_targets(&pool, holder);
+    let mut ttl = None;
+    for (id, claim) in pool.iter().filter(|(_, claim)| !claim.targets.is_empty()) {
+        if claim.targets.iter().any(|target| targets.contains(target)) {
+            ttl = ttl.into_iter().chain(claim.ttl).min();
+        } else {
+            losers.insert((*id).clone(), Loss::Cname);
+        }
+    }
+    let records = records(targets.into_iter().map(Value::from), ttl.unwrap_or(zone.ttl(source)));
+    Desired {
+        records,
+        source,
+        holder: Some(holder.clone()),
+        shared_with,
+        losers,
+        left_alone: own().any(|claim| claim.left_alone),
+        needs: claims.iter().flat_map(|(_, claim)| &claim.needs).copied().collect(),
+    }
+}
+
+/// Which kind of holder takes a name from which: the lower rank wins.
+fn rank(holder: &Holder) -> u8 {
+    match holder {
+        Holder::Node(_) => 0,
+        Holder::Namespace(_) => 1,
+        Holder::NodeAddress(_) => 2,
+    }
+}
+
+/// All the addresses, or else the first host. A namespace that the name is shared with may add addresses, but may not
+/// replace the holder's CNAME with them.
+fn choose_targets<'a>(pool: &[&(&Id, &'a Claim)], holder: &Holder) -> BTreeSet<&'a Target> {
+    let is_address = |target: &&Target| matches!(target, Target::Address(_));
+    let of = |own: bool| {
+        pool.iter().filter(move |(_, claim)| (claim.holder == *holder) == own).flat_map(|(_, c)| &c.targets)
+    };
+    let leads_with_own = of(true).next().is_some();
+    if of(leads_with_own).any(|target| is_address(&target)) {
+        of(true).chain(of(false)).filter(is_address).collect()
+    } else {
+        of(leads_with_own).take(1).collect()
+    }
+}

@@ -1,0 +1,15 @@
+//! The ledger: which record sets a zone has, who holds each, and which deletions are held.
+//!
+//! The leader keeps each zone's pages in memory and writes those that change. The only other writer is [`approve`].
+
+mod approval;
+mod store;
+#[cfg(test)]
+mod tests;
+mod zone;
+
+pub use self::{
+    approval::{Held, approve, held},
+    store::{Error, Store, Stored, zone_label},
+    zone::ZoneLedger,
+};

@@ -1,0 +1,320 @@
+//! One zone's pages, as the leader holds them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use nameplate_intent::{
+    Config, Fqdn, SetKey,
+    config::Zone,
+    ledger::{AnyPage, DeletionState, Format, SetEntry},
+};
+use serde_json::json;
+use tracing::{error, warn};
+
+use super::{
+    approval::mark_approved,
+    store::{Error, PageId, Store, Stored, TRIES},
+};
+use crate::{digest::digest, provider::Fence};
+
+/// A page of the longest entries stays under a ConfigMap's 1 MiB, and one change rewrites no more than this.
+const PAGE_NAMES: usize = 750;
+/// A longer `sharedWith` is stored as `*`. Admission then lets any claim through, and the controller decides.
+const SHARED_BYTES: usize = 512;
+
+/// The two digests that each page carries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Digests {
+    config: String,
+    adoption: String,
+}
+
+/// One zone's part of the ledger.
+///
+/// An entry stays on the page where it was first put, so that a change is one write. It moves only when it needs the
+/// other format.
+#[derive(Clone, Debug)]
+pub struct ZoneLedger {
+    zone: String,
+    digests: Digests,
+    pages: BTreeMap<PageId, Loaded>,
+    places: HashMap<SetKey, PageId>,
+    /// Entries that have moved, with the page that they left. They stay there too until their new page is stored.
+    moved: Vec<(SetKey, PageId)>,
+    /// Pages that were damaged when they were loaded. They are left as they are, for someone to look at.
+    damaged: BTreeSet<PageId>,
+    /// Pages that someone else may have changed, and that are read again before they are written.
+    suspect: BTreeSet<PageId>,
+    /// Keys whose deletion was found approved, for the publisher to take.
+    pub approved: Vec<SetKey>,
+    /// Keys that were last compared with the cluster under another config.
+    pub(crate) reconfigured: Vec<SetKey>,
+}
+
+/// A page in memory.
+#[derive(Clone, Debug)]
+struct Loaded {
+    page: AnyPage,
+    /// Its ConfigMap's `resourceVersion`; `None` until it is stored.
+    version: Option<String>,
+    /// Whether it differs from what is stored.
+    dirty: bool,
+}
+
+impl Digests {
+    fn new(config: &Config, zone: &Zone, owner: &str) -> Self {
+        // Only a zone above, below or beside this one can take a name from it.
+        let related = config.zones.iter().filter(|z| z.name.is_within(&zone.name) || zone.name.is_within(&z.name));
+        let mut routes: Vec<_> = related.map(|other| json!([other.name, other.view]).to_string()).collect();
+        routes.sort();
+        let takes = json!([
+            zone.sources(),
+            zone.view,
+            zone.namespaces,
+            zone.families,
+            zone.node_domain(),
+            zone.ingress_classes
+        ]);
+        let rules = json!([config.mode, config.checks, config.policies, config.external_dns_annotations]);
+        Self {
+            config: digest(&json!([routes, takes, rules]).to_string(), 8),
+            adoption: digest(&json!([owner, zone.marker_domain(), zone.adopt]).to_string(), 8),
+        }
+    }
+}
+
+impl ZoneLedger {
+    /// Reads the zone's pages. One of a later format version is an error: writing without it could lose a holder.
+    pub async fn load(store: &dyn Store, config: &Config, zone: &Zone, owner: &str) -> Result<Self, Error> {
+        let mut ledger = Self {
+            zone: zone.id().into(),
+            digests: Digests::new(config, zone, owner),
+            pages: BTreeMap::new(),
+            places: HashMap::new(),
+            moved: Vec::new(),
+            damaged: BTreeSet::new(),
+            suspect: BTreeSet::new(),
+            approved: Vec::new(),
+            reconfigured: Vec::new(),
+        };
+        for stored in store.list(Some(zone.id())).await? {
+            let Some(id) = PageId::of(zone.id(), &stored.name) else { continue };
+            match stored.any_page() {
+                Ok(page) => ledger.take_in(id, &page, stored.version, &zone.name),
+                Err(error) if error.is_from_later_release() => return Err(error),
+                Err(error) => {
+                    error!(zone = zone.id(), %error, "going on without this page; delete it once it has been looked at");
+                    ledger.damaged.insert(id);
+                }
+            }
+        }
+        Ok(ledger)
+    }
+
+    /// Gives a zone that has no page yet the names that were entered under ids which the config no longer has. A zone
+    /// whose id has changed so keeps its holders, and holds what it no longer wants.
+    pub(crate) async fn inherit(&mut self, store: &dyn Store, config: &Config, apex: &Fqdn) -> Result<(), Error> {
+        if !self.pages.is_empty() || !self.damaged.is_empty() {
+            return Ok(());
+        }
+        let pages = store.list(None).await?.into_iter().filter_map(|stored| stored.any_page().ok());
+        for page in pages.filter(|page| config.zone(&page.zone).is_none()) {
+            for (key, mut entry) in page.sets.into_iter().filter(|(key, _)| key.name().is_within(apex)) {
+                entry.unconfirmed |= page.adoption != self.digests.adoption;
+                // An approval was for the other id, which may have meant another server.
+                entry.deletion = None;
+                self.set(&key, entry);
+                self.reconfigured.push(key);
+            }
+        }
+        Ok(())
+    }
+
+    /// Of two entries for one key, as after a move that was cut short, the one on the page that is read first stays.
+    fn take_in(&mut self, id: PageId, stored: &AnyPage, version: String, apex: &Fqdn) {
+        let mut page = self.empty_page(id.format);
+        page.deleted.clone_from(&stored.deleted);
+        page.unknown.clone_from(&stored.unknown);
+        for (key, entry) in &stored.sets {
+            let name = key.name();
+            if !name.is_within(apex) {
+                warn!(zone = self.zone, %name, "forgetting a name from when this id meant another zone; its records stay");
+            } else if !self.places.contains_key(key) {
+                let mut entry = entry.clone();
+                entry.unconfirmed |= stored.adoption != page.adoption;
+                page.sets.insert(key.clone(), entry);
+                self.places.insert(key.clone(), id);
+            }
+        }
+        if stored.config != page.config {
+            self.reconfigured.extend(page.sets.keys().cloned());
+        }
+        self.pages.insert(id, Loaded { dirty: page != *stored, page, version: Some(version) });
+    }
+
+    fn empty_page(&self, format: Format) -> AnyPage {
+        AnyPage::new(format, &self.zone, &self.digests.config, &self.digests.adoption)
+    }
+
+    /// The entry of `key`.
+    pub fn get(&self, key: &SetKey) -> Option<&SetEntry> {
+        self.pages.get(self.places.get(key)?)?.page.sets.get(key)
+    }
+
+    /// Every entry.
+    pub fn entries(&self) -> impl Iterator<Item = (&SetKey, &SetEntry)> {
+        self.places.keys().filter_map(|key| Some((key, self.get(key)?)))
+    }
+
+    /// Enters `key`, on a page of the format that it needs.
+    pub fn set(&mut self, key: &SetKey, mut entry: SetEntry) {
+        if entry.shared_with.iter().map(|pattern| pattern.len() + 3).sum::<usize>() > SHARED_BYTES {
+            entry.shared_with = vec!["*".into()];
+        }
+        if self.get(key) == Some(&entry) {
+            return;
+        }
+        let format = Format::for_set(key, &entry.needs);
+        let id = self.places.get(key).copied().filter(|id| id.format == format).unwrap_or_else(|| self.room(format));
+        if let Some(left) = self.places.insert(key.clone(), id).filter(|left| *left != id) {
+            self.moved.push((key.clone(), left));
+        }
+        let empty = Loaded { page: self.empty_page(format), version: None, dirty: true };
+        let loaded = self.pages.entry(id).or_insert(empty);
+        loaded.page.sets.insert(key.clone(), entry);
+        loaded.dirty = true;
+    }
+
+    /// The first page of `format` with room for an entry. It may not exist yet.
+    fn room(&self, format: Format) -> PageId {
+        let mut id = PageId { format, number: 0 };
+        while self.damaged.contains(&id) || self.pages.get(&id).is_some_and(|loaded| !loaded.page.has_room(PAGE_NAMES))
+        {
+            id.number += 1;
+        }
+        id
+    }
+
+    /// Changes the entry of `key`, if it has one.
+    pub fn edit(&mut self, key: &SetKey, change: impl FnOnce(&mut SetEntry)) {
+        if let Some(mut entry) = self.get(key).cloned() {
+            change(&mut entry);
+            self.set(key, entry);
+        }
+    }
+
+    /// Drops the entry of `key`.
+    pub fn remove(&mut self, key: &SetKey) {
+        if let Some(id) = self.places.remove(key) {
+            self.strike(key, id);
+        }
+    }
+
+    fn strike(&mut self, key: &SetKey, id: PageId) {
+        if let Some(loaded) = self.pages.get_mut(&id) {
+            loaded.dirty |= loaded.page.sets.remove(key).is_some();
+        }
+    }
+
+    /// Before a key that the brake let go is dropped, counts it; counts from before the second `since` are dropped.
+    pub(crate) fn count_deletion(&mut self, key: &SetKey, since: u64) {
+        let released = self.get(key).and_then(|entry| entry.deletion).filter(|d| d.state == DeletionState::Released);
+        if let Some((deletion, loaded)) = released.zip(self.places.get(key).and_then(|id| self.pages.get_mut(id))) {
+            let count = loaded.page.deleted.entry(deletion.at / 1000).or_default();
+            *count = count.saturating_add(1);
+            loaded.page.deleted.retain(|second, _| *second >= since);
+            loaded.dirty = true;
+        }
+    }
+
+    /// How many names the brake has let go, and that are gone, since this Unix second.
+    pub(crate) fn deleted_since(&self, second: u64) -> usize {
+        let counts = self.pages.values().flat_map(|loaded| loaded.page.deleted.range(second..));
+        counts.map(|(_, count)| *count as usize).sum()
+    }
+
+    /// Whether `config_map` is a page of the zone with this id.
+    pub fn has_page(zone: &str, config_map: &str) -> bool {
+        PageId::of(zone, config_map).is_some()
+    }
+
+    /// Takes the versions that a watch has seen of ConfigMaps, `None` for one that is gone. A version that we did not
+    /// write ourselves makes the next [`ZoneLedger::save`] read that page again.
+    pub fn notice(&mut self, versions: impl IntoIterator<Item = (impl AsRef<str>, Option<String>)>) {
+        for (name, version) in versions {
+            let Some(id) = PageId::of(&self.zone, name.as_ref()) else { continue };
+            if self.pages.get(&id).is_some_and(|loaded| loaded.version != version) {
+                self.suspect.insert(id);
+            }
+        }
+    }
+
+    /// Makes the stored pages equal to these, but for approvals, which are taken in. Gives the number of writes.
+    pub async fn save(&mut self, store: &dyn Store, fence: &Fence) -> Result<u64, Error> {
+        let writes = self.save_pages(store, fence).await?;
+        // Only now may the old page lose an entry that has moved: a crash in between would have lost its holder.
+        for (key, left) in std::mem::take(&mut self.moved) {
+            if self.places.get(&key) != Some(&left) {
+                self.strike(&key, left);
+            }
+        }
+        Ok(writes + self.save_pages(store, fence).await?)
+    }
+
+    async fn save_pages(&mut self, store: &dyn Store, fence: &Fence) -> Result<u64, Error> {
+        let due = self.pages.iter().filter(|(id, loaded)| loaded.dirty || self.suspect.contains(id));
+        let mut writes = 0;
+        for id in due.map(|(id, _)| *id).collect::<Vec<_>>() {
+            writes += u64::from(self.save_page(id, store, fence).await?);
+        }
+        Ok(writes)
+    }
+
+    async fn save_page(&mut self, id: PageId, store: &dyn Store, fence: &Fence) -> Result<bool, Error> {
+        let name = id.config_map(&self.zone);
+        let Some(loaded) = self.pages.get_mut(&id) else { return Ok(false) };
+        for _ in 0..TRIES {
+            if self.suspect.contains(&id) {
+                self.approved.extend(loaded.compare(store, &name).await?);
+                self.suspect.remove(&id);
+            }
+            if !loaded.dirty {
+                return Ok(false);
+            }
+            fence.check()?;
+            // Until the answer is in, the write may or may not have been made.
+            self.suspect.insert(id);
+            if let Some(version) =
+                store.put(&name, &self.zone, loaded.version.as_deref(), loaded.page.to_json()).await?
+            {
+                (loaded.version, loaded.dirty) = (Some(version), false);
+                self.suspect.remove(&id);
+                return Ok(true);
+            }
+        }
+        Err(Error::Contended(name))
+    }
+}
+
+impl Loaded {
+    /// Reads the stored page, and gives the keys whose deletion it approves. Any other difference is to be undone.
+    async fn compare(&mut self, store: &dyn Store, name: &str) -> Result<Vec<SetKey>, Error> {
+        let stored = store.get(name).await?;
+        let page = match stored.as_ref().map(Stored::any_page) {
+            Some(Err(error)) if error.is_from_later_release() => return Err(error),
+            other => other.and_then(Result::ok),
+        };
+        if page.is_none() && self.version.is_some() {
+            warn!(config_map = name, "a page of the ledger was deleted or damaged; writing it again");
+        }
+        let mut approved = Vec::new();
+        for (key, entry) in page.iter().flat_map(|page| &page.sets) {
+            let approval = entry.deletion.filter(|deletion| deletion.state == DeletionState::Approved);
+            if approval.is_some_and(|deletion| mark_approved(&mut self.page, key, deletion.at)) {
+                approved.push(key.clone());
+            }
+        }
+        self.version = stored.map(|stored| stored.version);
+        self.dirty = page.as_ref() != Some(&self.page);
+        Ok(approved)
+    }
+}

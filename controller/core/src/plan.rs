@@ -1,0 +1,319 @@
+//! The planner: from the records that a key should have and those that are there, to the one change that ownership
+//! allows.
+//!
+//! It is pure, and knows neither Kubernetes nor any provider.
+
+mod external_dns;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    net::{Ipv4Addr, Ipv6Addr},
+};
+
+use nameplate_intent::{
+    Fqdn, Needs, SetKey,
+    config::{AdoptFrom, Zone},
+};
+
+pub use self::external_dns::Mark;
+use crate::{
+    marker::{self, Marker},
+    provider::{Change, Edit},
+    record::{RecordSet, Records, Type, Value},
+};
+
+/// What kOps publishes for a control plane's names until a controller replaces it.
+const PLACEHOLDERS: [Value; 2] =
+    [Value::A(Ipv4Addr::new(203, 0, 113, 123)), Value::Aaaa(Ipv6Addr::new(0xfd00, 0xdead, 0xadd, 0, 0, 0, 0, 0))];
+
+/// Plans for one zone, as one owner.
+#[derive(Clone, Debug)]
+pub struct Planner {
+    zone: Zone,
+    owner: String,
+}
+
+/// What a zone holds that bears on one key.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Observed {
+    /// The sets of the key's types, at its name.
+    pub records: Records,
+    /// The TXT set at its marker's place.
+    pub marker: Option<RecordSet>,
+    /// external-dns's markers for it.
+    pub external_dns: Vec<Mark>,
+}
+
+/// What a claim may take from others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rights {
+    /// Whether it may take the records that the zone's `adopt` covers.
+    pub adopt: bool,
+    /// Whether it may replace kOps' placeholder addresses.
+    pub placeholders: bool,
+}
+
+/// What to do about a wanted name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// It is ours, and as wanted.
+    Keep,
+    /// This change makes it so.
+    Write(Action, Box<Change>),
+    /// It is someone else's.
+    Blocked(Foreign),
+}
+
+/// What a change amounts to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// The name has no records.
+    Create,
+    /// The name is ours.
+    Update,
+    /// The name is taken over.
+    Adopt(Foreign),
+}
+
+/// Whose a name is, when it is not ours.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Foreign {
+    /// It has records that no marker accounts for.
+    Unmarked,
+    /// It has nothing but kOps' placeholders.
+    Placeholder,
+    /// Another installation of Nameplate owns it.
+    Nameplate(String),
+    /// external-dns owns it.
+    ExternalDns(String),
+    /// Its marker cannot be read.
+    Unreadable(marker::Error),
+    /// It has records of a form that we cannot write, such as a routing policy.
+    Opaque(String),
+}
+
+impl Planner {
+    /// A planner for `zone`.
+    pub fn new(zone: &Zone, owner: &str) -> Self {
+        Self { zone: zone.clone(), owner: owner.into() }
+    }
+
+    /// The names whose records tell how `key` stands: its own, its marker's, and those of external-dns's markers.
+    pub fn names_to_read(&self, key: &SetKey) -> Vec<Fqdn> {
+        let mut names =
+            if key.is_plain() { external_dns::names_to_read(&self.zone, key.name()) } else { BTreeSet::new() };
+        names.extend([key.name().clone(), self.marker_place(key)]);
+        names.into_iter().collect()
+    }
+
+    /// Gathers what bears on `key` from the records of its [`Planner::names_to_read`].
+    pub fn observe(&self, key: &SetKey, stored: &BTreeMap<Fqdn, Records>) -> Observed {
+        let mut records = stored.get(key.name()).cloned().unwrap_or_default();
+        records.retain(|kind, _| key.types().contains(kind));
+        let marker = stored.get(&self.marker_place(key)).and_then(|sets| sets.get(&Type::Txt)).cloned();
+        let mut observed = Observed { records, marker, external_dns: Vec::new() };
+        if key.is_plain() {
+            let is_ours = self.our_marker(key, &observed).is_some();
+            observed.external_dns = external_dns::find(&self.zone, key.name(), stored, is_ours);
+        }
+        observed
+    }
+
+    /// The names to read for all these keys, each once.
+    pub fn all_names_to_read(&self, keys: &[SetKey]) -> Vec<Fqdn> {
+        Vec::from_iter(keys.iter().flat_map(|key| self.names_to_read(key)).collect::<BTreeSet<_>>())
+    }
+
+    /// [`Planner::observe`] for each key, from the answers to a reading. A key fails with any of its names.
+    pub fn observe_all(
+        &self,
+        keys: &[SetKey],
+        answers: impl Iterator<Item = (Fqdn, Result<Records, String>)>,
+    ) -> Vec<Result<Observed, String>> {
+        let (mut stored, mut failures) = (BTreeMap::new(), BTreeMap::new());
+        for (name, answer) in answers {
+            match answer {
+                Ok(records) => drop(stored.insert(name, records)),
+                Err(cause) => drop(failures.insert(name, cause)),
+            }
+        }
+        let failure = |key| self.names_to_read(key).iter().find_map(|name| failures.get(name)).cloned();
+        keys.iter().map(|key| failure(key).map_or_else(|| Ok(self.observe(key, &stored)), Err)).collect()
+    }
+
+    /// The keys that a listing shows to be ours.
+    pub fn owned(&self, stored: &BTreeMap<Fqdn, Records>) -> Vec<SetKey> {
+        let markers =
+            stored.iter().filter_map(|(at, records)| Some((at, Marker::read(records.get(&Type::Txt)?).ok()?)));
+        let ours = markers.filter(|(at, marker)| marker.owner == self.owner && self.marker_place(&marker.key) == **at);
+        ours.map(|(_, marker)| marker.key).filter(|key| key.name().is_within(&self.zone.name)).collect()
+    }
+
+    /// The marker of `key`, if it is ours.
+    pub fn our_marker(&self, key: &SetKey, observed: &Observed) -> Option<Marker> {
+        Marker::read(observed.marker.as_ref()?).ok().filter(|marker| marker.owner == self.owner && marker.key == *key)
+    }
+
+    /// What to do so that `key` has the records `desired`, which are not none, under a marker that lists `needs`.
+    pub fn plan(&self, key: &SetKey, desired: &Records, needs: &Needs, observed: &Observed, rights: Rights) -> Step {
+        let owners = self.others(key, observed);
+        let action = match owners.first() {
+            None if observed.marker.is_none() => Action::Create,
+            None => Action::Update,
+            Some(first) => match owners.iter().find(|owner| !self.may_take(key, owner, rights)) {
+                Some(owner) => return Step::Blocked(owner.clone()),
+                None => Action::Adopt(first.clone()),
+            },
+        };
+        let types = desired.keys().copied().collect();
+        let marker = Marker { owner: self.owner.clone(), key: key.clone(), types, needs: needs.clone() };
+        let is_marked = self.our_marker(key, observed).as_ref() == Some(&marker);
+        if is_marked && action == Action::Update && observed.records == *desired {
+            return Step::Keep;
+        }
+        let marker = if is_marked { observed.marker.clone() } else { Some(marker.to_set()) };
+        let mut change = self.change(key, observed, marker, |kind| desired.get(&kind));
+        change.retired = observed.external_dns.iter().map(Mark::retire).collect();
+        Step::Write(action, Box::new(change))
+    }
+
+    /// For a change that may stop half way: makes its marker cover the types that go as well as those that stay, so that
+    /// what is left over is still ours. The next plan narrows the marker.
+    pub fn cover_both_sides(&self, key: &SetKey, needs: &Needs, change: &mut Change) {
+        if change.drops_a_type() {
+            let edits = change.records.iter().filter(|edit| edit.before.is_some() || edit.after.is_some());
+            let types = edits.map(|edit| edit.kind).collect();
+            let marker = Marker { owner: self.owner.clone(), key: key.clone(), types, needs: needs.clone() };
+            if change.marker.before.as_ref().map(Marker::read) == Some(Ok(marker.clone())) {
+                change.marker.after.clone_from(&change.marker.before);
+            } else {
+                change.marker.after = Some(marker.to_set());
+            }
+        }
+    }
+
+    /// The change that removes what we own at `key`, if our marker is there. Records of others stay.
+    pub fn remove(&self, key: &SetKey, observed: &Observed) -> Option<Change> {
+        let marker = self.our_marker(key, observed).filter(|_| key.identifier().is_none())?;
+        // Where external-dns has marked the name too, the records are its own by now.
+        let is_ours = |kind, set: &RecordSet| {
+            marker.types.contains(&kind) && opaque(set).is_none() && observed.external_dns.is_empty()
+        };
+        Some(self.change(key, observed, None, |kind| observed.records.get(&kind).filter(|set| !is_ours(kind, set))))
+    }
+
+    fn change<'a>(
+        &self,
+        key: &SetKey,
+        observed: &Observed,
+        marker: Option<RecordSet>,
+        after: impl Fn(Type) -> Option<&'a RecordSet>,
+    ) -> Change {
+        let edit = |&kind: &Type| Edit {
+            name: key.name().clone(),
+            kind,
+            before: observed.records.get(&kind).cloned(),
+            after: after(kind).cloned(),
+        };
+        Change {
+            name: key.name().clone(),
+            records: key.types().iter().map(edit).collect(),
+            marker: Edit {
+                name: self.marker_place(key),
+                kind: Type::Txt,
+                before: observed.marker.clone(),
+                after: marker,
+            },
+            retired: Vec::new(),
+        }
+    }
+
+    /// Everyone else who has a part in `key`.
+    fn others(&self, key: &SetKey, observed: &Observed) -> Vec<Foreign> {
+        // An edit cannot name a routing set, so a write would land on the name's plain records.
+        let routing = key.identifier().map(|identifier| Foreign::Opaque(format!("the routing set {identifier}")));
+        let unwritable = observed.records.values().filter_map(opaque).map(|text| Foreign::Opaque(text.into()));
+        let mut others: Vec<_> = routing.into_iter().chain(unwritable).collect();
+        let mut covered = Vec::new();
+        match observed.marker.as_ref().map(Marker::read) {
+            None => {}
+            Some(Err(error)) => others.push(Foreign::Unreadable(error)),
+            Some(Ok(marker)) if marker.key != *key => others.push(Foreign::Unreadable(marker::Error::Damaged)),
+            Some(Ok(marker)) => {
+                covered.extend(marker.types);
+                others.extend((marker.owner != self.owner).then_some(Foreign::Nameplate(marker.owner)));
+            }
+        }
+        others.extend(observed.external_dns.iter().flat_map(Mark::owners).map(Foreign::ExternalDns));
+
+        let is_marked =
+            |kind, set| covered.contains(&kind) || observed.external_dns.iter().any(|mark| mark.covers(kind, set));
+        let mut unmarked =
+            observed.records.iter().filter(|(kind, set)| !is_marked(**kind, set)).flat_map(|(_, set)| &set.values);
+        let is_placeholder = unmarked.clone().all(|value| PLACEHOLDERS.contains(value));
+        if unmarked.next().is_some() {
+            others.push(if is_placeholder { Foreign::Placeholder } else { Foreign::Unmarked });
+        }
+        others
+    }
+
+    fn may_take(&self, key: &SetKey, owner: &Foreign, rights: Rights) -> bool {
+        let from = match owner {
+            Foreign::Placeholder if rights.placeholders => return true,
+            Foreign::Unmarked | Foreign::Placeholder => AdoptFrom::Unmarked,
+            Foreign::Nameplate(owner) => AdoptFrom::Nameplate(owner.clone()),
+            Foreign::ExternalDns(owner) => AdoptFrom::ExternalDns(owner.clone()),
+            Foreign::Unreadable(_) | Foreign::Opaque(_) => return false,
+        };
+        // A rule of `adopt` is about where a name points. It does not hand over the name's SPF record.
+        rights.adopt
+            && key.is_plain()
+            && self.zone.adopt.iter().any(|rule| rule.from == from && rule.covers(key.name()))
+    }
+
+    fn marker_place(&self, key: &SetKey) -> Fqdn {
+        let domain = self.zone.marker_domain();
+        marker::place(key, domain).unwrap_or_else(|| domain.clone())
+    }
+}
+
+fn opaque(set: &RecordSet) -> Option<&str> {
+    set.values.iter().find_map(|value| if let Value::Opaque(text) = value { Some(&**text) } else { None })
+}
+
+impl Observed {
+    /// What the zone holds once `change` is made.
+    pub fn after(change: Change) -> Self {
+        let records = change.records.into_iter().filter_map(|edit| Some((edit.kind, edit.after?))).collect();
+        Self { records, marker: change.marker.after, external_dns: Vec::new() }
+    }
+}
+
+impl Foreign {
+    /// The value of `adopt`'s `from` that would take the name over, if any would.
+    pub fn adopt_from(&self) -> Option<String> {
+        match self {
+            Self::Unmarked | Self::Placeholder => Some("unmarked".into()),
+            Self::Nameplate(owner) => Some(format!("nameplate:{}", owner.escape_debug())),
+            Self::ExternalDns(owner) => Some(format!("external-dns:{}", owner.escape_debug())),
+            Self::Unreadable(_) | Self::Opaque(_) => None,
+        }
+    }
+}
+
+/// Follows the name: `a.example.com has records that …`.
+impl fmt::Display for Foreign {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unmarked => f.write_str("has records that are not ours"),
+            Self::Placeholder => f.write_str("has kOps' placeholder address"),
+            Self::Nameplate(owner) => write!(f, "belongs to the Nameplate owner {owner:?}"),
+            Self::ExternalDns(owner) => write!(f, "belongs to the external-dns owner {owner:?}"),
+            Self::Unreadable(error) => write!(f, "has a marker that {error}"),
+            Self::Opaque(text) => write!(f, "has records that Nameplate cannot write: {text:?}"),
+        }
+    }
+}

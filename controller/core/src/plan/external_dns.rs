@@ -1,0 +1,120 @@
+//! The TXT records by which external-dns marks its names.
+//!
+//! For a name `FIRST.REST`, the old format is `PREFIX FIRST SUFFIX . REST`. The new one has `TYPE-` in front of FIRST,
+//! unless the prefix or the suffix has a place for the type.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nameplate_intent::{
+    Fqdn,
+    config::{Adopt, Zone},
+};
+
+use crate::{
+    provider::Edit,
+    record::{RecordSet, Records, Type, Value},
+};
+
+const TYPE_PLACE: &str = "%{record_type}";
+const TYPES: [&str; 4] = ["a", "aaaa", "cname", "srv"];
+
+/// One of external-dns's markers for a name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    at: Fqdn,
+    set: RecordSet,
+    /// The types in its name; the empty one is the old format.
+    tags: BTreeSet<&'static str>,
+    /// Whether it may also be another host's, so that it must stay.
+    is_shared: bool,
+}
+
+/// The names to read, to find the markers of `name`.
+pub fn names_to_read(zone: &Zone, name: &Fqdn) -> BTreeSet<Fqdn> {
+    places(zone, name).into_keys().chain(untagged(name).filter(|other| other.is_within(&zone.name))).collect()
+}
+
+/// The markers of `name` among `stored`.
+///
+/// A TXT record at `a-web` is the new format for `web`, and also the old one for a host named `a-web`. Where both hosts
+/// exist it counts for both, as it does for external-dns, but not against a name that already has our marker.
+pub fn find(zone: &Zone, name: &Fqdn, stored: &BTreeMap<Fqdn, Records>, is_ours: bool) -> Vec<Mark> {
+    let is_host = |at: &Fqdn| stored.get(at).is_some_and(|records| records.keys().any(|kind| *kind != Type::Txt));
+    let mark = |(at, tags): (Fqdn, _)| {
+        let set =
+            stored.get(&at)?.get(&Type::Txt).filter(|set| set.values.iter().any(|value| owner(value).is_some()))?;
+        let other = if at == *name { untagged(name) } else { Some(at.clone()) };
+        let is_shared = other.is_some_and(|other| is_host(&other));
+        (!is_shared || (is_host(name) && !is_ours)).then(|| Mark { at, set: set.clone(), tags, is_shared })
+    };
+    places(zone, name).into_iter().filter_map(mark).collect()
+}
+
+/// `web.example.com`, for `a-web.example.com`.
+fn untagged(name: &Fqdn) -> Option<Fqdn> {
+    Fqdn::parse(name.as_str().split_once('-').filter(|(tag, _)| TYPES.contains(tag))?.1).ok()
+}
+
+/// Where external-dns may have marked `name`, and for which types.
+///
+/// Beyond the name itself, that is worth reading only where `adopt` could take the name: there, the default places and
+/// those of every rule in the zone, so that `from: unmarked` passes over what any known external-dns has marked.
+fn places(zone: &Zone, name: &Fqdn) -> BTreeMap<Fqdn, BTreeSet<&'static str>> {
+    let mut places = BTreeMap::from([(name.clone(), BTreeSet::from([""]))]);
+    if zone.adopt.iter().any(|rule| rule.covers(name)) {
+        for (tag, text) in zone.adopt.iter().map(Some).chain([None]).flat_map(|rule| spellings(rule, name)) {
+            if let Some(place) = Fqdn::parse_stored(&text).ok().filter(|place| place.is_within(&zone.name)) {
+                places.entry(place).or_default().insert(tag);
+            }
+        }
+    }
+    places
+}
+
+fn spellings(rule: Option<&Adopt>, name: &Fqdn) -> Vec<(&'static str, String)> {
+    let setting = |field: fn(&Adopt) -> &Option<String>| rule.and_then(|rule| field(rule).as_deref()).unwrap_or("");
+    let (prefix, suffix) = (setting(|rule| &rule.txt_prefix), setting(|rule| &rule.txt_suffix));
+    let (first, rest) = name.as_str().split_at(name.as_str().find('.').unwrap_or(name.as_str().len()));
+    let first = match setting(|rule| &rule.txt_wildcard_replacement) {
+        replacement if first == "*" && !replacement.is_empty() => replacement,
+        _ => first,
+    };
+    let has_place = prefix.contains(TYPE_PLACE) || suffix.contains(TYPE_PLACE);
+    let spell = |kind: &str| {
+        let tag = if has_place || kind.is_empty() { String::new() } else { format!("{kind}-") };
+        format!("{}{tag}{first}{}{rest}", prefix.replace(TYPE_PLACE, kind), suffix.replace(TYPE_PLACE, kind))
+    };
+    TYPES.into_iter().chain([""]).map(|tag| (tag, spell(tag))).collect()
+}
+
+fn owner(value: &Value) -> Option<String> {
+    let Value::Txt(text) = value else { return None };
+    let mut fields = text.trim_matches('"').split(',');
+    let owner = fields.clone().find_map(|field| field.strip_prefix("external-dns/owner="));
+    fields.any(|field| field == "heritage=external-dns").then(|| owner.unwrap_or_default().into())
+}
+
+impl Mark {
+    /// The owners that it names.
+    pub(super) fn owners(&self) -> impl Iterator<Item = String> {
+        self.set.values.iter().filter_map(owner)
+    }
+
+    /// Whether it stands for this set. The old format stands for all but AAAA, and aliases were once marked as CNAMEs.
+    pub(super) fn covers(&self, kind: Type, set: &RecordSet) -> bool {
+        let is_alias = matches!(set.values.first(), Some(Value::Alias(_)));
+        self.tags.iter().any(|tag| match *tag {
+            "" | "cname" if is_alias => true,
+            "" => kind != Type::Aaaa,
+            tag => tag.eq_ignore_ascii_case(kind.as_str()),
+        })
+    }
+
+    /// Removes it. Other text in its set, such as an SPF record at the apex, stays.
+    pub(super) fn retire(&self) -> Edit {
+        let stays = |value: &&Value| self.is_shared || owner(value).is_none();
+        let values: BTreeSet<_> = self.set.values.iter().filter(stays).cloned().collect();
+        let after = (!values.is_empty()).then_some(RecordSet { ttl: self.set.ttl, values });
+        Edit { name: self.at.clone(), kind: Type::Txt, before: Some(self.set.clone()), after }
+    }
+}

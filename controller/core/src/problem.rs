@@ -1,0 +1,225 @@
+//! Why a name is not published. A problem is data wherever it travels, and becomes words only where it is printed.
+
+mod reason;
+mod reported;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use nameplate_intent::{Finding, Fqdn, annotation::SHARE_WITH, ledger::Holder};
+use serde::Serialize;
+
+pub use self::{reason::Reason, reported::Reported};
+use crate::{claim::Loss, plan::Foreign};
+
+/// Something that keeps a name from being published, or that people should know about one. A `zone` is a zone's id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(
+    missing_docs,
+    reason = "the fields are the zone and the name that a variant is about, or are named in its comment"
+)]
+pub enum Problem {
+    /// A check has found something wrong with the object.
+    Finding(Arc<Finding>),
+    /// Cluster DNS does not serve the name that a pod's annotations ask for.
+    Unstamped(Explanation),
+    /// The object has no address for the name. The source gives the `cause`.
+    NoAddress { name: Fqdn, cause: &'static str },
+    /// The `families` of each zone of the name leave out every address of the object.
+    NoFamily(Fqdn),
+    /// A Node reports a name, `text`, that no zone can take, for these `causes`.
+    NameSkipped { text: Arc<str>, causes: BTreeSet<String> },
+    /// The object's claim has lost to another, in the way that `loss` tells.
+    Lost { name: Fqdn, loss: Loss },
+    /// The name is the apex of a built-in zone, and would be a CNAME.
+    CnameAtApex(Fqdn),
+    /// The name has records of `foreign`, and `recourse` tells what can be done.
+    Foreign { zone: Arc<str>, name: Fqdn, foreign: Foreign, recourse: Recourse },
+    /// The DNS service will not take the name, or will not show it, and says `why`.
+    Refused { zone: Arc<str>, name: Fqdn, why: Explanation },
+    /// The zone or its ledger cannot be read or written, and the provider or the API server says `why`.
+    ZoneUnavailable { zone: Arc<str>, why: Explanation },
+    /// The records are on their way to the zone.
+    Pending { zone: Arc<str> },
+    /// A pod's name below its headless Service would be too long for the zone.
+    NameTooLong { zone: Arc<str> },
+    /// A pod is missing from the records of `service`, which its subdomain names, because of `cause`.
+    Unlisted { service: Arc<str>, cause: Unlisted },
+}
+
+/// Why a pod is missing from the records of the Service that its subdomain names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unlisted {
+    /// There is no such Service.
+    NoService,
+    /// The Service has a cluster IP.
+    NotHeadless,
+    /// The pod has no address.
+    NoAddress,
+    /// No EndpointSlice of the Service lists the pod.
+    NotSelected,
+    /// The pod is not ready.
+    NotReady,
+}
+
+/// What can be done about a name that has someone else's records, beyond removing them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recourse {
+    /// A rule in the zone's `adopt` could take the name, if the records are of a kind that can be taken.
+    Adopt,
+    /// Nothing, because the name was ours and was taken from us. Taking it back could start a fight with no end.
+    WasOurs,
+    /// Nothing, because this claim may adopt no name.
+    None,
+}
+
+/// A cause, and its fix where there is one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Explanation {
+    /// What is wrong.
+    pub cause: String,
+    /// What to do about it.
+    pub fix: Option<String>,
+}
+
+/// A problem as it is printed: a reason, with the cause in words.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Printed {
+    /// The reason.
+    pub reason: Reason,
+    /// The cause and, where there is one, the fix.
+    pub message: Arc<str>,
+}
+
+impl Problem {
+    /// Its reason in conditions and Events.
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::Finding(finding) => Reason::of(finding),
+            Self::Unstamped(_) => Reason::Unstamped,
+            Self::NoAddress { .. } | Self::Unlisted { cause: Unlisted::NoAddress, .. } => Reason::NoAddress,
+            Self::NoFamily(_) => Reason::NoZone,
+            Self::NameSkipped { .. } => Reason::NameSkipped,
+            Self::Lost { loss: Loss::Taken(_), .. } => Reason::NameTaken,
+            Self::Lost { loss: Loss::Cname, .. } => Reason::Conflict,
+            Self::Foreign { .. } => Reason::ForeignRecord,
+            Self::CnameAtApex(_) | Self::Refused { .. } => Reason::Refused,
+            Self::ZoneUnavailable { .. } => Reason::ZoneUnavailable,
+            Self::Pending { .. } => Reason::Pending,
+            Self::NameTooLong { .. } => Reason::Invalid,
+            Self::Unlisted { cause: Unlisted::NoService | Unlisted::NotHeadless, .. } => Reason::NoService,
+            Self::Unlisted { cause: Unlisted::NotSelected, .. } => Reason::NotSelected,
+            Self::Unlisted { cause: Unlisted::NotReady, .. } => Reason::NotReady,
+        }
+    }
+
+    /// The one name that it is about, if it is about one.
+    pub fn name(&self) -> Option<&Fqdn> {
+        match self {
+            Self::NoFamily(name)
+            | Self::CnameAtApex(name)
+            | Self::NoAddress { name, .. }
+            | Self::Lost { name, .. }
+            | Self::Foreign { name, .. }
+            | Self::Refused { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Its cause and its fix, in words. [`Reported`] reads these words back, by the way in which each cause begins.
+    pub fn explain(&self) -> Explanation {
+        let (cause, fix) = match self {
+            Self::Finding(finding) => {
+                let fix = format!("{} [{}]", finding.fix, finding.check);
+                (format!("{}: {}", finding.field, finding.problem()), Some(fix))
+            }
+            Self::Unstamped(why) => return why.clone(),
+            Self::NoAddress { name, cause } => (format!("{name} has no address: {cause}"), None),
+            Self::NoFamily(name) => {
+                (format!("{name}: its zone's families leave out every address of this object"), None)
+            }
+            Self::NameSkipped { text, causes } => {
+                let causes = causes.iter().map(String::as_str).collect::<Vec<_>>().join(", and ");
+                (format!("{text:?} is not published: it {causes}"), None)
+            }
+            Self::Lost { name, loss: Loss::Taken(holder) } => {
+                let fix = format!("use another name, or have the holder set {SHARE_WITH}");
+                (format!("{name} is held by {holder}"), matches!(holder, Holder::Namespace(_)).then_some(fix))
+            }
+            Self::Lost { name, loss: Loss::Cname } => {
+                (format!("{name} points elsewhere for another object, and a CNAME cannot share a name"), None)
+            }
+            Self::CnameAtApex(name) => (format!("{name} is the zone's apex, where DNS allows no CNAME"), None),
+            Self::Foreign { zone, name, foreign, recourse } => {
+                (format!("{name} in zone {zone} {foreign}"), recourse.advice(foreign))
+            }
+            Self::Refused { zone, name, why } => {
+                (format!("zone {zone} refused {name}: {}", why.cause), why.fix.clone())
+            }
+            Self::ZoneUnavailable { zone, why } => (format!("zone {zone}: {}", why.cause), why.fix.clone()),
+            Self::Pending { zone } => (format!("waiting for zone {zone}"), None),
+            Self::NameTooLong { zone } => (format!("the pod's name in zone {zone} would pass 253 bytes"), None),
+            Self::Unlisted { service, cause } => {
+                let (cause, rest) = cause.explain(service);
+                (cause, rest.map(String::from))
+            }
+        };
+        Explanation { cause, fix }
+    }
+
+    /// What a condition or an Event says of it.
+    pub fn print(&self) -> Printed {
+        Printed { reason: self.reason(), message: self.explain().to_string().into() }
+    }
+}
+
+impl Unlisted {
+    fn explain(self, service: &str) -> (String, Option<&'static str>) {
+        match self {
+            Self::NoService => {
+                (format!("the subdomain needs a headless Service named {service}"), Some("there is none"))
+            }
+            Self::NotHeadless => (format!("Service {service} is not headless"), Some("it needs clusterIP: None")),
+            Self::NoAddress => ("the pod has no address yet".into(), None),
+            Self::NotSelected => {
+                (format!("Service {service} does not list the pod"), Some("its selector must match the pod's labels"))
+            }
+            Self::NotReady => (format!("the pod is not ready, and Service {service} publishes only ready pods"), None),
+        }
+    }
+}
+
+impl Recourse {
+    fn advice(self, foreign: &Foreign) -> Option<String> {
+        match self {
+            Self::Adopt => Some(format!("remove them, or add {{from: {}}} to the zone's adopt", foreign.adopt_from()?)),
+            Self::WasOurs => Some("it was taken from us, and is not taken back until those records are removed".into()),
+            Self::None => None,
+        }
+    }
+}
+
+impl Explanation {
+    /// Takes in what a provider says. The provider trait carries one text, which has its fix after a semicolon.
+    pub fn of_provider(text: &str) -> Self {
+        match text.split_once("; ") {
+            Some((cause, fix)) => Self { cause: cause.into(), fix: Some(fix.into()) },
+            None => Self { cause: text.into(), fix: None },
+        }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.fix.as_ref().map_or(Ok(()), |fix| write!(f, "; {fix}"))
+    }
+}
+
+impl Loss {
+    /// What the object that claimed `name` is told of this loss.
+    pub fn problem(&self, name: &Fqdn) -> Printed {
+        Problem::Lost { name: name.clone(), loss: self.clone() }.print()
+    }
+}

@@ -1,0 +1,65 @@
+//! The fixed words by which conditions and Events sort problems.
+
+use nameplate_intent::{Finding, config::Check};
+use serde::Serialize;
+use strum::{Display, EnumString, VariantArray};
+
+/// The `reason` of the condition `nameplate.dev/Published`, and of Events. The set is stable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display, EnumString, VariantArray)]
+pub enum Reason {
+    /// An annotation breaks a rule.
+    Invalid,
+    /// The namespace's policy forbids a name or an annotation.
+    NotAllowed,
+    /// No zone takes a name.
+    NoZone,
+    /// An annotation can do nothing where it is.
+    NoEffect,
+    /// Another namespace, or a Node, holds a name.
+    NameTaken,
+    /// A name needs a CNAME, and other objects give it addresses or another CNAME.
+    Conflict,
+    /// A name has records that are not ours.
+    ForeignRecord,
+    /// The DNS service will not take a name.
+    Refused,
+    /// A zone cannot be read or written.
+    ZoneUnavailable,
+    /// The pod's subdomain is not the name of a headless Service.
+    NoService,
+    /// The object has no address yet.
+    NoAddress,
+    /// The headless Service does not list the pod.
+    NotSelected,
+    /// The pod is not ready.
+    NotReady,
+    /// The records are on their way.
+    Pending,
+    /// Every zone concerned has accepted all the names.
+    Published,
+    /// Only in Events: cluster DNS does not serve the name that the pod's annotations ask for.
+    Unstamped,
+    /// Only in Events: a name that a Node reports cannot be published.
+    NameSkipped,
+}
+
+impl Reason {
+    /// Every reason.
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
+
+    /// The reason that an object gets for a finding.
+    pub fn of(finding: &Finding) -> Self {
+        match finding.check {
+            Check::NameAllowed | Check::AnnotationSchema => Self::NotAllowed,
+            Check::NameTaken => Self::NameTaken,
+            Check::NoEffect if finding.is_unrouted() => Self::NoZone,
+            Check::NoEffect => Self::NoEffect,
+            _ => Self::Invalid,
+        }
+    }
+
+    /// Whether a healthy object passes through this state while it starts. Such a state draws no Event.
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::NoAddress | Self::NotSelected | Self::NotReady | Self::Pending)
+    }
+}

@@ -1,0 +1,122 @@
+//! DNS records, as sources want them and providers hold them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr},
+};
+
+pub use nameplate_intent::RecordType as Type;
+use nameplate_intent::{Fqdn, annotation::external_dns::Target};
+use serde::Serialize;
+
+/// The data of one record.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Value {
+    /// In an A set.
+    A(Ipv4Addr),
+    /// In an AAAA set.
+    Aaaa(Ipv6Addr),
+    /// In a CNAME set.
+    Cname(Fqdn),
+    /// In an SRV set.
+    Srv(Srv),
+    /// In a TXT set: the record's strings, joined and without quotes.
+    Txt(String),
+    /// A Route 53 alias: the only value of an A or AAAA set, which has no TTL of its own (0 here).
+    Alias(Box<Alias>),
+    /// Something that the other variants cannot hold, such as a set with a routing policy, described for people. Its
+    /// name is never changed, not even by adoption.
+    Opaque(String),
+}
+
+/// The data of an SRV record (RFC 2782).
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Srv {
+    /// Clients try the lowest first.
+    pub priority: u16,
+    /// The share among records of one priority.
+    pub weight: u16,
+    /// The port.
+    pub port: u16,
+    /// The host.
+    pub target: Fqdn,
+}
+
+/// The target of a Route 53 alias.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Alias {
+    /// The name that it stands for.
+    pub target: Fqdn,
+    /// The hosted zone of that name.
+    pub hosted_zone: String,
+    /// Whether Route 53 checks the target's health.
+    pub evaluate_target_health: bool,
+}
+
+/// The records of one name and type. It has at least one value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct RecordSet {
+    /// Seconds for which resolvers may keep it.
+    pub ttl: u32,
+    /// The records' data.
+    pub values: BTreeSet<Value>,
+}
+
+/// The record sets of one name.
+pub type Records = BTreeMap<Type, RecordSet>;
+
+/// Sorts values into sets by type. An alias or an opaque value does not tell its type, and is left out.
+pub fn records(values: impl Iterator<Item = Value>, ttl: u32) -> Records {
+    let mut records = Records::new();
+    for value in values {
+        let kind = match value {
+            Value::A(_) => Type::A,
+            Value::Aaaa(_) => Type::Aaaa,
+            Value::Cname(_) => Type::Cname,
+            Value::Srv(_) => Type::Srv,
+            Value::Txt(_) => Type::Txt,
+            Value::Alias(_) | Value::Opaque(_) => continue,
+        };
+        records.entry(kind).or_insert_with(|| RecordSet { ttl, values: BTreeSet::new() }).values.insert(value);
+    }
+    records
+}
+
+impl From<&Target> for Value {
+    fn from(target: &Target) -> Self {
+        match target {
+            Target::Address(address) => (*address).into(),
+            Target::Host(host) => Self::Cname(host.clone()),
+        }
+    }
+}
+
+impl From<IpAddr> for Value {
+    fn from(address: IpAddr) -> Self {
+        match address {
+            IpAddr::V4(address) => Self::A(address),
+            IpAddr::V6(address) => Self::Aaaa(address),
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::A(address) => address.fmt(f),
+            Self::Aaaa(address) => address.fmt(f),
+            Self::Cname(target) => target.fmt(f),
+            Self::Srv(srv) => write!(f, "{} {} {} {}", srv.priority, srv.weight, srv.port, srv.target),
+            Self::Alias(alias) => write!(f, "alias {}", alias.target),
+            // Whoever can write to the zone chose this text, so it is escaped.
+            Self::Txt(text) | Self::Opaque(text) => write!(f, "{text:?}"),
+        }
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

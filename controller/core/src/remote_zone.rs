@@ -1,0 +1,121 @@
+//! What is remembered of a remote zone from one decision to the next: its ledger, and the graces that are running.
+//!
+//! The leader's publisher has one, and saves its ledger. `plan` and `explain` have one too, and never save it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use nameplate_intent::{
+    Config, Fqdn, SetKey,
+    config::{Zone, ZoneRef},
+    ledger::{Deletion, DeletionState},
+};
+
+use crate::{
+    brake,
+    claim::Claims,
+    decide::{Decision, Deletions, Facts, Observation, Remote, Verdict, decide},
+    ledger::{self, Store, ZoneLedger},
+    plan::Planner,
+    provider::Provider,
+    record::Records,
+    time::Millis,
+};
+
+/// One remote zone, between decisions.
+#[derive(Clone, Debug)]
+pub struct RemoteZone {
+    config: Arc<Config>,
+    zone: ZoneRef,
+    /// Its rules of ownership.
+    pub planner: Planner,
+    /// Its part of the ledger.
+    pub ledger: ZoneLedger,
+    /// The keys that nothing gives an address, each with the end of its grace.
+    leaving: HashMap<SetKey, Millis>,
+}
+
+impl RemoteZone {
+    /// Reads the zone's ledger. [`RemoteZone::hold_reconfigured`] must follow, before any decision.
+    pub async fn load(
+        config: Arc<Config>,
+        zone: ZoneRef,
+        owner: &str,
+        store: &dyn Store,
+    ) -> Result<Self, ledger::Error> {
+        let mut ledger = ZoneLedger::load(store, &config, &config[zone], owner).await?;
+        ledger.inherit(store, &config, &config[zone].name).await?;
+        Ok(Self { planner: Planner::new(&config[zone], owner), config, zone, ledger, leaving: HashMap::new() })
+    }
+
+    /// The zone's config.
+    pub fn config(&self) -> &Zone {
+        &self.config[self.zone]
+    }
+
+    /// Holds the deletion of each name that is unwanted at the first look under a new config, since that may be the
+    /// config's doing.
+    pub fn hold_reconfigured<'a>(&mut self, claims: impl Fn(&SetKey) -> Claims<'a>, now: Millis) {
+        for key in std::mem::take(&mut self.ledger.reconfigured) {
+            self.ledger.edit(&key, |entry| {
+                if claims(&key).desired(&self.config[self.zone], entry.holder.as_ref()).records.is_empty() {
+                    entry.deletion.get_or_insert(Deletion { state: DeletionState::HeldByConfig, at: now });
+                }
+            });
+        }
+    }
+
+    /// Every key that needs a decision: those that are `claimed`, those in the ledger, and those that carry our marker
+    /// in the zone's `listing`, if it can be listed.
+    pub fn keys(&self, claimed: Vec<SetKey>, listing: Option<&BTreeMap<Fqdn, Records>>) -> BTreeSet<SetKey> {
+        let marked = listing.into_iter().flat_map(|listing| self.planner.owned(listing));
+        claimed.into_iter().chain(self.ledger.entries().map(|(key, _)| key.clone())).chain(marked).collect()
+    }
+
+    /// [`decide`], with what is remembered here.
+    pub fn decide(
+        &self,
+        key: &SetKey,
+        claims: &Claims<'_>,
+        provider: &dyn Provider,
+        observed: Observation<'_>,
+        deletions: Deletions,
+        now: Millis,
+    ) -> Decision {
+        let (grace, grace_end) = (self.config.deletion.grace.get(), self.leaving.get(key).copied());
+        let remote = Remote { planner: &self.planner, provider, observed, now, grace, grace_end, deletions };
+        decide(Facts { zone: self.config(), key, claims, entry: self.ledger.get(key), remote: Some(remote) })
+    }
+
+    /// Remembers a decision: its grace, and its entry in the ledger.
+    pub fn record(&mut self, key: &SetKey, decision: &Decision, now: Millis) {
+        self.record_grace(key, decision);
+        if decision.verdict == Verdict::Release {
+            self.release(key, now);
+        } else if let Some(entry) = &decision.entry {
+            self.ledger.set(key, entry.clone());
+        }
+    }
+
+    /// Remembers only whether the key is in its grace, for a change that may never be sent.
+    pub fn record_grace(&mut self, key: &SetKey, decision: &Decision) {
+        match decision.grace_end {
+            Some(end) => self.leaving.insert(key.clone(), end),
+            None => self.leaving.remove(key),
+        };
+    }
+
+    /// Lets go of a key that has no record of ours.
+    pub fn release(&mut self, key: &SetKey, now: Millis) {
+        self.ledger.count_deletion(key, brake::window_start(now));
+        self.ledger.remove(key);
+        self.leaving.remove(key);
+    }
+
+    /// The brake's verdict on the deletions that fall due now.
+    pub fn brake(&self, now: Millis) -> DeletionState {
+        brake::verdict(&self.config.deletion, &self.ledger, self.leaving.keys(), now)
+    }
+}

@@ -1,0 +1,118 @@
+//! A DNS service in memory.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use async_trait::async_trait;
+use nameplate_intent::Fqdn;
+use parking_lot::Mutex;
+
+use crate::{
+    provider::{Change, Error, ErrorKind, Fence, Outcome, Provider, Purpose, Snapshot},
+    record::Records,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Glitch {
+    FailedRead,
+    LostRequest,
+    LostReply,
+    /// In a zone that is not atomic: only the first step of the first change is made.
+    HalfMade,
+}
+
+#[derive(Debug, Default)]
+pub struct FakeZone {
+    pub names: BTreeMap<Fqdn, Records>,
+    pub listable: bool,
+    pub stepwise: bool,
+    /// Strikes the next call of its kind.
+    pub glitch: Option<Glitch>,
+    pub refused: Option<Fqdn>,
+    pub writes: u32,
+    pub serial: u32,
+    pub calls: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FakeProvider(pub Arc<Mutex<FakeZone>>);
+
+/// Makes the change, and says so, if `names` holds what it expects.
+pub fn make(change: &Change, names: &mut BTreeMap<Fqdn, Records>) -> bool {
+    let edits = || change.records.iter().chain([&change.marker]).chain(&change.retired);
+    if edits().any(|edit| names.get(&edit.name).and_then(|sets| sets.get(&edit.kind)) != edit.before.as_ref()) {
+        return false;
+    }
+    for edit in edits() {
+        let sets = names.entry(edit.name.clone()).or_default();
+        sets.remove(&edit.kind);
+        sets.extend(edit.after.clone().map(|set| (edit.kind, set)));
+    }
+    names.retain(|_, sets| !sets.is_empty());
+    true
+}
+
+impl FakeZone {
+    fn call(&mut self, glitch: Glitch) -> Result<(), Error> {
+        self.calls += usize::from(matches!(glitch, Glitch::FailedRead | Glitch::LostRequest));
+        match self.glitch.take_if(|next| *next == glitch) {
+            Some(_) => Err(Error { kind: ErrorKind::Unreachable, message: "injected".into() }),
+            None => Ok(()),
+        }
+    }
+
+    fn make(&mut self, change: &Change) -> Outcome {
+        if self.refused.as_ref() == Some(&change.name) {
+            return Outcome::Refused("injected".into());
+        }
+        if !make(change, &mut self.names) {
+            return Outcome::Stale;
+        }
+        (self.writes, self.serial) = (self.writes + 1, self.serial + 1);
+        Outcome::Done
+    }
+}
+
+#[async_trait]
+impl Provider for FakeProvider {
+    async fn snapshot(&mut self, serial: Option<u32>, _: Purpose) -> Result<Snapshot, Error> {
+        let mut zone = self.0.lock();
+        zone.call(Glitch::FailedRead)?;
+        Ok(match zone.listable {
+            true => Snapshot::Listed(zone.names.clone()),
+            false if serial == Some(zone.serial) => Snapshot::Unchanged,
+            false => Snapshot::Unlisted { serial: zone.serial },
+        })
+    }
+
+    async fn read(&mut self, names: &[Fqdn], _: Purpose) -> Result<Vec<Result<Records, String>>, Error> {
+        let mut zone = self.0.lock();
+        zone.call(Glitch::FailedRead)?;
+        Ok(names.iter().map(|name| Ok(zone.names.get(name).cloned().unwrap_or_default())).collect())
+    }
+
+    async fn write(&mut self, changes: &[Change], _: &Fence) -> Vec<Outcome> {
+        let names: std::collections::BTreeSet<_> = changes.iter().map(|change| &change.name).collect();
+        assert_eq!(names.len(), changes.len(), "the changes of one write must concern different names");
+        let mut zone = self.0.lock();
+        if let (true, Some(change)) = (zone.stepwise, changes.first())
+            && let Err(error) = zone.call(Glitch::HalfMade)
+        {
+            let mut first = change.clone();
+            if change.marker.after.is_some() {
+                first.records.clear();
+            } else {
+                first.marker.after.clone_from(&change.marker.before);
+            }
+            zone.make(&first);
+            return vec![Outcome::Failed(error); changes.len()];
+        }
+        let outcomes =
+            zone.call(Glitch::LostRequest).map(|()| changes.iter().map(|change| zone.make(change)).collect());
+        let outcomes = outcomes.and_then(|outcomes| zone.call(Glitch::LostReply).map(|()| outcomes));
+        outcomes.unwrap_or_else(|error| vec![Outcome::Failed(error); changes.len()])
+    }
+
+    fn is_atomic(&self) -> bool {
+        !self.0.lock().stepwise
+    }
+}

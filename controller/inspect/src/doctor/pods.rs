@@ -1,0 +1,126 @@
+//! The areas `pods`, `certificate` and `leader`: what the release's pods show and say of themselves.
+
+use std::time::SystemTime;
+
+use futures::future::join_all;
+use serde_json::Value;
+
+use super::Doctor;
+use crate::{
+    diagnosis::{Section, State},
+    fetch::{is_ready, items, name, text},
+    leader::Leader,
+    words::some_of,
+};
+
+/// With the default lifetimes, a certificate that is being renewed never has less left.
+const EXPIRY_MARGIN: f64 = 24.0 * 3600.0;
+/// A healthy watch shows a sign of life every 30 seconds.
+const STALE_WATCH: f64 = 120.0;
+
+impl Doctor<'_> {
+    pub(super) fn pods(&self, section: &mut Section) {
+        let namespace = &self.inspector.namespace;
+        for (part, pods) in [("controller", &self.controllers), ("webhook", &self.webhooks)] {
+            match pods.as_deref() {
+                _ if part == "webhook" && !self.has_webhook => {}
+                Err(error) => _ = section.unchecked(part, format_args!("cannot list its pods: {error}")),
+                Ok([]) => {
+                    let link = section.broken(part, format_args!("it has no pod in the namespace {namespace}"));
+                    link.fix(format_args!(
+                        "install the chart or pass -n; otherwise see kubectl -n {namespace} describe replicasets"
+                    ));
+                }
+                Ok(pods) => replicas(section, part, namespace, pods),
+            }
+        }
+        let pods = self.controllers.iter().flatten();
+        let versions = pods.filter_map(|pod| pod["metadata"]["labels"]["app.kubernetes.io/version"].as_str());
+        let ours = env!("CARGO_PKG_VERSION");
+        if let Some(theirs) = versions.into_iter().find(|version| *version != ours) {
+            let link = section.warn("version", format_args!("the release is {theirs}, and this program is {ours}"));
+            link.fix("use the release's version, whose rules may differ");
+        }
+    }
+
+    pub(super) async fn certificate(&self, section: &mut Section) {
+        let configurations = self.configurations.iter().flatten().flatten();
+        let mut hooks = configurations.flat_map(|configuration| items(configuration, "/webhooks"));
+        if let Some(hook) = hooks.find(|hook| text(hook, "/clientConfig/caBundle").is_empty()) {
+            let link = section
+                .broken("caBundle", format_args!("{} has none, so the API server trusts no pod", text(hook, "/name")));
+            link.fix("a running webhook pod fills it in, or cert-manager's injector; see their logs");
+        }
+        let pods: Vec<_> = self.webhooks.iter().flatten().filter(|pod| pod["status"]["phase"] == "Running").collect();
+        if pods.is_empty() && self.has_webhook {
+            section.unchecked("serving", "no webhook pod is seen running, to ask for its certificate");
+        }
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        for (pod, scrape) in pods.iter().zip(join_all(pods.iter().map(|pod| self.inspector.scrape(pod))).await) {
+            let scrape = match scrape {
+                Ok(scrape) => scrape,
+                Err(cause) => {
+                    section.unchecked("serving", cause).fix(self.inspector.in_a_pod());
+                    continue;
+                }
+            };
+            let left = |which| {
+                Some(scrape.max("nameplate_certificate_expiry_timestamp_seconds", &[("certificate", which)])? - now)
+            };
+            let (state, how) = match left("serving").map(|serving| serving.min(left("ca").unwrap_or(f64::MAX))) {
+                None => (State::Broken, "has no certificate".into()),
+                Some(..0.0) => (State::Broken, "has a certificate or a CA that has expired".into()),
+                Some(left) => (
+                    if left < EXPIRY_MARGIN { State::Warning } else { State::Ok },
+                    format!("has a certificate that is valid for {:.0} more hours", (left / 3600.0).floor()),
+                ),
+            };
+            let link = section.add(state, "serving", format_args!("{} {how}", name(pod)));
+            if state != State::Ok {
+                let logs = format!("kubectl -n {} logs {}", self.inspector.namespace, name(pod));
+                link.fix(format_args!(
+                    "if you provide the Secret, renew it; otherwise see why it is not renewed: {logs}"
+                ));
+            }
+        }
+    }
+
+    pub(super) async fn leadership(&self, section: &mut Section) {
+        match self.leader().await {
+            Leader::Alive(name) => section.ok("lease", format_args!("{name} leads")),
+            Leader::Unknown(cause) => {
+                section.unchecked("lease", cause);
+                return;
+            }
+            Leader::None(cause) => {
+                let fix = "get a controller pod ready: one leads only once it has listed the cluster, and may write the Lease";
+                section.broken("lease", cause).fix(fix);
+                return;
+            }
+        }
+        match self.leaders_metrics().await.as_ref().map(|scrape| scrape.max("nameplate_watch_age_seconds", &[])) {
+            Ok(Some(age)) if age > STALE_WATCH => {
+                let link = section
+                    .broken("watches", format_args!("one has been silent for {age:.0} s, so records may be stale"));
+                link.fix("see the leader's log, and the area rbac");
+            }
+            Ok(_) => section.ok("watches", "all follow the cluster"),
+            Err(cause) => _ = section.unchecked("watches", cause),
+        }
+    }
+}
+
+fn replicas(section: &mut Section, part: &'static str, namespace: &str, pods: &[Value]) {
+    let unready: Vec<_> = pods.iter().filter(|pod| !is_ready(pod)).collect();
+    let count = format!("{} of {} pods are ready", pods.len() - unready.len(), pods.len());
+    let Some(first) = unready.first() else { return section.ok(part, count) };
+    let why = unready.iter().map(|pod| {
+        let waiting =
+            items(pod, "/status/containerStatuses").iter().find_map(|it| it["state"]["waiting"]["reason"].as_str());
+        let scheduling = items(pod, "/status/conditions").iter().find_map(|it| it["reason"].as_str());
+        format!("{} ({})", name(pod), waiting.or(scheduling).unwrap_or("Pending"))
+    });
+    let state = if unready.len() == pods.len() { State::Broken } else { State::Warning };
+    let link = section.add(state, part, format_args!("{count}; not {}", some_of(why, ", ")));
+    link.fix(format_args!("see kubectl -n {namespace} describe pod {}, and its log", name(first)));
+}

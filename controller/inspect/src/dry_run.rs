@@ -1,0 +1,164 @@
+//! What the leader would do about a remote zone: its own decisions, made on a copy of the ledger that is never saved.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use nameplate_core::{
+    decide::{Decision, Deletions, Observation, Verdict, Wait},
+    plan::Observed,
+    provider::Provider,
+    remote_zone::RemoteZone,
+    time::Millis,
+};
+use nameplate_intent::{SetKey, ledger::DeletionState};
+use nameplate_sources::zone::ZoneIndex;
+
+use crate::{
+    planned::{Action, PlannedChange},
+    reader::{Reader, Reading},
+};
+
+/// A remote zone, with its ledger as a leader that started now would have it.
+pub struct DryRun {
+    pub(crate) reader: Reader,
+    zone: RemoteZone,
+    now: Millis,
+    /// Whether the leader can list the zone. Only then does it find our marker on a name that the ledger has lost.
+    leader_lists: bool,
+    /// The result of [`DryRun::all`], once one key has needed it.
+    whole: Option<BTreeMap<SetKey, PlannedChange>>,
+}
+
+/// One run through the leader's decisions.
+struct Run<'a> {
+    zone: RemoteZone,
+    index: &'a ZoneIndex,
+    provider: &'a dyn Provider,
+    /// Whether a key that cannot be read would fail in the leader too, and not only from here.
+    reads_as_leader: bool,
+    leader_lists: bool,
+    observed: &'a BTreeMap<SetKey, Result<Observed, String>>,
+    /// The first decision on each key, and the latest.
+    decisions: BTreeMap<SetKey, (Decision, Decision)>,
+}
+
+impl DryRun {
+    /// A dry run at `now`, which reads the zone through `provider`.
+    pub fn new(zone: RemoteZone, index: &ZoneIndex, provider: Box<dyn Provider>, now: Millis) -> Self {
+        Self::with_reader(zone, index, Reader::new(provider, index.config.name.clone(), None), now)
+    }
+
+    pub(crate) fn with_reader(mut zone: RemoteZone, index: &ZoneIndex, reader: Reader, now: Millis) -> Self {
+        zone.hold_reconfigured(|key| index.claims(key), now);
+        Self { reader, zone, now, leader_lists: true, whole: None }
+    }
+
+    /// What would become of every key that is claimed, is in the ledger, or carries our marker.
+    pub async fn all(&mut self, index: &ZoneIndex) -> BTreeMap<SetKey, PlannedChange> {
+        self.reader.list().await;
+        self.leader_lists = self.reader.reading != Reading::ByName;
+        let keys = self.zone.keys(index.keys(), self.reader.listing.as_ref());
+        self.run(index, Vec::from_iter(keys)).await.0
+    }
+
+    /// What would become of one key. Only that key is read, unless it is leaving: the brake counts the whole zone.
+    pub async fn one(&mut self, index: &ZoneIndex, key: &SetKey) -> Option<PlannedChange> {
+        let (mut alone, is_leaving) = self.run(index, vec![key.clone()]).await;
+        if !is_leaving {
+            return alone.remove(key);
+        }
+        if self.whole.is_none() {
+            self.whole = Some(self.all(index).await);
+        }
+        match self.whole.as_ref().and_then(|whole| whole.get(key)) {
+            Some(planned) => Some(planned.clone()),
+            None => self.run(index, vec![key.clone()]).await.0.remove(key),
+        }
+    }
+
+    /// Also says whether any of the keys is leaving.
+    async fn run(&mut self, index: &ZoneIndex, keys: Vec<SetKey>) -> (BTreeMap<SetKey, PlannedChange>, bool) {
+        let observed = self.reader.observe(&self.zone.planner, &keys).await;
+        let observed = keys.iter().cloned().zip(observed).collect();
+        let mut run = Run {
+            zone: self.zone.clone(),
+            index,
+            provider: &*self.reader.provider,
+            reads_as_leader: self.reader.reading == Reading::ByName,
+            leader_lists: self.leader_lists,
+            observed: &observed,
+            decisions: BTreeMap::new(),
+        };
+        run.round(keys, self.now);
+        // The leader comes back to a name when its grace ends, and by then has entered all the new names.
+        if let Some(end) = run.decisions.values().filter_map(|(_, latest)| latest.grace_end).max() {
+            run.round(run.keys_with(|verdict| matches!(verdict, Verdict::Wait(Wait::Grace(_)))), end);
+        }
+        let planned = run.decisions.iter().map(|(key, decisions)| (key.clone(), run.describe(key, decisions)));
+        (planned.collect(), run.decisions.values().any(|(first, _)| first.grace_end.is_some()))
+    }
+}
+
+impl Run<'_> {
+    /// Decides on these keys as the leader does on a batch: the brake is asked last, when it can count all that go.
+    fn round(&mut self, keys: Vec<SetKey>, now: Millis) {
+        self.decide(keys, None, now);
+        let braked = self.keys_with(|verdict| *verdict == Verdict::Wait(Wait::Brake));
+        self.decide(braked, Some(self.zone.brake(now)), now);
+        for key in self.keys_with(|verdict| matches!(verdict, Verdict::Delete(_))) {
+            self.zone.release(&key, now);
+        }
+        self.decide(self.keys_with(|verdict| *verdict == Verdict::Release), None, now);
+    }
+
+    fn decide(&mut self, keys: Vec<SetKey>, brake: Option<DeletionState>, now: Millis) {
+        for key in keys {
+            let observed = match self.observed.get(&key) {
+                Some(Ok(observed)) => Observation::Read(observed),
+                Some(Err(cause)) if self.reads_as_leader => Observation::Refused(cause),
+                _ => Observation::Unread,
+            };
+            let claims = self.index.claims(&key);
+            let decide =
+                |observed| self.zone.decide(&key, &claims, self.provider, observed, Deletions::Open(brake), now);
+            // A leader that cannot list the zone reads a name only when a decision asks for that.
+            let unread = (!self.leader_lists).then(|| decide(Observation::Unread));
+            let decision =
+                unread.filter(|it| it.verdict != Verdict::Wait(Wait::Read)).unwrap_or_else(|| decide(observed));
+            self.zone.record(&key, &decision, now);
+            let first = self.decisions.remove(&key).map_or_else(|| decision.clone(), |(first, _)| first);
+            self.decisions.insert(key, (first, decision));
+        }
+    }
+
+    fn keys_with(&self, is_wanted: impl Fn(&Verdict) -> bool) -> Vec<SetKey> {
+        self.decisions
+            .iter()
+            .filter(|(_, (_, latest))| is_wanted(&latest.verdict))
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+
+    fn describe(&self, key: &SetKey, (first, latest): &(Decision, Decision)) -> PlannedChange {
+        let mut planned = PlannedChange::of(self.index, key, latest);
+        match self.observed.get(key) {
+            Some(Ok(observed)) => planned.current = observed.records.clone(),
+            Some(Err(cause)) if planned.action != Action::Block || planned.wanted.is_empty() => {
+                let held = self.zone.ledger.get(key).filter(|entry| entry.is_held() && planned.wanted.is_empty());
+                planned =
+                    PlannedChange { action: Action::Unknown, reason: None, cause: Some(cause.clone()), ..planned };
+                if let Some(deletion) = held.and_then(|entry| entry.deletion) {
+                    planned = planned.held(self.index.config.id(), deletion.state);
+                }
+            }
+            _ => {}
+        }
+        let last_holder = first.desired.holder.as_ref().filter(|_| first.desired.records.is_empty());
+        if let Some(holder) = last_holder.filter(|_| !planned.wanted.is_empty()) {
+            planned.cause.get_or_insert(format!("{holder} has no address for it, and lets go after deletion.grace"));
+        }
+        planned
+    }
+}

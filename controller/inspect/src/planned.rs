@@ -1,0 +1,152 @@
+//! One name of a zone in a plan: a decision, put into words.
+
+use std::collections::BTreeMap;
+
+use nameplate_core::{
+    claim::Loss,
+    decide::{Decision, Verdict, Wait},
+    id::Id,
+    plan,
+    problem::{Explanation, Problem, Reason, Recourse},
+    record::Records,
+};
+use nameplate_intent::{
+    Fqdn, SetKey,
+    ledger::{DeletionState, Holder},
+};
+use nameplate_sources::zone::ZoneIndex;
+use serde::Serialize;
+
+use crate::words::up_to;
+
+/// What would become of a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// It has no records, and gets ours.
+    Create,
+    /// It is ours, and gets other records.
+    Change,
+    /// It is taken over, and its records are overwritten.
+    Adopt,
+    /// Our records go.
+    Delete,
+    /// Our records would go, but wait for `approve-deletions`.
+    Hold,
+    /// It is wanted, and cannot be written.
+    Block,
+    /// It cannot be read from here.
+    Unknown,
+    /// It is as wanted.
+    Keep,
+}
+
+/// One name of a zone, now and afterwards.
+#[derive(Clone, Debug, Serialize)]
+pub struct PlannedChange {
+    /// The name.
+    pub name: Fqdn,
+    /// What would become of it.
+    pub action: Action,
+    /// The records that the zone has there.
+    pub current: Records,
+    /// The records that the cluster wants there.
+    pub wanted: Records,
+    /// Who would hold it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<Holder>,
+    /// The objects that ask for it.
+    pub objects: Vec<String>,
+    /// For a blocked name, the reason that its objects would get.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// Why it comes to that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// What would let it go ahead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    #[serde(skip)]
+    pub(crate) losers: BTreeMap<Id, Loss>,
+    /// Why the DNS service will not show it.
+    #[serde(skip)]
+    pub(crate) refusal: Option<Explanation>,
+}
+
+/// Records on one line, as `A 192.0.2.1 192.0.2.2 (TTL 60)`, with at most `most` values of a type.
+pub fn show(records: &Records, most: usize) -> String {
+    let sets = records.iter().map(|(kind, set)| format!("{kind} {} (TTL {})", up_to(most, &set.values, " "), set.ttl));
+    if records.is_empty() { "no records".into() } else { sets.collect::<Vec<_>>().join(", ") }
+}
+
+impl PlannedChange {
+    /// What `decision` comes to, without the records that the zone has now.
+    pub(crate) fn of(zone: &ZoneIndex, key: &SetKey, Decision { desired, verdict, .. }: &Decision) -> Self {
+        let keep = Self {
+            name: key.name().clone(),
+            action: Action::Keep,
+            current: Records::new(),
+            wanted: desired.records.clone(),
+            holder: desired.holder.clone(),
+            objects: zone.claimants(key).map(|(id, _)| id.to_string()).collect(),
+            reason: None,
+            cause: None,
+            fix: None,
+            losers: desired.losers.clone(),
+            refusal: None,
+        };
+        match verdict {
+            // A built-in zone's problem is listed with its object, since the name has no records to show.
+            _ if zone.config.is_builtin() => Self { current: keep.wanted.clone(), ..keep },
+            Verdict::Keep | Verdict::Serve | Verdict::Release | Verdict::Ignore | Verdict::LeaveAlone => keep,
+            Verdict::Write(plan::Action::Create, _) => Self { action: Action::Create, ..keep },
+            Verdict::Write(plan::Action::Update, _) => Self { action: Action::Change, ..keep },
+            Verdict::Write(plan::Action::Adopt(from), _) => {
+                Self { action: Action::Adopt, cause: Some(format!("it {from}")), ..keep }
+            }
+            Verdict::Delete(_) => {
+                Self { action: Action::Delete, cause: Some("nothing gives it an address".into()), ..keep }
+            }
+            Verdict::Wait(Wait::Approval(state)) => keep.held(zone.config.id(), *state),
+            Verdict::Wait(_) => Self { action: Action::Unknown, ..keep },
+            Verdict::Problem(problem) => keep.blocked(problem),
+        }
+    }
+
+    /// A key of a built-in zone, as the index has decided on it.
+    pub(crate) fn builtin(zone: &ZoneIndex, key: &SetKey) -> Self {
+        Self::of(zone, key, &zone.decide(key, None))
+    }
+
+    pub(crate) fn held(self, zone: &str, state: DeletionState) -> Self {
+        let cause =
+            if state == DeletionState::HeldByConfig { "the config changed" } else { "too many names go at once" };
+        let fix = format!("nameplate approve-deletions {zone}");
+        Self { action: Action::Hold, cause: Some(cause.into()), fix: Some(fix), ..self }
+    }
+
+    fn blocked(self, problem: &Problem) -> Self {
+        let blocked = Self { action: Action::Block, reason: Some(problem.reason()), ..self };
+        match problem {
+            Problem::Foreign { name, foreign, recourse, .. } => {
+                let taken = if *recourse == Recourse::WasOurs { ", and was taken from us" } else { "" };
+                let fix = match foreign.adopt_from().filter(|_| *recourse == Recourse::Adopt) {
+                    Some(from) => format!(
+                        "remove those records, or add {{from: {from:?}, names: [{name:?}]}} to the zone's adopt"
+                    ),
+                    None => "remove those records and their marker, or use another name".into(),
+                };
+                Self { cause: Some(format!("it {foreign}{taken}")), fix: Some(fix), ..blocked }
+            }
+            Problem::Refused { why, .. } => {
+                Self { cause: Some(why.to_string()), refusal: Some(why.clone()), ..blocked }
+            }
+            other => Self { cause: Some(other.explain().to_string()), ..blocked },
+        }
+    }
+
+    /// Whether nothing is wanted and nothing of ours is there.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.wanted.is_empty() && self.action == Action::Keep
+    }
+}

@@ -1,0 +1,136 @@
+//! Reading a remote zone in the best way that works from here.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures::{StreamExt, stream};
+use nameplate_core::{
+    plan::{Observed, Planner},
+    provider::{Provider, Purpose, Snapshot},
+    record::{RecordSet, Records, Type},
+};
+use nameplate_intent::{Config, Fqdn, SetKey, config::Zone};
+use nameplate_providers::Settings;
+use serde::Serialize;
+
+use crate::query;
+
+const QUERIES_AT_ONCE: usize = 8;
+
+/// How a zone's records were found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Reading {
+    /// The zone is built-in, so it has what is wanted.
+    Builtin,
+    /// It was listed whole.
+    Listed,
+    /// It was read name by name, as the controller reads it.
+    ByName,
+    /// It was read by queries with no key, which a server with views may answer from another view.
+    Unsigned,
+    /// It cannot be read from here.
+    Unreadable,
+}
+
+pub struct Reader {
+    pub provider: Box<dyn Provider>,
+    pub reading: Reading,
+    /// Why the provider cannot read the zone.
+    pub cause: Option<String>,
+    pub listing: Option<BTreeMap<Fqdn, Records>>,
+    zone: Fqdn,
+    /// Where unsigned queries go, if they can stand for this zone.
+    server: Option<String>,
+}
+
+/// Where a zone's records go, for people.
+pub fn describe(zone: &Zone) -> String {
+    nameplate_providers::settings(zone).map_or_else(|| "built-in".into(), Settings::describe)
+}
+
+impl Reader {
+    pub fn new(provider: Box<dyn Provider>, zone: Fqdn, server: Option<String>) -> Self {
+        Self { provider, reading: Reading::ByName, cause: None, listing: None, zone, server }
+    }
+
+    /// None for a built-in zone.
+    pub async fn open(config: &Config, zone: &Zone) -> Option<Self> {
+        let provider = nameplate_providers::open(zone, Arc::new(|_| ())).await?;
+        let server = |zone: &Zone| nameplate_providers::settings(zone)?.name_server();
+        // Only the key tells two views of one server apart, so a query without it could read the wrong one.
+        let twins = config.zones.iter().filter(|other| other.name == zone.name && server(other) == server(zone));
+        Some(Self::new(provider, zone.name.clone(), server(zone).filter(|_| twins.count() == 1)))
+    }
+
+    /// Reads the whole zone, if that is allowed.
+    pub async fn list(&mut self) {
+        match self.provider.snapshot(None, Purpose::Read).await {
+            Ok(Snapshot::Listed(listing)) => (self.reading, self.listing) = (Reading::Listed, Some(listing)),
+            Ok(_) => {}
+            Err(error) => self.fall_back(error.message).await,
+        }
+    }
+
+    /// What the zone holds for each key, or why that is not known.
+    pub async fn observe(&mut self, planner: &Planner, keys: &[SetKey]) -> Vec<Result<Observed, String>> {
+        if let Some(listing) = &self.listing {
+            return keys.iter().map(|key| Ok(planner.observe(key, listing))).collect();
+        }
+        let names = planner.all_names_to_read(keys);
+        let answers = self.read(&names).await;
+        let mut found = planner.observe_all(keys, names.into_iter().zip(answers));
+        for (key, observed) in keys.iter().zip(&mut found) {
+            if let Ok(observed) = observed {
+                *observed = self.without_wildcard(key.name(), std::mem::take(observed)).await;
+            }
+        }
+        found
+    }
+
+    async fn read(&mut self, names: &[Fqdn]) -> Vec<Result<Records, String>> {
+        if self.reading == Reading::ByName {
+            match self.provider.read(names, Purpose::Read).await {
+                Ok(answers) => return answers,
+                Err(error) => self.fall_back(error.message).await,
+            }
+        }
+        match self.unsigned() {
+            Some(server) => {
+                stream::iter(names).map(|name| query::records(server, name)).buffered(QUERIES_AT_ONCE).collect().await
+            }
+            None => vec![Err(self.cause.clone().unwrap_or_default()); names.len()],
+        }
+    }
+
+    async fn fall_back(&mut self, cause: String) {
+        let answers = match &self.server {
+            Some(server) => query::serves(server, &self.zone).await.is_ok(),
+            None => false,
+        };
+        (self.reading, self.cause) = (if answers { Reading::Unsigned } else { Reading::Unreadable }, Some(cause));
+    }
+
+    fn unsigned(&self) -> Option<&str> {
+        self.server.as_deref().filter(|_| self.reading == Reading::Unsigned)
+    }
+
+    /// A query cannot tell a wildcard's answer from a name's own. Unmarked records that a made-up neighbour has too are
+    /// taken for the wildcard's.
+    async fn without_wildcard(&self, name: &Fqdn, mut observed: Observed) -> Observed {
+        // A wildcard with text answers at the place of a marker too.
+        let is_text = |set: &RecordSet| !set.values.iter().any(|value| value.to_string().contains("nameplate="));
+        observed.marker.take_if(|set| self.unsigned().is_some() && is_text(set));
+        let is_suspect =
+            observed.marker.is_none() && !observed.records.is_empty() && !name.is_wildcard() && *name != self.zone;
+        let neighbour = name.parent().and_then(|parent| parent.child(&format!("x{:016x}", fastrand::u64(..))).ok());
+        if let Some((server, neighbour)) = self.unsigned().zip(neighbour).filter(|_| is_suspect)
+            && let Ok(mut records) = query::records(server, &neighbour).await
+        {
+            records.remove(&Type::Txt);
+            if records == observed.records {
+                return Observed::default();
+            }
+        }
+        observed
+    }
+}

@@ -1,0 +1,307 @@
+//! Keeps a [`Sink`] in step with the API server: list, then watch, for one resource.
+//!
+//! kube's own watcher is not used, for three reasons: one object that does not decode fails its whole list; it hides
+//! bookmarks, by which a quiet watch is told from a dead one; and its objects cannot be dropped while they are parsed.
+//!
+//! For a CRD, discovery is asked before each list and each watch. The API server ends a CRD's watches whenever the CRD
+//! changes, so a new served version, or the CRD's removal, is noticed at once.
+
+mod relist;
+
+use std::{
+    collections::HashSet,
+    convert::Infallible,
+    pin::pin,
+    time::{Duration, Instant},
+};
+
+use futures::{AsyncBufReadExt, AsyncReadExt};
+use kube::{
+    api::{ListParams, WatchParams},
+    core::Request,
+};
+use nameplate_core::{backoff::Backoff, id::Key};
+use nameplate_intent::{Kind, Scope};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{sleep, timeout};
+use tracing::{info, warn};
+
+use self::relist::Acknowledgement;
+pub use self::relist::{Relist, RelistRequests};
+use crate::{api, resource::Resource};
+
+/// The server ends each watch after this many seconds, which proves that the connection was alive.
+const WATCH_SECONDS: u32 = 30;
+/// The first watch after a failure is this short, since only its end shows that it has caught up.
+const CATCH_UP_SECONDS: u32 = 2;
+/// A watch that outlives its time by this much has stalled.
+const WATCH_SLACK: Duration = Duration::from_secs(10);
+const LIST_TIME: Duration = Duration::from_mins(1);
+/// How often discovery is asked for a CRD that is not there. Watching CRDs instead would need a right to all of them.
+const ABSENT_PERIOD: Duration = Duration::from_secs(5);
+const RETRY: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(10));
+/// Far above the 3 MiB that the API server takes for one object.
+const MAX_EVENT: u64 = 32 << 20;
+
+/// Why a list or a watch failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The request failed.
+    #[error("{0}")]
+    Request(#[from] kube::Error),
+    /// The cluster could not say which versions of a CRD it serves.
+    #[error("cannot find out which version is served: {0}")]
+    Discovery(#[from] api::Error),
+    /// The request could not be made.
+    #[error("cannot build the request: {0}")]
+    Build(#[from] kube::core::request::Error),
+    /// The connection broke.
+    #[error("the connection broke: {0}")]
+    Read(#[from] std::io::Error),
+    /// The answer is not what the API promises.
+    #[error("cannot read the answer: {0}")]
+    Json(#[from] serde_json::Error),
+    /// The watch carried an error.
+    #[error("the watch ended with {code}: {message}")]
+    Ended {
+        /// The HTTP status.
+        code: u16,
+        /// The server's words.
+        message: String,
+    },
+    /// Nothing came in time.
+    #[error("the API server has stopped answering")]
+    Stalled(#[from] tokio::time::error::Elapsed),
+}
+
+/// Where a watch's objects go.
+pub trait Sink: Sync {
+    /// Takes one object's JSON. Gives its `resourceVersion`, and its key if the sink may now hold the object. It fails
+    /// only if not even those can be read.
+    fn apply(&self, json: &str, is_deleted: bool) -> serde_json::Result<(String, Option<Key>)>;
+
+    /// Ends a list: every object but the `kept` is gone.
+    fn reset(&self, kept: &HashSet<Key>);
+
+    /// Takes news of the watch itself.
+    fn observe(&self, _health: Health) {}
+}
+
+/// News of a watch itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    /// It has shown a sign of life.
+    Alive,
+    /// A list or a watch has run to its end, so the sink has everything.
+    Current,
+    /// It has failed, and the sink may lack objects until it is current again.
+    Failed,
+    /// The cluster does not serve the resource. The sink keeps what it has: the objects may only be out of reach, at a
+    /// version that we cannot read.
+    Absent,
+}
+
+/// The list and watch of one resource.
+pub struct Watch {
+    /// The cluster.
+    pub client: kube::Client,
+    /// What to watch.
+    pub resource: Resource,
+    /// The one namespace to watch, if not all.
+    pub namespace: Option<String>,
+    /// The selectors, and the size of a list's pages.
+    pub params: ListParams,
+    /// Whether only the objects' metadata is read.
+    pub metadata_only: bool,
+}
+
+/// How far a watch has come.
+struct Position {
+    api_version: &'static str,
+    resource_version: String,
+}
+
+#[derive(Deserialize)]
+struct List<'a> {
+    metadata: ListMeta,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ListMeta {
+    resource_version: String,
+    r#continue: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Bookmark {
+    metadata: ListMeta,
+}
+
+impl Error {
+    /// Whether going on from the last version is hopeless: it is too old, or from before a restore of etcd.
+    fn needs_list(&self) -> bool {
+        match self {
+            Self::Request(kube::Error::Api(status)) => matches!(status.code, 410 | 504),
+            Self::Ended { .. } | Self::Json(_) => true,
+            _ => false,
+        }
+    }
+}
+
+impl Watch {
+    /// The watch of `kind`, as the table of kinds describes it, for the release in `namespace`.
+    pub fn of(client: kube::Client, kind: Kind, namespace: &str) -> Self {
+        let watch = kind.info().watch;
+        let params = ListParams {
+            field_selector: watch.and_then(|watch| watch.fields).map(String::from),
+            label_selector: watch.and_then(|watch| watch.labels).map(String::from),
+            limit: watch.map(|watch| watch.page_size),
+            ..ListParams::default()
+        };
+        let namespace = (kind.info().scope == Scope::Release).then(|| namespace.into());
+        Self {
+            client,
+            resource: kind.into(),
+            namespace,
+            params,
+            metadata_only: watch.is_some_and(|it| it.metadata_only),
+        }
+    }
+
+    /// Follows the resource for ever, and starts over when asked to. The sink keeps its last state through any failure.
+    pub async fn run(self, sink: impl Sink, mut requests: RelistRequests) -> Infallible {
+        loop {
+            let acknowledgement = requests.acknowledgement();
+            tokio::select! {
+                never = self.follow(&sink, &acknowledgement) => return never,
+                () = requests.asked() => {}
+            }
+        }
+    }
+
+    /// Lists the resource once. One that the cluster does not serve has no objects.
+    pub async fn list(&self, sink: &impl Sink) -> Result<(), Error> {
+        match self.resource.served_version(&self.client).await? {
+            Some(version) => drop(self.list_at(version, sink).await?),
+            None => sink.reset(&HashSet::new()),
+        }
+        Ok(())
+    }
+
+    async fn follow(&self, sink: &impl Sink, listed: &Acknowledgement) -> Infallible {
+        let (resource, mut backoff) = (self.resource.plural, RETRY);
+        let (mut position, mut seconds, mut was_absent) = (None, WATCH_SECONDS, false);
+        loop {
+            let started = Instant::now();
+            match self.advance(&mut position, seconds, sink).await {
+                Ok(()) => {
+                    let is_absent = position.is_none();
+                    sink.observe(if is_absent { Health::Absent } else { Health::Current });
+                    listed.send();
+                    seconds = WATCH_SECONDS;
+                    if backoff.reset() {
+                        info!(resource, "the watch works again");
+                    }
+                    if is_absent && !was_absent {
+                        info!(resource, "the cluster does not serve this resource; it is watched as soon as it does");
+                    }
+                    was_absent = is_absent;
+                    if is_absent {
+                        sleep(ABSENT_PERIOD).await;
+                    } else if started.elapsed() < Duration::from_secs(1) {
+                        // A server that ends every watch at once must not be asked in a tight loop.
+                        sleep(Duration::from_millis(20)).await;
+                    }
+                }
+                Err(error) => {
+                    warn!(resource, %error, "cannot follow the cluster; keeping the last state");
+                    sink.observe(Health::Failed);
+                    seconds = CATCH_UP_SECONDS;
+                    if error.needs_list() {
+                        position = None;
+                    }
+                    if started.elapsed() > Duration::from_secs((WATCH_SECONDS / 2).into()) {
+                        backoff.reset();
+                    }
+                    sleep(backoff.next_wait()).await;
+                }
+            }
+        }
+    }
+
+    /// Makes one watch if there is a position to go on from, and otherwise one list. It leaves no position if the
+    /// resource is absent.
+    async fn advance(&self, position: &mut Option<Position>, seconds: u32, sink: &impl Sink) -> Result<(), Error> {
+        let served = self.resource.served_version(&self.client).await?;
+        position.take_if(|position| Some(position.api_version) != served);
+        match (position.as_mut(), served) {
+            (Some(position), _) => {
+                let limit = Duration::from_secs(seconds.into()) + WATCH_SLACK;
+                timeout(limit, self.watch(position, seconds, sink)).await??;
+            }
+            (None, Some(version)) => *position = Some(self.list_at(version, sink).await?),
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    /// Reads every object into the sink, and has it remove those that are gone.
+    async fn list_at(&self, api_version: &'static str, sink: &impl Sink) -> Result<Position, Error> {
+        let build = if self.metadata_only { Request::list_metadata } else { Request::list };
+        let (mut kept, mut params) = (HashSet::new(), self.params.clone());
+        loop {
+            let request = build(&self.request(api_version), &params)?;
+            let text = timeout(LIST_TIME, self.client.request_text(request)).await??;
+            let list: List<'_> = serde_json::from_str(&text)?;
+            for item in list.items.into_iter().flatten() {
+                kept.extend(sink.apply(item.get(), false)?.1);
+            }
+            params.continue_token = list.metadata.r#continue.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                sink.reset(&kept);
+                return Ok(Position { api_version, resource_version: list.metadata.resource_version });
+            }
+        }
+    }
+
+    async fn watch(&self, position: &mut Position, seconds: u32, sink: &impl Sink) -> Result<(), Error> {
+        let build = if self.metadata_only { Request::watch_metadata } else { Request::watch };
+        let ListParams { label_selector, field_selector, .. } = self.params.clone();
+        let params = WatchParams { label_selector, field_selector, timeout: Some(seconds), ..WatchParams::default() };
+        let request = build(&self.request(position.api_version), &params, &position.resource_version)?;
+        let mut stream = pin!(self.client.request_stream(request).await?);
+        let mut line = String::new();
+        loop {
+            sink.observe(Health::Alive);
+            line.clear();
+            line.shrink_to(64 << 10);
+            if stream.as_mut().take(MAX_EVENT).read_line(&mut line).await? == 0 {
+                return Ok(());
+            }
+            let event: Event<'_> = serde_json::from_str(&line)?;
+            position.resource_version = match event.r#type {
+                "BOOKMARK" => serde_json::from_str::<Bookmark>(event.object.get())?.metadata.resource_version,
+                "ERROR" => {
+                    let status: kube::core::Status = serde_json::from_str(event.object.get())?;
+                    return Err(Error::Ended { code: status.code, message: status.message });
+                }
+                other => sink.apply(event.object.get(), other == "DELETED")?.0,
+            };
+        }
+    }
+
+    fn request(&self, api_version: &str) -> Request {
+        self.resource.request_at(api_version, self.namespace.as_deref())
+    }
+}

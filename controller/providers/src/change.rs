@@ -1,0 +1,64 @@
+//! The checks of a change that every provider makes, and their words.
+
+use nameplate_core::{
+    marker,
+    provider::{Change, Edit, Error, ErrorKind},
+    record::{RecordSet, Type, Value},
+};
+use nameplate_intent::Fqdn;
+
+/// Says why no DNS service could make the change in `zone`.
+pub(super) fn vet(change: &Change, zone: &Fqdn, takes_aliases: bool) -> Result<(), String> {
+    for edit in change.edits_in(zone) {
+        within(&edit.name, zone)?;
+        for value in edit.values() {
+            match value {
+                Value::Opaque(_) => return Err(format!("{} holds {value}, which is never changed", edit.name)),
+                Value::Alias(_) if !takes_aliases => return Err("only Route 53 has aliases".into()),
+                _ => {}
+            }
+        }
+    }
+    let Some(cname) = change.after(Type::Cname) else { return Ok(()) };
+    if change.name == *zone {
+        Err(format!("{zone} is the zone's apex, which cannot be a CNAME; give it addresses, or use a name below it"))
+    } else if cname.values.len() > 1 {
+        Err(format!("a CNAME has one target, and {} would have {}", change.name, cname.values.len()))
+    } else if change.edits_in(zone).any(|e| e.name == change.name && e.kind != Type::Cname && e.after.is_some()) {
+        Err(cname_clash(&change.name))
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether two sets have the same values. TTLs are no part of a condition.
+pub(super) fn same_values(one: Option<&RecordSet>, other: Option<&RecordSet>) -> bool {
+    one.map(|set| &set.values) == other.map(|set| &set.values)
+}
+
+/// Fails for a name outside `zone`.
+pub(super) fn within(name: &Fqdn, zone: &Fqdn) -> Result<(), String> {
+    if name.is_within(zone) { Ok(()) } else { Err(format!("{name} is outside the zone {zone}")) }
+}
+
+/// `name` and the names above it, short of the apex: wherever a delegation would hide it.
+pub(super) fn possible_cuts<'a>(name: &Fqdn, zone: &'a Fqdn) -> impl Iterator<Item = Fqdn> + use<'a> {
+    std::iter::successors(Some(name.clone()), Fqdn::parent).take_while(move |name| name != zone)
+}
+
+pub(super) fn cname_clash(name: &Fqdn) -> String {
+    format!("a CNAME must be alone at its name, and {name} has other records; remove them, or use another name")
+}
+
+pub(super) fn delegated(name: &Fqdn, cut: &Fqdn) -> String {
+    format!("{name} would never be answered from this zone, which delegates {cut}; add {cut} to `zones`")
+}
+
+/// The making of a TXT record beside the markers, with which a provider tells a fault of the zone from one of a name.
+pub(super) fn canary(marker_domain: &Fqdn) -> Result<Edit, Error> {
+    let name = marker_domain.child(&format!("probe.{}", marker::LABEL));
+    let name =
+        name.map_err(|_| ErrorKind::WrongZone.because(format!("{marker_domain} is too long to hold markers")))?;
+    let set = RecordSet { ttl: 300, values: [Value::Txt("nameplate-probe".into())].into() };
+    Ok(Edit { name, kind: Type::Txt, before: None, after: Some(set) })
+}

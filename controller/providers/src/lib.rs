@@ -1,0 +1,45 @@
+//! The DNS services that Nameplate writes to, one module for each.
+//!
+//! Each implements [`Provider`]: it reads a zone, and makes a change only if the zone still holds what the change
+//! expects. None knows of Kubernetes, of claims or of the ledger.
+
+mod batch;
+mod change;
+mod rfc2136;
+mod route53;
+mod settings;
+mod sidecar;
+mod text;
+
+use aws_config::ConfigLoader;
+use nameplate_core::provider::{Meter, Provider};
+use nameplate_intent::config::{Backend, Zone};
+
+pub use self::settings::Settings;
+
+/// The provider of `zone`, unless that is built-in.
+///
+/// It makes no network call and cannot fail: a missing key file or credentials are an error of each call that needs them.
+pub async fn open(zone: &Zone, meter: Meter) -> Option<Box<dyn Provider>> {
+    open_with(zone, meter, route53::from_environment).await
+}
+
+/// As [`open`], but Route 53's endpoint, region and credentials come from `aws` and not from the environment.
+pub async fn open_with(zone: &Zone, meter: Meter, aws: impl FnOnce() -> ConfigLoader) -> Option<Box<dyn Provider>> {
+    Some(match zone.backend() {
+        Backend::Builtin => return None,
+        Backend::Rfc2136(settings) => Box::new(rfc2136::Rfc2136::new(zone, settings, meter)),
+        Backend::Route53(settings) => Box::new(Box::pin(route53::Route53::new(zone, settings, meter, aws())).await),
+        Backend::ExternalDnsWebhook(settings) => Box::new(sidecar::Sidecar::new(zone, settings, meter)),
+    })
+}
+
+/// The settings of the zone's provider, unless the zone is built-in.
+pub fn settings(zone: &Zone) -> Option<&dyn Settings> {
+    Some(match zone.backend() {
+        Backend::Builtin => return None,
+        Backend::Rfc2136(settings) => settings,
+        Backend::Route53(settings) => settings,
+        Backend::ExternalDnsWebhook(settings) => settings,
+    })
+}

@@ -1,0 +1,134 @@
+//! Dynamic updates (RFC 2136) signed with TSIG (RFC 8945), over one TCP connection.
+
+mod client;
+mod key;
+mod read;
+mod reply;
+mod request;
+#[cfg(test)]
+mod tests;
+mod tsig;
+mod update;
+mod write;
+
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use nameplate_core::{
+    provider::{Access, Change, Error, ErrorKind, Fence, Meter, Outcome, Probe, Provider, Purpose, Snapshot},
+    record::Records,
+};
+use nameplate_intent::{
+    Fqdn,
+    config::{self, Zone},
+};
+
+use self::{client::Client, update::Spellings};
+use crate::{batch::Outcomes, settings::Settings};
+
+/// How long a refused transfer is not asked for again. Each refusal is a line in the server's security log.
+const TRANSFER_PAUSE: Duration = Duration::from_hours(1);
+
+pub(super) struct Rfc2136 {
+    zone: Fqdn,
+    marker_domain: Fqdn,
+    client: Client,
+    transfer_refused: Option<Instant>,
+    spellings: Spellings,
+}
+
+impl Settings for config::Rfc2136 {
+    fn describe(&self) -> String {
+        format!("RFC 2136 at {}", self.server)
+    }
+
+    fn is_for_want_of_access(&self, _: &Error) -> bool {
+        std::fs::File::open(&self.key_file).is_err()
+    }
+
+    fn name_server(&self) -> Option<String> {
+        Some(client::with_port(&self.server))
+    }
+}
+
+impl Rfc2136 {
+    pub fn new(zone: &Zone, settings: &config::Rfc2136, meter: Meter) -> Self {
+        Self {
+            zone: zone.name.clone(),
+            marker_domain: zone.marker_domain().clone(),
+            client: Client::new(&settings.server, settings.key_file.clone(), meter),
+            transfer_refused: None,
+            spellings: Spellings::default(),
+        }
+    }
+
+    async fn load_key(&mut self) -> Result<(), Error> {
+        if self.client.load_key().await? {
+            self.transfer_refused = None;
+        }
+        Ok(())
+    }
+
+    fn no_grant(&self) -> Error {
+        let (server, key, zone, markers) =
+            (self.client.server(), self.client.key_name(), &self.zone, &self.marker_domain);
+        ErrorKind::Denied.because(format!(
+            "{server} does not let the key {key} update {zone}, not even TXT records under _nameplate.{markers}; grant \
+             it that (BIND: update-policy; Knot: an acl with action update), set markerDomain if the grant covers only \
+             a subtree, and check that this server is the zone's primary"
+        ))
+    }
+}
+
+#[async_trait]
+impl Provider for Rfc2136 {
+    async fn snapshot(&mut self, serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error> {
+        self.load_key().await?;
+        if let Some(refused) = self.transfer_refused {
+            let current = self.serial(purpose).await?;
+            if serial == Some(current) {
+                return Ok(Snapshot::Unchanged);
+            } else if refused.elapsed() < TRANSFER_PAUSE {
+                return Ok(Snapshot::Unlisted { serial: current });
+            }
+        }
+        if let Some(names) = self.transfer(purpose).await? {
+            self.transfer_refused = None;
+            return Ok(Snapshot::Listed(names));
+        }
+        // A wrong key or zone looks like a refusal. This query fails for those, so they are not remembered as one.
+        let current = self.serial(purpose).await?;
+        self.transfer_refused = Some(Instant::now());
+        Ok(if serial == Some(current) { Snapshot::Unchanged } else { Snapshot::Unlisted { serial: current } })
+    }
+
+    async fn read(&mut self, names: &[Fqdn], purpose: Purpose) -> Result<Vec<Result<Records, String>>, Error> {
+        self.load_key().await?;
+        let mut found = Vec::with_capacity(names.len());
+        for names in names.chunks(read::NAMES_AT_ONCE) {
+            found.extend(self.query(names, purpose).await?);
+        }
+        Ok(found)
+    }
+
+    async fn write(&mut self, changes: &[Change], fence: &Fence) -> Vec<Outcome> {
+        let mut outcomes = Outcomes::new(changes.len());
+        let result = self.update(changes, fence, &mut outcomes).await;
+        outcomes.finish(result)
+    }
+
+    async fn probe(&mut self) -> Result<Probe, Error> {
+        self.transfer_refused = None;
+        let lists = matches!(self.snapshot(None, Purpose::Read).await?, Snapshot::Listed(_));
+        let writes = match self.check_grant(Purpose::Read, None).await {
+            Ok(()) => Access::Allowed,
+            Err(error) if error.kind == ErrorKind::Denied => Access::Denied(error.message),
+            Err(error) => return Err(error),
+        };
+        Ok(Probe {
+            service: format!("{} with the key {}", self.client.server(), self.client.key_name()),
+            lists,
+            writes,
+        })
+    }
+}

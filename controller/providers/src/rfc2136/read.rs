@@ -1,0 +1,192 @@
+//! Reads a zone: by transfer where that is allowed, otherwise name by name.
+
+use std::collections::BTreeMap;
+
+use hickory_proto::{op::ResponseCode, rr::RecordType};
+use nameplate_core::{
+    marker::LABEL,
+    provider::{Error, ErrorKind, Purpose},
+    record::{RecordSet, Records, Type, Value},
+};
+use nameplate_intent::Fqdn;
+
+use super::{
+    Rfc2136,
+    client::Progress,
+    reply::{Data, Found, Reply},
+    request::{Entry, Request},
+    update::{Spellings, record_type},
+};
+use crate::change::{delegated, within};
+
+/// So many of the longest names fit in one update.
+pub(super) const NAMES_AT_ONCE: usize = 200;
+
+impl Rfc2136 {
+    /// The zone's serial. This is also the test of the key and the zone's name, since a query needs no other right.
+    pub(super) async fn serial(&mut self, purpose: Purpose) -> Result<u32, Error> {
+        let reply = self.client.ask(Request::query(&self.zone, RecordType::SOA), purpose, None).await?;
+        let (server, key, zone) = (self.client.server(), self.client.key_name(), &self.zone);
+        if let Some(serial) =
+            reply.answers.iter().find_map(|found| serial_of(found, zone)).filter(|_| reply.authoritative)
+        {
+            return Ok(serial);
+        }
+        let parent = reply.authorities.iter().find(|found| matches!(found.data, Data::Soa { .. }));
+        Err(if reply.is_bad_key() {
+            ErrorKind::Denied.because(format!(
+                "{server} does not know the key {key} (BADKEY); check that its name and algorithm are as on the server, \
+                 and on Knot that an acl of the zone {zone} lists it"
+            ))
+        } else if reply.code == ResponseCode::ServFail {
+            ErrorKind::Unreachable.because(format!(
+                "{server} answers SERVFAIL for the zone {zone}, which it has probably failed to load; see its log"
+            ))
+        } else if let Some(parent) = parent.filter(|_| reply.authoritative) {
+            ErrorKind::WrongZone.because(format!(
+                "{zone} is not a zone on {server}, only a name in {0}; set `name` to {0}, and markerDomain to {zone}",
+                parent.name
+            ))
+        } else {
+            ErrorKind::WrongZone.because(format!(
+                "{server} does not serve the zone {zone} to the key {key} (it answers {} without authority); check \
+                 `name` and `server`, and that the key's view has the zone and allows queries",
+                reply.code_name()
+            ))
+        })
+    }
+
+    /// The whole zone (RFC 5936), or nothing if the server turns the request down.
+    pub(super) async fn transfer(&mut self, purpose: Purpose) -> Result<Option<BTreeMap<Fqdn, Records>>, Error> {
+        let zone = &self.zone;
+        let (mut names, mut spellings) = (BTreeMap::<Fqdn, Records>::new(), Spellings::default());
+        let (mut opened, mut closed, mut code) = (false, false, ResponseCode::NoError);
+        let mut take = |_, reply: Reply| {
+            code = reply.code;
+            if code != ResponseCode::NoError {
+                return Progress::Complete;
+            }
+            for found in reply.answers {
+                if serial_of(&found, zone).is_some() {
+                    closed = std::mem::replace(&mut opened, true);
+                } else if found.name.is_within(zone) && matches!(found.data, Data::Value(..) | Data::Text(..)) {
+                    store(names.entry(found.name.clone()).or_default(), found, &mut spellings);
+                }
+            }
+            if opened && !closed { Progress::More } else { Progress::Complete }
+        };
+        self.client.exchange(&[Request::query(zone, RecordType::AXFR)], purpose, None, &mut take).await?;
+        if closed {
+            self.spellings = spellings;
+            Ok(Some(names))
+        } else if opened || code == ResponseCode::ServFail {
+            self.serial(purpose).await?;
+            let message = format!("{} broke off the transfer of {}; see its log", self.client.server(), self.zone);
+            Err(ErrorKind::Unreachable.because(message))
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// What is stored at up to [`NAMES_AT_ONCE`] names.
+    pub(super) async fn query(
+        &mut self,
+        names: &[Fqdn],
+        purpose: Purpose,
+    ) -> Result<Vec<Result<Records, String>>, Error> {
+        let mut found: Vec<_> = names.iter().map(|name| within(name, &self.zone).map(|()| Records::new())).collect();
+        // A query for a CNAME is never followed, and it settles a name that is one or that does not exist. Only TXT
+        // matters where a marker is.
+        let is_marker = |name: &Fqdn| name.as_str().split('.').nth(1) == Some(LABEL);
+        let mut asks = Vec::new();
+        for (at, name) in names.iter().enumerate().filter(|(at, _)| found[*at].is_ok()) {
+            self.spellings.forget(name);
+            asks.push((at, if is_marker(name) { Type::Txt } else { Type::Cname }));
+        }
+        let mut suspect = false;
+        while !asks.is_empty() {
+            let requests: Vec<_> =
+                asks.iter().map(|&(at, kind)| Request::query(&names[at], record_type(kind))).collect();
+            let replies = self.client.ask_all(&requests, purpose).await?;
+            for ((at, kind), reply) in std::mem::take(&mut asks).into_iter().zip(replies) {
+                if let Err(why) = self.vet_answer(&names[at], &reply) {
+                    (found[at], suspect) = (Err(why), true);
+                } else if let Ok(records) = &mut found[at] {
+                    for answer in reply.answers.into_iter().filter(|answer| answer.name == names[at]) {
+                        store(records, answer, &mut self.spellings);
+                    }
+                    if kind == Type::Cname && reply.code == ResponseCode::NoError && records.is_empty() {
+                        asks.extend([Type::A, Type::Aaaa, Type::Srv, Type::Txt].map(|kind| (at, kind)));
+                    }
+                }
+            }
+        }
+        if suspect {
+            // No name is blamed for a fault of the key or the zone.
+            self.serial(purpose).await?;
+        }
+        let answered = (0..names.len()).filter(|&at| found[at].as_ref().is_ok_and(|records| !records.is_empty()));
+        for at in self.unused(names, answered.collect(), purpose).await? {
+            found[at] = Ok(Records::new());
+        }
+        Ok(found)
+    }
+
+    fn vet_answer(&self, name: &Fqdn, reply: &Reply) -> Result<(), String> {
+        let is_cut = |found: &&Found| {
+            matches!(found.data, Data::Ns | Data::Soa { .. })
+                && found.name.labels_before(&self.zone).is_some()
+                && name.is_within(&found.name)
+        };
+        let server = self.client.server();
+        if let Some(cut) = reply.authorities.iter().find(is_cut) {
+            Err(delegated(name, &cut.name))
+        } else if !matches!(reply.code, ResponseCode::NoError | ResponseCode::NXDomain) {
+            Err(format!("{server} answers {} for {name}; see its log", reply.code_name()))
+        } else if !reply.authoritative {
+            Err(format!("{server} answers for {name} without authority; the name is probably under a delegation"))
+        } else if reply.truncated {
+            Err(format!("{name} has more records than fit in one DNS message"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Those of the `answered` names at which nothing is stored, so that the answer was a wildcard's or a DNAME's. No
+    /// query can tell that, but a prerequisite can (RFC 2136, section 2.4.4).
+    async fn unused(&mut self, names: &[Fqdn], answered: Vec<usize>, purpose: Purpose) -> Result<Vec<usize>, Error> {
+        let in_use: Vec<_> = answered.iter().map(|&at| Entry::any(&names[at], RecordType::ANY)).collect();
+        if answered.is_empty() || self.holds(&in_use.iter().collect::<Vec<_>>(), purpose).await? {
+            return Ok(Vec::new());
+        } else if answered.len() == 1 {
+            return Ok(answered);
+        }
+        let requests: Vec<_> = in_use.iter().filter_map(|entry| Request::update(&self.zone, [entry], [])).collect();
+        let mut unused = Vec::new();
+        for (at, reply) in answered.into_iter().zip(self.client.ask_all(&requests, purpose).await?) {
+            if !self.verdict(&reply, purpose).await? {
+                unused.push(at);
+            }
+        }
+        Ok(unused)
+    }
+}
+
+fn serial_of(found: &Found, zone: &Fqdn) -> Option<u32> {
+    match found.data {
+        Data::Soa { serial } if found.name == *zone => Some(serial),
+        _ => None,
+    }
+}
+
+fn store(records: &mut Records, found: Found, spellings: &mut Spellings) {
+    let (kind, value) = match found.data {
+        Data::Value(kind, value) => (kind, value),
+        Data::Text(text, bytes) => {
+            spellings.note(&found.name, &text, bytes);
+            (Type::Txt, Value::Txt(text))
+        }
+        Data::Soa { .. } | Data::Ns => return,
+    };
+    records.entry(kind).or_insert_with(|| RecordSet { ttl: found.ttl, values: [].into() }).values.insert(value);
+}

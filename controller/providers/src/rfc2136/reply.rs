@@ -1,0 +1,142 @@
+//! Replies, read for the record types that concern us.
+//!
+//! The data of any other type is skipped unread, so one odd record of someone else's cannot spoil a zone transfer.
+
+use hickory_proto::{
+    op::{Header, MessageType, Query, ResponseCode},
+    rr::{
+        Name, RData, Record, RecordType,
+        rdata::{TSIG, tsig::TsigError},
+    },
+    serialize::binary::{BinDecodable, BinDecoder, DecodeError},
+};
+use nameplate_core::record::{Srv, Type, Value};
+use nameplate_intent::Fqdn;
+
+use super::request::strings;
+
+pub(super) struct Reply {
+    pub id: u16,
+    pub is_response: bool,
+    pub code: ResponseCode,
+    pub authoritative: bool,
+    pub truncated: bool,
+    /// Records whose owner is no [`Fqdn`] are left out: nobody can ask us to publish such a name.
+    pub answers: Vec<Found>,
+    pub authorities: Vec<Found>,
+    pub signature: Option<Signature>,
+}
+
+pub(super) struct Signature {
+    /// Where its record starts in the message.
+    pub offset: usize,
+    pub key: Name,
+    pub data: TSIG,
+}
+
+pub(super) struct Found {
+    pub name: Fqdn,
+    pub ttl: u32,
+    pub data: Data,
+}
+
+pub(super) enum Data {
+    Value(Type, Value),
+    /// A TXT record's text, and its bytes as they came.
+    Text(String, Vec<u8>),
+    Soa {
+        serial: u32,
+    },
+    Ns,
+}
+
+impl Reply {
+    pub fn parse(bytes: &[u8]) -> Result<Self, DecodeError> {
+        let mut decoder = BinDecoder::new(bytes);
+        let Header { metadata, counts } = Header::read(&mut decoder)?;
+        for _ in 0..counts.queries {
+            Query::read(&mut decoder)?;
+        }
+        let mut section = |count| -> Result<Vec<Found>, DecodeError> {
+            (0..count).filter_map(|_| record(&mut decoder).map(|read| read.and_then(Found::new)).transpose()).collect()
+        };
+        let (answers, authorities) = (section(counts.answers)?, section(counts.authorities)?);
+        let mut signature = None;
+        for _ in 0..counts.additionals {
+            let offset = decoder.index();
+            // Only the last record can be the signature (RFC 8945, section 5.2).
+            signature = match record(&mut decoder)? {
+                Some(Record { name, data: RData::TSIG(data), .. }) => Some(Signature { offset, key: name, data }),
+                _ => None,
+            };
+        }
+        Ok(Self {
+            id: metadata.id,
+            is_response: metadata.message_type == MessageType::Response,
+            code: metadata.response_code,
+            authoritative: metadata.authoritative,
+            truncated: metadata.truncation,
+            answers,
+            authorities,
+            signature,
+        })
+    }
+
+    /// Whether the server says that it does not know the key. Knot also says that of a key that lacks a right.
+    pub fn is_bad_key(&self) -> bool {
+        self.signature.as_ref().is_some_and(|signature| signature.data.error == Some(TsigError::BadKey))
+    }
+
+    /// Whether a prerequisite failed (RFC 2136, section 3.2.5).
+    pub fn is_unmet(&self) -> bool {
+        use ResponseCode::{NXDomain, NXRRSet, YXDomain, YXRRSet};
+        matches!(self.code, NXDomain | NXRRSet | YXDomain | YXRRSet)
+    }
+
+    /// The response code as servers' logs spell it.
+    pub fn code_name(&self) -> String {
+        format!("{:?}", self.code).to_uppercase()
+    }
+}
+
+fn record(decoder: &mut BinDecoder<'_>) -> Result<Option<Record>, DecodeError> {
+    use RecordType::{A, AAAA, CNAME, NS, SOA, SRV, TSIG, TXT};
+    let start = u16::try_from(decoder.index()).map_err(|_| DecodeError::InsufficientBytes)?;
+    Name::read(decoder)?;
+    let kind = RecordType::from(decoder.read_u16()?.unverified());
+    decoder.read_slice(6)?;
+    let length = decoder.read_u16()?.unverified();
+    decoder.read_slice(length.into())?;
+    let concerns_us = matches!(kind, A | AAAA | CNAME | NS | SOA | SRV | TSIG | TXT);
+    concerns_us.then(|| Record::read(&mut decoder.clone(start))).transpose()
+}
+
+impl Found {
+    fn new(record: Record) -> Option<Self> {
+        let fqdn = |name: &Name| Fqdn::parse(&name.to_ascii());
+        let data = match record.data {
+            RData::A(address) => Data::Value(Type::A, Value::A(address.0)),
+            RData::AAAA(address) => Data::Value(Type::Aaaa, Value::Aaaa(address.0)),
+            RData::CNAME(target) => {
+                let opaque = |_| Value::Opaque(format!("a CNAME to {}", target.0.to_ascii()));
+                Data::Value(Type::Cname, fqdn(&target.0).map_or_else(opaque, Value::Cname))
+            }
+            RData::SRV(srv) => {
+                let opaque = |_| Value::Opaque(format!("an SRV record for {}", srv.target.to_ascii()));
+                let (priority, weight, port) = (srv.priority, srv.weight, srv.port);
+                let value = |target| Value::Srv(Srv { priority, weight, port, target });
+                Data::Value(Type::Srv, fqdn(&srv.target).map_or_else(opaque, value))
+            }
+            RData::TXT(txt) => {
+                let joined = String::from_utf8_lossy(&txt.txt_data.concat()).into_owned();
+                Data::Text(joined, strings(txt.txt_data.iter().map(|string| &**string)))
+            }
+            RData::SOA(soa) => Data::Soa { serial: soa.serial },
+            RData::NS(_) => Data::Ns,
+            _ => return None,
+        };
+        // hickory escapes a star that is not first in its label, as in external-dns's `a-*`.
+        let name = Fqdn::parse_stored(&record.name.to_ascii().replace("\\*", "*")).ok()?;
+        Some(Self { name, ttl: record.ttl, data })
+    }
+}

@@ -1,0 +1,136 @@
+//! A zone as a sidecar lists it, and the request that takes it from there to what is wanted.
+
+use std::collections::{BTreeMap, HashSet};
+
+use nameplate_core::{
+    provider::Edit,
+    record::{RecordSet, Records, Type, Value},
+};
+use nameplate_intent::Fqdn;
+
+use super::client::{Changes, Endpoint};
+use crate::{
+    change::same_values,
+    text::{self, Escapes::Decimal, excerpt},
+};
+
+#[derive(Default)]
+pub(super) struct Listing {
+    /// Each set with its endpoint, which goes back as it came: sidecars keep their IDs in its labels.
+    sets: BTreeMap<Fqdn, BTreeMap<Type, (RecordSet, Endpoint)>>,
+    /// The names that have NS records.
+    pub cuts: HashSet<Fqdn>,
+    /// The names that have records of a type that we do not read.
+    pub others: HashSet<Fqdn>,
+}
+
+impl Listing {
+    pub fn new(endpoints: Vec<Endpoint>, zone: &Fqdn) -> Self {
+        let mut listing = Self::default();
+        for endpoint in endpoints {
+            let Some(name) = text::parse_name(&endpoint.dns_name, Decimal).filter(|name| name.is_within(zone)) else {
+                continue;
+            };
+            match Type::parse(&endpoint.record_type) {
+                Some(kind) => listing.add(name, kind, endpoint),
+                None if endpoint.record_type == "NS" => _ = listing.cuts.insert(name),
+                None => _ = listing.others.insert(name),
+            }
+        }
+        listing
+    }
+
+    /// Some sidecars list each record of a set as an endpoint of its own.
+    fn add(&mut self, name: Fqdn, kind: Type, endpoint: Endpoint) {
+        let values = if !endpoint.set_identifier.is_empty() {
+            [Value::Opaque(format!("the set {} of a routing policy", excerpt(&endpoint.set_identifier)))].into()
+        } else if endpoint.targets.is_empty() {
+            [Value::Opaque("a set without values".into())].into()
+        } else {
+            endpoint.targets.iter().map(|target| parse(kind, target)).collect()
+        };
+        let sets = self.sets.entry(name).or_default();
+        if let Some((set, first)) = sets.get_mut(&kind) {
+            set.values.extend(values);
+            first.targets.extend(endpoint.targets);
+        } else {
+            sets.insert(kind, (RecordSet { ttl: endpoint.ttl.try_into().unwrap_or(0), values }, endpoint));
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Fqdn> {
+        self.sets.keys()
+    }
+
+    pub fn records(&self, name: &Fqdn) -> Records {
+        self.sets.get(name).into_iter().flatten().map(|(kind, (set, _))| (*kind, set.clone())).collect()
+    }
+
+    pub fn set(&self, name: &Fqdn, kind: Type) -> Option<&RecordSet> {
+        self.sets.get(name)?.get(&kind).map(|(set, _)| set)
+    }
+
+    pub fn endpoint(&self, edit: &Edit) -> Option<&Endpoint> {
+        self.sets.get(&edit.name)?.get(&edit.kind).map(|(_, endpoint)| endpoint)
+    }
+
+    /// Whether the edit's set has the values of `set`.
+    pub fn has(&self, edit: &Edit, set: Option<&RecordSet>) -> bool {
+        same_values(self.set(&edit.name, edit.kind), set)
+    }
+
+    /// What to send for the edit's new set. It keeps the settings of the listed one, and its spelling of what stays.
+    pub fn draft(&self, edit: &Edit) -> Option<Endpoint> {
+        let (set, listed) = (edit.after.as_ref()?, self.endpoint(edit));
+        let spellings: BTreeMap<_, _> =
+            listed.iter().flat_map(|listed| &listed.targets).map(|target| (parse(edit.kind, target), target)).collect();
+        let spell = |value| spellings.get(value).map_or_else(|| text::print(value, Decimal), |&target| target.clone());
+        Some(Endpoint {
+            dns_name: edit.name.to_string(),
+            targets: set.values.iter().map(spell).collect(),
+            record_type: edit.kind.to_string(),
+            ttl: set.ttl.into(),
+            provider_specific: listed.map(|listed| listed.provider_specific.clone()).unwrap_or_default(),
+            ..Endpoint::default()
+        })
+    }
+
+    /// Adds to `changes` whatever still stands between the listed set and `wanted`, and says whether anything does.
+    pub fn diff(&self, edit: &Edit, wanted: Option<&Endpoint>, changes: &mut Changes) -> bool {
+        match (self.endpoint(edit), wanted) {
+            (None, None) => return false,
+            (Some(old), Some(new)) if old.ttl == new.ttl && self.has(edit, edit.after.as_ref()) => return false,
+            (None, Some(new)) => changes.create.push(new.clone()),
+            (Some(old), None) => changes.delete.push(old.clone()),
+            (Some(old), Some(new)) => {
+                changes.update_old.push(old.clone());
+                changes.update_new.push(new.clone());
+            }
+        }
+        true
+    }
+}
+
+/// TXT comes back as it was sent, without its outer quotes, or in a second pair.
+fn parse(kind: Type, target: &str) -> Value {
+    if kind != Type::Txt {
+        return text::parse(kind, target, Decimal);
+    }
+    let unquote = |text: &str| text::unquote(text, Decimal);
+    Value::Txt(match unquote(target).or_else(|| unquote(&format!("\"{target}\""))) {
+        Some(text) => unquote(&text).unwrap_or(text),
+        None => target.into(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_the_same_however_it_is_quoted() {
+        for target in [r#""v=1 a=b""#, "v=1 a=b", r#""v=1 " "a=b""#, r#"v=1 " "a=b"#, r#""\"v=1 a=b\"""#] {
+            assert_eq!(parse(Type::Txt, target), Value::Txt("v=1 a=b".into()), "{target}");
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Records as text, which is how HTTP APIs carry them.
+
+use std::fmt::Write;
+
+use nameplate_core::record::{Srv, Type, Value};
+use nameplate_intent::Fqdn;
+
+/// How `\NNN` is read: Route 53 counts in octal, and zone files in decimal.
+#[derive(Clone, Copy)]
+pub(super) enum Escapes {
+    Octal = 8,
+    Decimal = 10,
+}
+
+/// Reads one record's data. What does not fit its type is opaque.
+pub(super) fn parse(kind: Type, text: &str, escapes: Escapes) -> Value {
+    let value = match kind {
+        Type::A => text.trim().parse().ok().map(Value::A),
+        Type::Aaaa => text.trim().parse().ok().map(Value::Aaaa),
+        Type::Cname => Fqdn::parse(text.trim()).ok().map(Value::Cname),
+        Type::Srv => parse_srv(text).map(Value::Srv),
+        Type::Txt => Some(Value::Txt(unquote(text, escapes).unwrap_or_else(|| text.into()))),
+    };
+    value.unwrap_or_else(|| Value::Opaque(format!("a {kind} record that reads {}", excerpt(text))))
+}
+
+/// Writes one record's data. A CNAME's target has no final dot, and an SRV record's has.
+pub(super) fn print(value: &Value, escapes: Escapes) -> String {
+    match value {
+        Value::Srv(_) => format!("{value}."),
+        Value::Txt(text) => quote(text, escapes),
+        _ => value.to_string(),
+    }
+}
+
+fn parse_srv(text: &str) -> Option<Srv> {
+    let [priority, weight, port, target] = text.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+    let (priority, weight, port) = (priority.parse().ok()?, weight.parse().ok()?, port.parse().ok()?);
+    Some(Srv { priority, weight, port, target: Fqdn::parse(target).ok()? })
+}
+
+/// Quoted strings of at most 255 bytes (RFC 1035, section 5.1).
+fn quote(text: &str, escapes: Escapes) -> String {
+    let mut quoted = String::from('"');
+    for (at, byte) in text.bytes().enumerate() {
+        if at > 0 && at % 255 == 0 {
+            quoted.push_str("\" \"");
+        }
+        // Writing to a string cannot fail.
+        _ = match (byte, escapes) {
+            (b'"' | b'\\', _) => write!(quoted, "\\{}", char::from(byte)),
+            (b' '..=b'~', _) => quoted.write_char(byte.into()),
+            (_, Escapes::Octal) => write!(quoted, "\\{byte:03o}"),
+            (_, Escapes::Decimal) => write!(quoted, "\\{byte:03}"),
+        };
+    }
+    quoted + "\""
+}
+
+/// Joins quoted strings, if `text` is nothing else.
+pub(super) fn unquote(text: &str, escapes: Escapes) -> Option<String> {
+    let mut bytes = Vec::new();
+    let mut rest = text.trim().as_bytes();
+    loop {
+        rest = unescape_until(rest.strip_prefix(b"\"")?, escapes, &mut bytes).strip_prefix(b"\"")?.trim_ascii_start();
+        if rest.is_empty() {
+            return Some(String::from_utf8_lossy(&bytes).into_owned());
+        }
+    }
+}
+
+/// Reads a name in which any character may be escaped, as `*` is in `\052.example.com.`.
+pub(super) fn parse_name(text: &str, escapes: Escapes) -> Option<Fqdn> {
+    let mut bytes = Vec::new();
+    let rest = unescape_until(text.as_bytes(), escapes, &mut bytes);
+    // An escaped dot is part of a label, which no `Fqdn` can hold.
+    let name = String::from_utf8(bytes).ok().filter(|name| name.matches('.').count() == text.matches('.').count())?;
+    Fqdn::parse_stored(&name).ok().filter(|_| rest.is_empty() && !text.contains("\\."))
+}
+
+/// Decodes up to the first bare quote, and gives what is left.
+fn unescape_until<'a>(mut rest: &'a [u8], escapes: Escapes, bytes: &mut Vec<u8>) -> &'a [u8] {
+    let number = |digits: &[u8]| {
+        let digits = str::from_utf8(digits.get(..3)?).ok().filter(|digits| !digits.starts_with('+'))?;
+        u8::from_str_radix(digits, escapes as u32).ok()
+    };
+    loop {
+        let (byte, length) = match rest {
+            [] | [b'"', ..] => return rest,
+            [b'\\', next, ..] => number(&rest[1..]).map_or((*next, 2), |byte| (byte, 4)),
+            [byte, ..] => (*byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+}
+
+/// The start of someone else's text, fit for a log, an Event or a terminal.
+pub(super) fn excerpt(text: &str) -> String {
+    const MAX_CHARS: usize = 300;
+    let line = text.trim().lines().next().unwrap_or_default();
+    let shown = line.chars().take(MAX_CHARS).map(|c| if c.is_control() { ' ' } else { c });
+    shown.chain(line.chars().nth(MAX_CHARS).map(|_| '…')).collect()
+}
+
+/// An error and its causes, on one line.
+pub(super) fn causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    excerpt(&chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Escapes::*, *};
+
+    #[test]
+    fn any_text_survives_quoting() {
+        let mut random = fastrand::Rng::with_seed(1035);
+        let alphabet = ['a', '0', '7', '9', ' ', '"', '\\', '\n', '<', 'é', '\0'];
+        for _ in 0..2000 {
+            let text: String = (0..random.usize(..400)).filter_map(|_| random.choice(alphabet)).collect();
+            for escapes in [Octal, Decimal] {
+                let value = Value::Txt(text.clone());
+                assert_eq!(parse(Type::Txt, &print(&value, escapes), escapes), value);
+                parse(Type::Txt, &format!("\"{text}"), escapes);
+            }
+        }
+    }
+
+    #[test]
+    fn long_text_is_split_and_bare_text_is_kept() {
+        assert_eq!(quote(&"a".repeat(256), Octal), format!("\"{}\" \"a\"", "a".repeat(255)));
+        assert_eq!((quote("é", Octal), quote("é", Decimal)), (r#""\303\251""#.into(), r#""\195\169""#.into()));
+        assert_eq!(parse(Type::Txt, r"v=1 \052", Octal), Value::Txt(r"v=1 \052".into()));
+    }
+
+    #[test]
+    fn names_are_unescaped() {
+        assert_eq!(parse_name(r"\052.Example.com.", Octal), "*.example.com".parse().ok());
+        assert_eq!(parse_name(r"\042.example.com", Decimal), "*.example.com".parse().ok());
+        assert_eq!(parse_name(r"a-\052.example.com.", Octal), Fqdn::parse_stored("a-*.example.com").ok());
+        for foreign in [r"a\056b.example.com.", r"a\.b.example.com", r"\100.example.com", "a\"b"] {
+            assert_eq!(parse_name(foreign, Octal), None, "{foreign}");
+        }
+    }
+
+    #[test]
+    fn data_that_does_not_fit_its_type_is_opaque() {
+        assert_eq!(print(&parse(Type::Srv, "0  5 80 Web.example.com", Octal), Octal), "0 5 80 web.example.com.");
+        for (kind, text) in [(Type::A, "lb.example.com"), (Type::Srv, "0 0 0 ."), (Type::Cname, "a\u{1b}[2J")] {
+            assert!(matches!(parse(kind, text, Octal), Value::Opaque(shown) if !shown.contains('\u{1b}')), "{text}");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What the rules made of an object's annotations.
+
+use std::sync::{Arc, LazyLock};
+
+use nameplate_core::problem::Explanation;
+use nameplate_intent::{Config, Derived, Finding, Fqdn, Intent, Kind, Label, Object, config::Check, derive};
+
+/// What an object asks for, and what is wrong with that.
+///
+/// Most pods ask for a hostname and a subdomain and nothing else, so the rest takes room only where there is any.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Asked {
+    /// Whether it has any annotation of ours, valid or not.
+    pub annotated: bool,
+    /// [`Intent::hostname`].
+    pub hostname: Option<Label>,
+    /// [`Intent::subdomain`].
+    pub subdomain: Option<Label>,
+    /// [`Intent::annotated_name`].
+    pub annotated_name: bool,
+    rest: Option<Box<Rest>>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+struct Rest {
+    intent: Intent,
+    withheld: Vec<Arc<Finding>>,
+    ignored: Vec<Arc<Finding>>,
+    unstamped: Option<Explanation>,
+}
+
+static NOTHING: LazyLock<Rest> = LazyLock::new(Rest::default);
+
+/// The names in an object's lists, ours and external-dns's.
+pub fn listed_names(intent: &Intent) -> impl Iterator<Item = &Fqdn> {
+    let theirs = intent.external_dns.iter().flat_map(|asked| asked.hostnames.iter().chain(&asked.internal_hostnames));
+    intent.internal.iter().chain(&intent.external).chain(theirs)
+}
+
+impl Asked {
+    /// Applies the rules to the object in `json`.
+    pub(crate) fn derive(kind: Kind, json: &str, annotated: bool, config: &Config) -> serde_json::Result<Self> {
+        let object = Object::parse(kind, json)?;
+        let Derived { mut intent, findings, unstamped } = derive(config, &object);
+        let (withheld, mut ignored): (Vec<_>, Vec<_>) =
+            findings.into_iter().map(Arc::new).partition(|finding| finding.withheld);
+        ignored.retain(|finding| matches!(finding.check, Check::Ttl | Check::DnsName));
+        let (hostname, subdomain) = (intent.hostname.take(), intent.subdomain.take());
+        let annotated_name = std::mem::take(&mut intent.annotated_name);
+        let unstamped = unstamped.and_then(|_| nameplate_intent::unstamped(config, &object));
+        let unstamped = unstamped.map(|it| Explanation { cause: it.cause, fix: Some(it.fix.into()) });
+        let rest = Rest { intent, withheld, ignored, unstamped };
+        Ok(Self { annotated, hostname, subdomain, annotated_name, rest: (rest != *NOTHING).then(|| Box::new(rest)) })
+    }
+
+    fn rest(&self) -> &Rest {
+        self.rest.as_deref().unwrap_or(&NOTHING)
+    }
+
+    /// What it asks for, without the three fields that this type has itself.
+    pub fn intent(&self) -> &Intent {
+        &self.rest().intent
+    }
+
+    /// The findings that keep something from being published.
+    pub fn withheld(&self) -> &[Arc<Finding>] {
+        &self.rest().withheld
+    }
+
+    /// The invalid values that the names go out without.
+    pub(crate) fn ignored(&self) -> &[Arc<Finding>] {
+        &self.rest().ignored
+    }
+
+    /// Why cluster DNS does not serve the name that a pod asks for.
+    pub(crate) fn unstamped(&self) -> Option<&Explanation> {
+        self.rest().unstamped.as_ref()
+    }
+
+    /// Whether it has any [`listed_names`].
+    pub(crate) fn lists_names(&self) -> bool {
+        listed_names(self.intent()).next().is_some()
+    }
+}

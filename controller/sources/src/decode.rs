@@ -1,0 +1,78 @@
+//! From the API server's JSON to a cut-down object, or to nothing if the object does not concern us.
+
+use std::collections::BTreeMap;
+
+use nameplate_core::id::Key;
+use nameplate_intent::{
+    Config, Kind,
+    ledger::{self, AnyPage, Page},
+};
+use serde::Deserialize;
+
+use crate::{
+    objects::{Body, Endpoints, Node, Pod, Service, Slice},
+    source,
+    wire::{Head, Metadata, Parsed, nullable},
+};
+
+/// One object from a list or a watch.
+#[derive(Debug)]
+pub struct Decoded {
+    /// Its namespace and name.
+    pub key: Key,
+    /// Its `resourceVersion`.
+    pub version: String,
+    /// `None` if it does not concern us; an error if only its name could be read.
+    pub object: serde_json::Result<Option<Object>>,
+}
+
+/// An object that concerns us.
+#[derive(Debug)]
+pub struct Object(pub(crate) Content);
+
+#[derive(Debug)]
+pub(crate) enum Content {
+    Object(Body),
+    /// A ConfigMap of the ledger: its version, and its page unless that cannot be read.
+    Page(String, Option<Page>),
+}
+
+/// Reads one object of `kind`. It fails only if not even the object's name can be read.
+pub fn decode(kind: Kind, json: &str, config: &Config) -> serde_json::Result<Decoded> {
+    let parsed = match kind {
+        Kind::Pod => wrap(Pod::decode(json, config), Body::Pod),
+        Kind::Service => wrap(Service::decode(json, config), Body::Service),
+        Kind::EndpointSlice => wrap(Slice::decode(json), Body::Slice),
+        Kind::Endpoints => wrap(Endpoints::decode(json), Body::Endpoints),
+        Kind::Node => wrap(Node::decode(json), Body::Node),
+        Kind::LedgerV1 | Kind::LedgerV2 => page(json),
+        _ => wrap(source::decode(kind, json, config), Body::Other),
+    };
+    let (key, version, object) = match parsed {
+        Ok((meta, content)) => (Key::new(&meta.namespace, &meta.name), meta.resource_version, Ok(content.map(Object))),
+        Err(error) => {
+            let meta = serde_json::from_str::<Head>(json)?.metadata;
+            (Key::new(&meta.namespace, &meta.name), meta.resource_version, Err(error))
+        }
+    };
+    Ok(Decoded { key, version, object })
+}
+
+fn wrap<T>(parsed: Parsed<'_, T>, body: fn(T) -> Body) -> Parsed<'_, Content> {
+    parsed.map(|(metadata, object)| (metadata, object.map(body).map(Content::Object)))
+}
+
+fn page(json: &str) -> Parsed<'_, Content> {
+    #[derive(Deserialize)]
+    struct ConfigMap<'a> {
+        #[serde(borrow)]
+        metadata: Metadata<'a>,
+        #[serde(default, deserialize_with = "nullable")]
+        data: BTreeMap<String, String>,
+    }
+
+    let ConfigMap { metadata, data } = serde_json::from_str(json)?;
+    let page = data.get(ledger::KEY).and_then(|text| AnyPage::parse(&metadata.name, text).ok());
+    let content = Content::Page(metadata.resource_version.clone(), page.map(Page::from));
+    Ok((metadata, Some(content)))
+}

@@ -1,0 +1,200 @@
+//! Joins the small indexes: objects come in, the sources turn the events into claims, and the zones keep those.
+
+mod claims;
+mod map;
+mod pages;
+mod status;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    net::IpAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use nameplate_core::id::{Id, Key};
+use nameplate_intent::{Config, HostnamesMap, Kind, SetKey, config::ZoneRef};
+use tracing::warn;
+
+use self::{
+    claims::{Placed, Placer},
+    pages::Pages,
+};
+use crate::{
+    changes::{Change, Changes},
+    decode::{Content, Decoded, Object},
+    objects::{Event, Objects},
+    source::{self, Cluster, Source},
+    zone::Zones,
+};
+
+/// The cluster's objects, and the names that they ask for.
+#[derive(Debug)]
+pub struct Index {
+    config: Arc<Config>,
+    objects: Objects,
+    sources: Vec<Box<dyn Source>>,
+    placed: HashMap<Id, Placed>,
+    zones: Zones,
+    pages: Pages,
+    /// The kinds that have yet to be listed for the first time.
+    unlisted: BTreeSet<Kind>,
+    synced: Arc<AtomicBool>,
+    changes: Changes,
+}
+
+impl Index {
+    /// An index that knows no object.
+    pub fn new(config: Arc<Config>) -> Self {
+        Self {
+            objects: Objects::default(),
+            sources: source::all(),
+            placed: HashMap::new(),
+            zones: Zones::new(&config),
+            pages: Pages::default(),
+            unlisted: Kind::watched(&config).into_iter().collect(),
+            synced: Arc::default(),
+            changes: Changes::default(),
+            config,
+        }
+    }
+
+    /// Whether every kind has been listed. Until then nothing is derived: half a cluster would give wrong holders, and
+    /// would look like a reason to delete.
+    pub fn is_synced(&self) -> bool {
+        self.synced.load(Ordering::Acquire)
+    }
+
+    /// [`Index::is_synced`], for those who must not wait for the index's lock.
+    pub fn synced_flag(&self) -> Arc<AtomicBool> {
+        self.synced.clone()
+    }
+
+    /// The objects.
+    pub fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    /// The zones.
+    pub fn zones(&self) -> &Zones {
+        &self.zones
+    }
+
+    /// The keys that an object claims, each with its zone.
+    pub fn claimed(&self, id: &Id) -> &[(ZoneRef, SetKey)] {
+        self.placed.get(id).map_or(&[], |placed| &placed.keys)
+    }
+
+    /// The map for Endpoints that list these addresses and pods, or `None` if the map is not ours to write.
+    pub fn hostnames_map(&self, service: &Key, addresses: &[(IpAddr, Arc<str>)]) -> Option<HostnamesMap> {
+        map::of(service, addresses, self.cluster())
+    }
+
+    /// Takes in an object from a list or a watch, and gives its key unless the index is sure not to have the object.
+    /// One that could not be read keeps its last state.
+    pub fn take(&mut self, kind: Kind, Decoded { key, object, .. }: Decoded) -> Option<Key> {
+        match object {
+            Ok(object) => self.apply(kind, &key, object),
+            Err(error) => {
+                warn!(resource = kind.plural(), object = %key, %error, "cannot read an object; keeping its last state");
+                Some(key)
+            }
+        }
+    }
+
+    /// Takes in an object's new state. `None` is an object that is gone, or that does not concern us.
+    ///
+    /// If the object is kept, it gives the index's own copy of the key, which is cheaper to hold on to than another.
+    pub fn apply(&mut self, kind: Kind, key: &Key, object: Option<Object>) -> Option<Key> {
+        let kept = object.as_ref().map(|_| self.objects.shared_key(kind, key));
+        let key = kept.as_ref().unwrap_or(key);
+        let event = match object.map(|object| object.0) {
+            Some(Content::Object(body)) => self.objects.put(kind, key, Some(body)),
+            Some(Content::Page(version, page)) => {
+                self.changes.push(Change::Page(key.name.clone(), Some(version)));
+                let disputed = self.pages.insert(kind, key, page, &self.zones);
+                if self.is_synced() && !self.is_leading() {
+                    self.serve(disputed);
+                }
+                None
+            }
+            None if matches!(kind, Kind::LedgerV1 | Kind::LedgerV2) => {
+                self.changes.push(Change::Page(key.name.clone(), None));
+                self.pages.remove(key);
+                None
+            }
+            None => self.objects.put(kind, key, None),
+        };
+        if let Some(event) = event.filter(|_| self.is_synced()) {
+            self.derive(&event);
+        }
+        kept
+    }
+
+    /// Ends a list of `kind`: every object but the `kept` is gone.
+    pub fn reset(&mut self, kind: Kind, kept: &HashSet<Key>) {
+        let known = self.objects.keys(kind).into_iter().chain(self.pages.keys(kind).cloned());
+        for key in known.filter(|key| !kept.contains(key)).collect::<Vec<_>>() {
+            self.apply(kind, &key, None);
+        }
+        if self.unlisted.remove(&kind) && self.unlisted.is_empty() {
+            self.objects.share_texts();
+            self.derive(&Event::Listed);
+            self.synced.store(true, Ordering::Release);
+        }
+    }
+
+    /// Whether this replica leads.
+    pub fn is_leading(&self) -> bool {
+        self.changes.is_leading()
+    }
+
+    /// Starts or stops recording changes for the leader's tasks. At the start, every map and status counts as changed.
+    pub fn lead(&mut self, is_leading: bool) {
+        self.changes = Changes::new(is_leading);
+        self.zones.unverify();
+        self.queue_maps(&Event::Listed);
+        self.queue_every_status();
+    }
+
+    /// The changes since the last call.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        self.changes.take()
+    }
+
+    fn cluster(&self) -> Cluster<'_> {
+        Cluster { config: &self.config, objects: &self.objects }
+    }
+
+    fn derive(&mut self, event: &Event) {
+        let Self { config, objects, sources, placed, zones, changes, .. } = self;
+        let mut placer = Placer { objects, placed, zones, changes, touched: HashSet::new() };
+        for source in sources {
+            source.update(event, Cluster { config, objects }, &mut placer);
+        }
+        // Every claim is in before any name is decided, so that the oldest wins whatever the order of the objects.
+        let touched = placer.touched;
+        self.serve(touched);
+        self.queue_maps(event);
+    }
+
+    /// Decides on these keys of built-in zones. A follower goes by the leader's ledger.
+    fn serve(&mut self, keys: impl IntoIterator<Item = (ZoneRef, SetKey)>) {
+        for (zone, key) in keys {
+            let recorded = self.pages.get(&self.config[zone], &key).filter(|_| !self.is_leading());
+            self.zones[zone].serve(&key, recorded.as_ref(), &mut self.changes);
+        }
+    }
+
+    fn queue_maps(&mut self, event: &Event) {
+        if self.is_leading() {
+            for service in map::affected(event, self.cluster()) {
+                self.changes.push(Change::Map(service));
+            }
+        }
+    }
+}

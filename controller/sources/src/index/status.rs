@@ -1,0 +1,109 @@
+//! What became of each object's names: the publishers put it in, and the writer of conditions takes it out.
+
+use nameplate_core::{id::Id, problem::Problem};
+use nameplate_intent::{
+    Kind, Label, Scope, SetKey,
+    config::{Mode, ZoneRef},
+};
+
+use super::{Index, claims::queue_status};
+use crate::{
+    changes::Change,
+    objects::Pod,
+    report::{Report, Status, Subject},
+    zone::Settled,
+};
+
+impl Index {
+    /// Takes what became of a key in a remote zone, and queues the objects for which that is news.
+    pub fn settle(&mut self, zone: ZoneRef, key: &SetKey, settled: &Settled<'_>) {
+        let zone = &mut self.zones[zone];
+        if !(key.is_plain() && zone.config.reserves(key.name())) {
+            return zone.settle_claims(key, settled, &mut self.changes);
+        }
+        let Some((service, labels)) = zone.settle_headless(key.name(), settled) else { return };
+        if matches!(settled.status, Status::Failed(_)) {
+            self.changes.push(Change::Status(service.of(Kind::Service)));
+        }
+        if let Some(host) = labels.and_then(|labels| Label::parse(labels).ok()) {
+            for pod in self.objects.pods.members(&service, Some(&host)) {
+                self.changes.push(Change::Status(pod.of(Kind::Pod)));
+            }
+        }
+    }
+
+    /// Notes that a remote zone as a whole fails, or works again.
+    pub fn set_fault(&mut self, zone: ZoneRef, fault: Option<Problem>) {
+        if self.zones[zone].fault != fault {
+            self.zones[zone].fault = fault;
+            self.queue_every_status();
+        }
+    }
+
+    pub(super) fn queue_every_status(&mut self) {
+        for id in self.objects.ids() {
+            queue_status(id, &self.objects, &mut self.changes);
+        }
+    }
+
+    /// Whether the object is a pod that lists our condition as a readiness gate.
+    pub fn is_gated(&self, id: &Id) -> bool {
+        self.pod(id).is_some_and(|pod| pod.gated)
+    }
+
+    fn pod(&self, id: &Id) -> Option<&Pod> {
+        self.objects.pods.get(&id.key).filter(|_| id.kind == Kind::Pod)
+    }
+
+    /// The object's status, unless it is gone, going, or in a namespace that gets no write-back.
+    pub fn subject(&self, id: &Id) -> Option<Subject> {
+        let (object, kind) = (self.objects.get(id)?, id.kind.info());
+        let mode =
+            if kind.scope == Scope::Cluster { self.config.mode } else { self.config.rules(&id.key.namespace).mode() };
+        if mode == Mode::Audit || self.pod(id).is_some_and(|pod| pod.terminating) {
+            return None;
+        }
+        let gated = self.is_gated(id);
+        Some(Subject {
+            meta: object.meta().clone(),
+            report: self.report(id),
+            has_condition: gated || (kind.has_condition && object.asked().is_some_and(|asked| asked.annotated)),
+            condition: object.condition().cloned(),
+            gated,
+        })
+    }
+
+    /// How the object's names stand.
+    pub fn report(&self, id: &Id) -> Report {
+        let mut report = Report::default();
+        let asked = self.objects.get(id).and_then(|object| object.asked());
+        if let Some(asked) = asked {
+            report.problems.extend(asked.withheld().iter().cloned().map(Problem::Finding));
+            report.remarks.extend(asked.ignored().iter().cloned().map(Problem::Finding));
+            report.remarks.extend(asked.unstamped().cloned().map(Problem::Unstamped));
+        }
+        if let Some(placed) = self.placed.get(id) {
+            // A Node has not asked for its names, so one that cannot be published is no failure of it.
+            let list = if asked.is_some() { &mut report.problems } else { &mut report.remarks };
+            list.extend(placed.problems.iter().cloned());
+            for (zone, key) in &placed.keys {
+                self.report_claim(id, *zone, key, &mut report);
+            }
+        }
+        for source in &self.sources {
+            source.report(id, self.cluster(), &self.zones, &mut report);
+        }
+        report.tidy();
+        report
+    }
+
+    fn report_claim(&self, id: &Id, zone: ZoneRef, key: &SetKey, report: &mut Report) {
+        let Some((claim, status)) = self.zones[zone].status(key, id) else { return };
+        if !claim.targets.is_empty() {
+            self.zones[zone].report(key.name(), status, report);
+        } else if let Some(source) = self.sources.iter().find(|it| it.name() == claim.source && !claim.left_alone) {
+            let cause = source.why_no_address(id, &self.objects);
+            report.problems.push(Problem::NoAddress { name: key.name().clone(), cause });
+        }
+    }
+}

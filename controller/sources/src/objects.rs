@@ -1,0 +1,182 @@
+//! The cluster's objects: one small index for each kind that several sources read, and one for all other kinds.
+
+mod asker;
+mod endpoints;
+pub(crate) mod links;
+mod nodes;
+mod others;
+mod pods;
+mod pool;
+mod services;
+mod slices;
+
+use std::collections::HashMap;
+
+use nameplate_core::id::{Id, Key};
+use nameplate_intent::Kind;
+
+pub use self::{
+    asker::Asker,
+    endpoints::Endpoints,
+    nodes::{Node, NodeFacts, Nodes},
+    pods::{Membership, Pod, Pods},
+    services::{Service, Shape},
+    slices::{Endpoint, Port, Slice, Slices},
+};
+use self::{others::Others, pool::Pool};
+
+/// The objects that concern us.
+#[derive(Debug, Default)]
+pub struct Objects {
+    /// The pods that ask for a name, or that a Service may give one.
+    pub pods: Pods,
+    /// Every Service.
+    pub services: HashMap<Key, Box<Service>>,
+    /// Every EndpointSlice of a Service.
+    pub slices: Slices,
+    /// The Endpoints that have a hostnames-map.
+    pub endpoints: HashMap<Key, Endpoints>,
+    /// Every Node.
+    pub nodes: Nodes,
+    pub(crate) others: Others,
+    pool: Pool,
+}
+
+/// An object, cut down to the fields in use.
+#[derive(Debug)]
+pub(crate) enum Body {
+    Pod(Box<Pod>),
+    Service(Box<Service>),
+    Slice(Slice),
+    Endpoints(Endpoints),
+    Node(Node),
+    /// Of a kind that only one source reads. That source alone knows its type.
+    Other(Box<dyn Asker>),
+}
+
+/// What has happened to the objects, which already have their new state. `old` is the state before.
+#[derive(Debug)]
+pub(crate) enum Event {
+    /// Every kind has been listed. No event comes before this one, so every object is new.
+    Listed,
+    Pod {
+        key: Key,
+        old: Option<Box<Pod>>,
+    },
+    Service {
+        key: Key,
+        old: Option<Box<Service>>,
+    },
+    Slice {
+        key: Key,
+        old: Option<Slice>,
+    },
+    /// Endpoints have, or had, a hostnames-map.
+    Map(Key),
+    /// Endpoints without a hostnames-map have changed.
+    Endpoints(Key),
+    /// Something that records are made from has changed in a Node. Its heartbeat is no event.
+    Node(Key),
+    /// An object of a kind that only one source reads.
+    Other(Id),
+}
+
+impl Event {
+    /// The objects of `kind` that have themselves changed: one, none, or at the start all.
+    pub fn changed(&self, kind: Kind, objects: &Objects) -> Vec<Id> {
+        let key = match (self, kind) {
+            (Self::Listed, _) => return objects.keys(kind).iter().map(|key| key.of(kind)).collect(),
+            (Self::Pod { key, .. }, Kind::Pod)
+            | (Self::Service { key, .. }, Kind::Service)
+            | (Self::Node(key), Kind::Node) => key,
+            (Self::Other(id), _) if id.kind == kind => &id.key,
+            _ => return Vec::new(),
+        };
+        vec![key.of(kind)]
+    }
+}
+
+impl Objects {
+    /// The keys of the objects of one kind.
+    pub fn keys(&self, kind: Kind) -> Vec<Key> {
+        match kind {
+            Kind::Pod => self.pods.iter().map(|(key, _)| key).cloned().collect(),
+            Kind::Service => self.services.keys().cloned().collect(),
+            Kind::EndpointSlice => self.slices.keys().cloned().collect(),
+            Kind::Endpoints => self.endpoints.keys().cloned().collect(),
+            Kind::Node => self.nodes.iter().map(|(key, _)| key).cloned().collect(),
+            _ => self.others.ids().filter(|id| id.kind == kind).map(|id| id.key.clone()).collect(),
+        }
+    }
+
+    /// Every object that can ask for names.
+    pub fn ids(&self) -> Vec<Id> {
+        let pods = self.pods.iter().map(|(key, _)| key.of(Kind::Pod));
+        pods.chain(self.services.keys().map(|key| key.of(Kind::Service)))
+            .chain(self.others.ids().cloned())
+            .chain(self.nodes.iter().map(|(key, _)| key.of(Kind::Node)))
+            .collect()
+    }
+
+    /// One Service.
+    pub fn service(&self, key: &Key) -> Option<&Service> {
+        self.services.get(key).map(|service| &**service)
+    }
+
+    /// An object that can ask for names.
+    pub fn get(&self, id: &Id) -> Option<&dyn Asker> {
+        Some(match id.kind {
+            Kind::Pod => self.pods.get(&id.key)?,
+            Kind::Service => self.service(&id.key)?,
+            Kind::Node => self.nodes.get(&id.key.name)?,
+            _ => self.others.asker(id)?,
+        })
+    }
+
+    /// The copy of `key` to keep, which shares its texts with the keys that are kept already.
+    pub(crate) fn shared_key(&mut self, kind: Kind, key: &Key) -> Key {
+        if let Some((known, _)) = self.pods.entry(key).filter(|_| kind == Kind::Pod) {
+            return known.clone();
+        }
+        let mut key = key.clone();
+        self.pool.share(&mut key.namespace);
+        key
+    }
+
+    /// Stores an object's new state, or with `None` removes the object. Gives the event, unless that is no news.
+    pub(crate) fn put(&mut self, kind: Kind, key: &Key, body: Option<Body>) -> Option<Event> {
+        let key = key.clone();
+        Some(match (body, kind) {
+            // Nearly every pod and slice is unchanged when the cluster is listed again.
+            (Some(Body::Pod(pod)), _) if self.pods.get(&key) == Some(&pod) => return None,
+            (Some(Body::Slice(slice)), _) if self.slices.get(&key) == Some(&slice) => return None,
+            (Some(Body::Pod(pod)), _) => Event::Pod { old: self.pods.insert(&key, pod, &mut self.pool), key },
+            (None, Kind::Pod) => Event::Pod { old: Some(self.pods.remove(&key)?), key },
+            (Some(Body::Service(service)), _) => {
+                Event::Service { old: self.services.insert(key.clone(), service), key }
+            }
+            (None, Kind::Service) => Event::Service { old: Some(self.services.remove(&key)?), key },
+            (Some(Body::Slice(mut slice)), _) => {
+                slice.share_texts(&key, &self.pods, &mut self.pool);
+                Event::Slice { old: self.slices.insert(&key, slice), key }
+            }
+            (None, Kind::EndpointSlice) => Event::Slice { old: Some(self.slices.remove(&key)?), key },
+            (Some(Body::Endpoints(endpoints)), _) => {
+                self.endpoints.insert(key.clone(), endpoints);
+                Event::Map(key)
+            }
+            (None, Kind::Endpoints) => {
+                self.endpoints.remove(&key).map_or(Event::Endpoints(key.clone()), |_| Event::Map(key))
+            }
+            (Some(Body::Node(node)), _) => self.nodes.put(&key, Some(node)).then_some(Event::Node(key))?,
+            (None, Kind::Node) => self.nodes.put(&key, None).then_some(Event::Node(key))?,
+            (Some(Body::Other(object)), _) => Event::Other(self.others.put(key.of(kind), Some(object))),
+            (None, _) => Event::Other(self.others.put(key.of(kind), None)),
+        })
+    }
+
+    /// Makes every slice share its texts with its pods, since at a start it may have been listed before them.
+    pub(crate) fn share_texts(&mut self) {
+        self.slices.share_texts(&self.pods, &mut self.pool);
+    }
+}

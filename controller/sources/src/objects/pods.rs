@@ -1,0 +1,201 @@
+//! Pods, and which headless Service each names as its subdomain.
+
+use std::{collections::HashMap, net::IpAddr, sync::Arc};
+
+use nameplate_core::id::Key;
+use nameplate_intent::{Config, Kind, Label};
+use serde::Deserialize;
+
+use super::{asker::Asker, links::Links, pool::Pool};
+use crate::{
+    asked::Asked,
+    meta::{CONDITION, Condition, Meta},
+    wire::{self, Parsed, Standard, nullable},
+};
+
+/// A pod that asks for a name, or that a Service may give one.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Pod {
+    pub(crate) meta: Meta,
+    /// What the rules made of it.
+    pub asked: Asked,
+    pub(crate) condition: Option<Condition>,
+    pub(crate) node: Option<Arc<str>>,
+    /// `spec.hostname`, where external-dns's annotations are read.
+    pub(crate) hostname: Option<Label>,
+    pub(crate) addresses: Box<[IpAddr]>,
+    pub(crate) terminating: bool,
+    /// Whether it lists [`CONDITION`] as a readiness gate.
+    pub(crate) gated: bool,
+    containers_ready: bool,
+}
+
+/// A pod's part in the headless Service that its subdomain names.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Membership {
+    pub(crate) subdomain: Label,
+    pub(crate) hostname: Label,
+    /// Whether the name comes from annotations, so that it belongs in the hostnames-map.
+    pub(crate) annotated: bool,
+    /// See [`Pod::waits_for_us`].
+    pub(crate) waits_for_us: bool,
+}
+
+/// The pods that concern us.
+#[derive(Debug, Default)]
+pub struct Pods {
+    by_key: HashMap<Key, Box<Pod>>,
+    /// By Service: the hostname and the name of each pod that has it as its subdomain.
+    members: Links<Key, (Label, Arc<str>)>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    hostname: String,
+    node_name: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    readiness_gates: Vec<Gate>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Gate {
+    condition_type: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    phase: String,
+    #[serde(rename = "podIPs", deserialize_with = "nullable")]
+    pod_ips: Vec<wire::Place>,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<wire::Condition>,
+}
+
+impl Pod {
+    pub(crate) fn decode<'a>(json: &'a str, config: &Config) -> Parsed<'a, Box<Self>> {
+        let Standard::<Spec, Status> { metadata, spec, status } = serde_json::from_str(json)?;
+        let annotated = metadata.is_annotated(config);
+        let gated = spec.readiness_gates.iter().any(|gate| gate.condition_type == CONDITION);
+        let condition = Condition::find(&status.conditions);
+        // external-dns names each pod of an annotated headless Service by this field.
+        let hostname = Label::parse(&spec.hostname).ok().filter(|_| config.external_dns_annotations);
+        let is_ours = annotated || gated || condition.is_some();
+        if matches!(&*status.phase, "Succeeded" | "Failed") || !(is_ours || hostname.is_some()) {
+            return Ok((metadata, None));
+        }
+        // Made at its exact size: shrinking would leave a gap in the heap behind each pod.
+        let mut addresses = Vec::with_capacity(status.pod_ips.len());
+        addresses.extend(status.pod_ips.iter().filter_map(|place| wire::address(&place.ip)));
+        let pod = Self {
+            meta: Meta::of(&metadata),
+            asked: if is_ours { Asked::derive(Kind::Pod, json, annotated, config)? } else { Asked::default() },
+            hostname,
+            condition,
+            node: spec.node_name.map(Arc::from),
+            addresses: addresses.into(),
+            terminating: metadata.deletion_timestamp.is_some(),
+            gated,
+            containers_ready: wire::holds(&status.conditions, "ContainersReady"),
+        };
+        Ok((metadata, Some(Box::new(pod))))
+    }
+
+    pub(crate) fn membership(&self) -> Option<Membership> {
+        Some(Membership {
+            subdomain: self.asked.subdomain.clone()?,
+            hostname: self.asked.hostname.clone()?,
+            annotated: self.asked.annotated_name,
+            waits_for_us: self.waits_for_us(),
+        })
+    }
+
+    /// Whether its containers are ready and it has our readiness gate. The gate opens only once the pod is published,
+    /// so such a pod must be published before it is ready.
+    pub(crate) fn waits_for_us(&self) -> bool {
+        self.gated && self.containers_ready && !self.terminating
+    }
+}
+
+impl Asker for Pod {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn asked(&self) -> Option<&Asked> {
+        Some(&self.asked)
+    }
+
+    fn condition(&self) -> Option<&Condition> {
+        self.condition.as_ref()
+    }
+}
+
+impl Pods {
+    /// One pod.
+    pub fn get(&self, key: &Key) -> Option<&Pod> {
+        self.by_key.get(key).map(|pod| &**pod)
+    }
+
+    /// One pod, with the copy of its key that is kept here.
+    pub(crate) fn entry(&self, key: &Key) -> Option<(&Key, &Pod)> {
+        self.by_key.get_key_value(key).map(|(key, pod)| (key, &**pod))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Key, &Pod)> {
+        self.by_key.iter().map(|(key, pod)| (key, &**pod))
+    }
+
+    /// Stores a pod's new state, and gives the last.
+    pub(super) fn insert(&mut self, key: &Key, mut pod: Box<Pod>, pool: &mut Pool) -> Option<Box<Pod>> {
+        pod.node.iter_mut().for_each(|node| pool.share(node));
+        // The pod's endpoints share its last state's copy of the hostname.
+        if let Some(old) = self.by_key.get(key).filter(|old| old.asked.hostname == pod.asked.hostname) {
+            pod.asked.hostname.clone_from(&old.asked.hostname);
+        }
+        let member = pod.membership();
+        let old = self.by_key.insert(key.clone(), pod).inspect(|old| self.unlink(key, old));
+        if let Some(Membership { subdomain, hostname, .. }) = member {
+            self.members.insert(key.sibling(subdomain.as_str()), (hostname, key.name.clone()));
+        }
+        old
+    }
+
+    pub(super) fn remove(&mut self, key: &Key) -> Option<Box<Pod>> {
+        self.by_key.remove(key).inspect(|old| self.unlink(key, old))
+    }
+
+    fn unlink(&mut self, key: &Key, old: &Pod) {
+        if let Some(Membership { subdomain, hostname, .. }) = old.membership() {
+            self.members.remove(&key.sibling(subdomain.as_str()), &(hostname, key.name.clone()));
+        }
+    }
+
+    /// Whether any pod has `service` as its subdomain.
+    pub fn has_members(&self, service: &Key) -> bool {
+        self.members.get(service).is_some()
+    }
+
+    /// The pods that have `service` as their subdomain: all, or those with one hostname.
+    pub fn members(&self, service: &Key, hostname: Option<&Label>) -> Vec<Key> {
+        let Some(members) = self.members.get(service) else { return Vec::new() };
+        let from = hostname.map_or_else(|| members.range(..), |host| members.range((host.clone(), Arc::from(""))..));
+        let matching = from.take_while(|(host, _)| hostname.is_none_or(|wanted| host == wanted));
+        matching.map(|(_, pod)| service.sibling(pod.clone())).collect()
+    }
+
+    /// The part that `pod` has in `service`, if that is its subdomain.
+    pub(crate) fn membership(&self, service: &Key, pod: &Arc<str>) -> Option<Membership> {
+        let membership = self.get(&service.sibling(pod.clone()))?.membership()?;
+        (membership.subdomain.as_str() == &*service.name).then_some(membership)
+    }
+
+    /// The Services in which the pod's part has changed since it was `old`: none, one, or the one left and the one joined.
+    pub(crate) fn changed_memberships(&self, key: &Key, old: Option<&Pod>) -> Vec<Key> {
+        let [old, new] = [old, self.get(key)].map(|pod| pod?.membership());
+        let changed = old.iter().chain(&new).filter(|_| old != new);
+        changed.map(|member| key.sibling(member.subdomain.as_str())).collect()
+    }
+}

@@ -1,0 +1,103 @@
+//! Services.
+
+use std::net::IpAddr;
+
+use nameplate_intent::{Config, Fqdn, Kind, annotation::external_dns::Target};
+use serde::Deserialize;
+
+use super::asker::Asker;
+use crate::{
+    asked::Asked,
+    meta::{Condition, Meta},
+    wire::{self, BalancedStatus, Lazy, Parsed, Standard, nullable},
+};
+
+/// A Service's type, with the headless ones told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant is the type of its name")]
+pub enum Shape {
+    Headless,
+    NodePort,
+    LoadBalancer,
+    ClusterIp,
+    ExternalName,
+}
+
+/// A Service.
+#[derive(Debug)]
+pub struct Service {
+    pub(crate) meta: Meta,
+    pub(crate) asked: Asked,
+    pub(crate) condition: Option<Condition>,
+    /// Its type.
+    pub shape: Shape,
+    /// Whether Kubernetes writes its endpoints.
+    pub has_selector: bool,
+    /// `externalTrafficPolicy: Local`.
+    pub(crate) local: bool,
+    pub(crate) cluster_ip: Option<IpAddr>,
+    pub(crate) external_ips: Vec<IpAddr>,
+    pub(crate) external_name: Option<Fqdn>,
+    pub(crate) balancer: Vec<Target>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec<'a> {
+    r#type: String,
+    #[serde(rename = "clusterIP")]
+    cluster_ip: String,
+    #[serde(borrow, deserialize_with = "nullable")]
+    selector: Lazy<'a>,
+    external_traffic_policy: String,
+    #[serde(rename = "externalIPs", deserialize_with = "nullable")]
+    external_ips: Vec<String>,
+    external_name: String,
+}
+
+impl Service {
+    pub(crate) fn decode<'a>(json: &'a str, config: &Config) -> Parsed<'a, Box<Self>> {
+        let Standard::<Spec<'_>, BalancedStatus> { metadata, spec, status } = serde_json::from_str(json)?;
+        let annotated = metadata.is_annotated(config);
+        let service = Self {
+            meta: Meta::of(&metadata),
+            asked: if annotated { Asked::derive(Kind::Service, json, true, config)? } else { Asked::default() },
+            condition: Condition::find(&status.conditions),
+            shape: match &*spec.r#type {
+                "NodePort" => Shape::NodePort,
+                "LoadBalancer" => Shape::LoadBalancer,
+                "ExternalName" => Shape::ExternalName,
+                _ if spec.cluster_ip == "None" => Shape::Headless,
+                _ => Shape::ClusterIp,
+            },
+            // Kubernetes ignores the selector of an ExternalName Service.
+            has_selector: !spec.selector.is_empty() && spec.r#type != "ExternalName",
+            local: spec.external_traffic_policy == "Local",
+            cluster_ip: wire::address(&spec.cluster_ip),
+            external_ips: spec.external_ips.iter().filter_map(|text| wire::address(text)).collect(),
+            external_name: Fqdn::parse(&spec.external_name).ok(),
+            balancer: status.load_balancer.targets(),
+        };
+        Ok((metadata, Some(Box::new(service))))
+    }
+
+    /// Whether two states of a Service differ in a way that bears on the names of its endpoints.
+    pub(crate) fn differs_for_endpoints(old: Option<&Self>, new: Option<&Self>) -> bool {
+        let outline = |service: &Self| (service.shape == Shape::Headless, service.has_selector);
+        old.map(outline) != new.map(outline)
+    }
+}
+
+impl Asker for Service {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn asked(&self) -> Option<&Asked> {
+        Some(&self.asked)
+    }
+
+    fn condition(&self) -> Option<&Condition> {
+        self.condition.as_ref()
+    }
+}

@@ -1,0 +1,192 @@
+//! EndpointSlices, by their Service.
+
+use std::{collections::HashMap, net::IpAddr, sync::Arc};
+
+use nameplate_core::id::Key;
+use nameplate_intent::Label;
+use serde::Deserialize;
+
+use super::{links::Links, pods::Pods, pool::Pool};
+use crate::wire::{self, Metadata, Parsed, nullable};
+
+/// An EndpointSlice of a Service.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Slice {
+    pub(crate) service: Arc<str>,
+    /// Its named ports.
+    pub ports: Arc<[Port]>,
+    pub(crate) endpoints: Vec<Endpoint>,
+}
+
+/// A named port.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Port {
+    /// `_NAME._PROTOCOL`.
+    pub labels: String,
+    pub(crate) number: u16,
+}
+
+/// One address of an endpoint.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Endpoint {
+    /// The address.
+    pub address: IpAddr,
+    /// Whether the endpoint is ready.
+    pub ready: bool,
+    /// Ready, or terminating but still able to serve.
+    pub(crate) serving: bool,
+    /// The hostname that the slice gives it.
+    pub hostname: Option<Label>,
+    /// The name of its pod.
+    pub pod: Option<Arc<str>>,
+    pub(crate) node: Option<Arc<str>>,
+}
+
+/// Every EndpointSlice of a Service.
+#[derive(Debug, Default)]
+pub struct Slices {
+    by_key: HashMap<Key, Slice>,
+    /// By Service: the names of its slices.
+    by_service: Links<Key, Arc<str>>,
+}
+
+#[derive(Deserialize)]
+struct WireSlice<'a> {
+    #[serde(borrow)]
+    metadata: Metadata<'a>,
+    #[serde(default, deserialize_with = "nullable")]
+    ports: Vec<WirePort>,
+    #[serde(default, deserialize_with = "nullable")]
+    endpoints: Vec<WireEndpoint>,
+}
+
+#[derive(Deserialize)]
+struct WirePort {
+    name: Option<String>,
+    protocol: Option<String>,
+    port: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireEndpoint {
+    #[serde(deserialize_with = "nullable")]
+    addresses: Vec<String>,
+    conditions: Conditions,
+    hostname: Option<String>,
+    node_name: Option<String>,
+    target_ref: Option<Reference>,
+}
+
+#[derive(Default, Deserialize)]
+struct Conditions {
+    ready: Option<bool>,
+    serving: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reference {
+    kind: String,
+    namespace: String,
+    name: String,
+}
+
+impl Slice {
+    pub(crate) fn decode(json: &str) -> Parsed<'_, Self> {
+        let WireSlice { metadata, ports, endpoints } = serde_json::from_str(json)?;
+        let Some(service) = metadata.label("kubernetes.io/service-name") else { return Ok((metadata, None)) };
+        let ports = ports.into_iter().filter_map(|port| {
+            let name = port.name.filter(|name| !name.is_empty())?;
+            let protocol = port.protocol.as_deref().unwrap_or("TCP").to_ascii_lowercase();
+            Some(Port { labels: format!("_{name}._{protocol}"), number: port.port?.try_into().ok()? })
+        });
+        let mut kept = Vec::with_capacity(endpoints.len());
+        for endpoint in endpoints {
+            let is_ours = |to: &Reference| to.kind == "Pod" && ["", &metadata.namespace].contains(&&*to.namespace);
+            let pod = endpoint.target_ref.filter(is_ours).map(|to| Arc::<str>::from(to.name));
+            let node = endpoint.node_name.map(Arc::<str>::from);
+            let hostname = endpoint.hostname.and_then(|text| Label::parse(&text).ok());
+            let ready = endpoint.conditions.ready.unwrap_or(true);
+            let serving = endpoint.conditions.serving.unwrap_or(ready);
+            kept.extend(endpoint.addresses.iter().filter_map(|text| wire::address(text)).map(|address| Endpoint {
+                address,
+                ready,
+                serving,
+                hostname: hostname.clone(),
+                pod: pod.clone(),
+                node: node.clone(),
+            }));
+        }
+        Ok((metadata, Some(Self { service: service.into(), ports: ports.collect(), endpoints: kept })))
+    }
+
+    /// Makes its endpoints use their pods' copies of the texts that both have.
+    pub(super) fn share_texts(&mut self, key: &Key, pods: &Pods, pool: &mut Pool) {
+        for endpoint in &mut self.endpoints {
+            endpoint.node.iter_mut().for_each(|node| pool.share(node));
+            let Some((key, pod)) = endpoint.pod.as_ref().and_then(|name| pods.entry(&key.sibling(name.clone()))) else {
+                continue;
+            };
+            endpoint.pod = Some(key.name.clone());
+            if endpoint.hostname == pod.asked.hostname {
+                endpoint.hostname.clone_from(&pod.asked.hostname);
+            }
+        }
+    }
+}
+
+impl Slices {
+    pub(crate) fn get(&self, key: &Key) -> Option<&Slice> {
+        self.by_key.get(key)
+    }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.by_key.keys()
+    }
+
+    /// Stores a slice's new state, and gives the last.
+    pub(super) fn insert(&mut self, key: &Key, slice: Slice) -> Option<Slice> {
+        let old = self.remove(key);
+        self.by_service.insert(key.sibling(slice.service.clone()), key.name.clone());
+        self.by_key.insert(key.clone(), slice);
+        old
+    }
+
+    pub(super) fn remove(&mut self, key: &Key) -> Option<Slice> {
+        self.by_key.remove(key).inspect(|old| self.by_service.remove(&key.sibling(old.service.clone()), &key.name))
+    }
+
+    pub(super) fn share_texts(&mut self, pods: &Pods, pool: &mut Pool) {
+        self.by_key.iter_mut().for_each(|(key, slice)| slice.share_texts(key, pods, pool));
+    }
+
+    /// The slices of a Service, each with its name.
+    pub fn of(&self, service: &Key) -> impl Iterator<Item = (&Arc<str>, &Slice)> {
+        self.by_service.of(service).filter_map(|name| Some((name, self.get(&service.sibling(name.clone()))?)))
+    }
+
+    /// The endpoints in all the slices of a Service.
+    pub fn endpoints(&self, service: &Key) -> impl Iterator<Item = &Endpoint> {
+        self.of(service).flat_map(|(_, slice)| &slice.endpoints)
+    }
+
+    /// The names of a Service's slices.
+    pub(crate) fn names(&self, service: &Key) -> Vec<Arc<str>> {
+        self.by_service.of(service).cloned().collect()
+    }
+
+    /// The names of a Service's slices that list this pod.
+    pub fn with_pod(&self, service: &Key, pod: &str) -> Vec<Arc<str>> {
+        let lists_pod = |slice: &Slice| slice.endpoints.iter().any(|endpoint| endpoint.pod.as_deref() == Some(pod));
+        self.of(service).filter(|(_, slice)| lists_pod(slice)).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The Service that a slice belongs to now, and the one that it belonged to as `old` if that is another.
+    pub(crate) fn services(&self, key: &Key, old: Option<&Slice>) -> Vec<Key> {
+        let mut services: Vec<_> =
+            self.get(key).into_iter().chain(old).map(|it| key.sibling(it.service.clone())).collect();
+        services.dedup();
+        services
+    }
+}

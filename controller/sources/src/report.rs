@@ -1,0 +1,67 @@
+//! How an object's names stand, gathered from every zone concerned.
+
+use std::sync::Arc;
+
+use nameplate_core::problem::Problem;
+use nameplate_intent::Fqdn;
+
+use crate::meta::{Condition, Meta};
+
+/// How one claim, or one headless name, stands in its zone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It is older than this leadership and has not been compared with the zone yet, so what the last leader reported
+    /// still holds.
+    Unverified,
+    /// It has changed, and the zone has yet to follow.
+    Pending,
+    /// The zone has it.
+    Published {
+        /// Whether this leader put it there.
+        written: bool,
+    },
+    /// It cannot be published.
+    Failed(Arc<Problem>),
+}
+
+/// How all of an object's names stand.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// What keeps names from being published, the most pressing first.
+    pub problems: Vec<Problem>,
+    /// What people should know, though every zone has its names.
+    pub remarks: Vec<Problem>,
+    /// The names that are published.
+    pub published: Vec<Fqdn>,
+    /// Whether this leader wrote any of them.
+    pub written: bool,
+    /// Why some names have not been compared with their zone since this leader took over.
+    pub unverified: Vec<Problem>,
+}
+
+/// An object whose condition and Events may need writing.
+#[derive(Debug)]
+pub struct Subject {
+    /// Its identity.
+    pub meta: Meta,
+    /// How its names stand.
+    pub report: Report,
+    /// Whether it should carry the condition.
+    pub has_condition: bool,
+    /// The condition that it carries.
+    pub condition: Option<Condition>,
+    /// Whether it is a pod that lists the condition as a readiness gate.
+    pub gated: bool,
+}
+
+impl Report {
+    /// Gives each list one order and no repeats, so that the same state always makes the same message.
+    pub(crate) fn tidy(&mut self) {
+        for list in [&mut self.problems, &mut self.remarks] {
+            list.sort_by_cached_key(Problem::print);
+            list.dedup();
+        }
+        self.published.sort();
+        self.published.dedup();
+    }
+}

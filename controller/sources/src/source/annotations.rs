@@ -1,0 +1,195 @@
+//! The source `annotations`: the names that pods and Services list in dns-controller's and external-dns's annotations.
+
+mod external_dns;
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    net::IpAddr,
+    sync::Arc,
+};
+
+use nameplate_core::id::{Id, Key};
+use nameplate_intent::{
+    Kind,
+    annotation::external_dns::{ExternalDns, Target},
+    config::{self, View},
+};
+
+use super::{
+    interface::{Claimed, Cluster, Output, Source},
+    request::{Request, addresses},
+};
+use crate::objects::{Event, NodeFacts, Objects, Pod, Service, Shape, links::Links};
+
+/// Knows which objects take their addresses from other objects, so that a change to one of those reaches just them.
+#[derive(Debug, Default)]
+pub struct Annotations {
+    /// The Services whose listed names follow nodes or endpoints: NodePort ones, and headless ones with external-dns's
+    /// annotations.
+    followers: BTreeSet<Key>,
+    /// By Node: its pods that list names.
+    pods_by_node: Links<Arc<str>, Key>,
+}
+
+impl Source for Annotations {
+    fn name(&self) -> config::Source {
+        config::Source::Annotations
+    }
+
+    fn update(&mut self, event: &Event, cluster: Cluster<'_>, out: &mut dyn Output) {
+        let objects = cluster.objects;
+        if let Event::Pod { key, old: Some(old) } = event {
+            old.node.iter().for_each(|node| self.pods_by_node.remove(node, key));
+        }
+        let changed = [Kind::Pod, Kind::Service].map(|kind| event.changed(kind, objects));
+        changed.iter().flatten().for_each(|id| self.link(id, objects));
+        for id in self.dependents(event, cluster).into_iter().chain(changed.into_iter().flatten()) {
+            let claimed =
+                if id.kind == Kind::Pod { pod_claims(&id.key, cluster) } else { service_claims(&id.key, cluster) };
+            out.claims(id, claimed.unwrap_or_default());
+        }
+    }
+
+    fn why_no_address(&self, id: &Id, objects: &Objects) -> &'static str {
+        match (id.kind, objects.service(&id.key).map(|service| service.shape)) {
+            (Kind::Pod, _) if objects.pods.get(&id.key).is_some_and(|pod| pod.addresses.is_empty()) => {
+                "the pod has none yet"
+            }
+            (Kind::Pod, _) => "the pod's Node is gone, or reports no address of this view",
+            (_, Some(Shape::Headless)) => "the Service selects no ready pod that has one",
+            (_, Some(Shape::NodePort)) => "no worker node that serves the Service has an address of this view",
+            _ => "the load balancer has none yet",
+        }
+    }
+}
+
+impl Annotations {
+    /// Notes what a pod's or a Service's names depend on, now that it has changed.
+    fn link(&mut self, id: &Id, objects: &Objects) {
+        let follows = |it: &Service| matches!(it.shape, Shape::NodePort | Shape::Headless) && it.asked.lists_names();
+        if id.kind == Kind::Pod {
+            let node = objects.pods.get(&id.key).filter(|pod| pod.asked.lists_names()).and_then(|pod| pod.node.clone());
+            if let Some(node) = node {
+                self.pods_by_node.insert(node, id.key.clone());
+            }
+        } else if objects.service(&id.key).is_some_and(follows) {
+            self.followers.insert(id.key.clone());
+        } else {
+            self.followers.remove(&id.key);
+        }
+    }
+
+    /// The objects whose addresses depend on the one that has changed.
+    fn dependents(&self, event: &Event, Cluster { config, objects }: Cluster<'_>) -> Vec<Id> {
+        let service = |key: &Key| key.of(Kind::Service);
+        match event {
+            Event::Pod { key, old }
+                if config.external_dns_annotations && external_dns::differs(old.as_deref(), objects.pods.get(key)) =>
+            {
+                let beside = self.followers.range(key.sibling("")..).take_while(|it| it.namespace == key.namespace);
+                beside.filter(|it| !objects.slices.with_pod(it, &key.name).is_empty()).map(service).collect()
+            }
+            Event::Slice { key, old } => {
+                let services = objects.slices.services(key, old.as_ref());
+                services.iter().filter(|it| self.followers.contains(it)).map(service).collect()
+            }
+            Event::Node(key) => {
+                let pods = self.pods_by_node.of(&key.name).map(|pod| pod.of(Kind::Pod));
+                pods.chain(self.followers.iter().map(service)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn pod_claims(key: &Key, Cluster { config, objects }: Cluster<'_>) -> Option<Claimed> {
+    let pod = objects.pods.get(key).filter(|pod| !pod.terminating)?;
+    let request = Request::new(config, config::Source::Annotations, &key.namespace, &pod.meta, pod.asked.intent());
+    let (node, mut claimed) = (objects.nodes.facts(pod.node.as_ref()), Claimed::default());
+    request.claim_lists(&mut claimed, |view| node.map(|node| pod_targets(pod, node, view)).unwrap_or_default());
+    claim_theirs(request, &mut claimed, |asked| external_dns::pod(asked, pod, node));
+    Some(claimed)
+}
+
+fn service_claims(key: &Key, Cluster { config, objects }: Cluster<'_>) -> Option<Claimed> {
+    let (service, mut claimed) = (objects.service(key)?, Claimed::default());
+    let request =
+        Request::new(config, config::Source::Annotations, &key.namespace, &service.meta, service.asked.intent());
+    match service.shape {
+        Shape::LoadBalancer => request.claim_lists(&mut claimed, |_| service.balancer.clone()),
+        Shape::NodePort => request.claim_lists(&mut claimed, |view| node_port_targets(objects, key, service, view)),
+        Shape::Headless | Shape::ClusterIp | Shape::ExternalName => {}
+    }
+    claim_theirs(request, &mut claimed, |asked| external_dns::service(asked, key, service, objects));
+    Some(claimed)
+}
+
+/// Claims the names of the object's external-dns annotations.
+fn claim_theirs(request: Request<'_>, claimed: &mut Claimed, names: impl FnOnce(&ExternalDns) -> external_dns::Names) {
+    for (name, view, targets) in request.intent.external_dns.as_deref().map(names).unwrap_or_default() {
+        request.for_external_dns().claim(claimed, &name, view, &targets);
+    }
+}
+
+/// A pod on its node's network has the internal addresses that it reports itself. The node may have more, but nothing
+/// may be listening on those.
+fn pod_targets(pod: &Pod, node: &NodeFacts, view: View) -> Vec<Target> {
+    let own = |address: &&IpAddr| pod.addresses.contains(address);
+    match view {
+        View::Internal if pod.addresses.len() == 1 => addresses(&pod.addresses),
+        View::Internal => addresses(node.internal.iter().filter(own)),
+        View::External => {
+            let reports_ipv6 = pod.addresses.iter().any(IpAddr::is_ipv6);
+            let ipv6 = node.internal.iter().filter(|address| address.is_ipv6() && (!reports_ipv6 || own(address)));
+            addresses(node.external.iter().chain(ipv6))
+        }
+    }
+}
+
+fn node_port_targets(objects: &Objects, key: &Key, service: &Service, view: View) -> Vec<Target> {
+    let workers = || objects.nodes.iter().filter(|(_, node)| node.facts.worker);
+    // When no node is ready, the control plane has more likely lost sight of them than they have all failed.
+    let any_ready = workers().any(|(_, node)| node.facts.ready);
+    let serving: Option<HashSet<_>> = service.local.then(|| {
+        let endpoints = objects.slices.endpoints(key);
+        endpoints.filter(|endpoint| endpoint.ready).filter_map(|endpoint| endpoint.node.as_ref()).collect()
+    });
+    let chosen = workers().filter(|(key, node)| {
+        (node.facts.ready || !any_ready) && serving.as_ref().is_none_or(|serving| serving.contains(&key.name))
+    });
+    addresses(
+        chosen.flat_map(|(_, node)| if view == View::Internal { &node.facts.internal } else { &node.facts.external }),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use nameplate_intent::annotation::INTERNAL;
+    use serde_json::json;
+
+    use super::{super::rig::Rig, *};
+    use crate::testing::Manifest;
+
+    #[test]
+    fn a_change_to_a_node_reaches_just_the_objects_whose_addresses_follow_it() {
+        let mut rig = Rig::new(Annotations::default(), json!({}));
+        let pod =
+            Manifest::pod("api", &["10.0.0.1"]).set("spec/hostNetwork", true).annotate(INTERNAL, "api.example.com");
+        let node_port = Manifest::balancer("web", "web.example.com", &[]).set("spec/type", "NodePort");
+        assert_eq!(rig.apply(&pod), ["Pod ns/api: api.example.com ->"]);
+        assert_eq!(rig.apply(&node_port), ["Service ns/web: web.example.com ->"]);
+        assert_eq!(
+            rig.apply(&Manifest::balancer("lb", "lb.example.com", &["192.0.2.9"])),
+            ["Service ns/lb: lb.example.com -> 192.0.2.9"]
+        );
+
+        let node = |address| Manifest::node("node-1", &[("ExternalIP", address)]);
+        assert_eq!(
+            rig.apply(&node("192.0.2.1")),
+            ["Pod ns/api: api.example.com -> 10.0.0.1", "Service ns/web: web.example.com -> 192.0.2.1"]
+        );
+        assert_eq!(rig.apply(&node("192.0.2.1").set("metadata/resourceVersion", "2")), [""; 0]);
+        assert_eq!([rig.delete(&pod), rig.delete(&node_port)], [["Pod ns/api: nothing"], ["Service ns/web: nothing"]]);
+        assert_eq!(rig.apply(&node("192.0.2.2")), [""; 0]);
+    }
+}

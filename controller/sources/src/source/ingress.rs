@@ -1,0 +1,109 @@
+//! The source `ingress`: the hosts of an Ingress's rules, pointed at its load balancer.
+
+use nameplate_core::id::Id;
+use nameplate_intent::{
+    Config, Kind,
+    annotation::external_dns::Target,
+    config::{self, Zone},
+};
+
+use super::{
+    interface::{Claimed, Cluster, Output, Source},
+    request::Request,
+};
+use crate::{
+    asked::Asked,
+    meta::Meta,
+    objects::{Asker, Event, Objects},
+    wire::{BalancedStatus, Parsed, Standard, Unread},
+};
+
+#[derive(Debug)]
+pub struct Ingresses;
+
+#[derive(Debug)]
+struct Ingress {
+    meta: Meta,
+    asked: Asked,
+    balancer: Vec<Target>,
+}
+
+impl Source for Ingresses {
+    fn name(&self) -> config::Source {
+        config::Source::Ingress
+    }
+
+    fn decode<'a>(&self, kind: Kind, json: &'a str, config: &Config) -> Option<Parsed<'a, Box<dyn Asker>>> {
+        (kind == Kind::Ingress).then(|| Ingress::decode(json, config))
+    }
+
+    fn update(&mut self, event: &Event, Cluster { config, objects }: Cluster<'_>, out: &mut dyn Output) {
+        for id in event.changed(Kind::Ingress, objects) {
+            let claimed = objects.others.get::<Ingress>(&id).map(|ingress| ingress.claims(config, &id.key.namespace));
+            out.claims(id, claimed.unwrap_or_default());
+        }
+    }
+
+    fn why_no_address(&self, _: &Id, _: &Objects) -> &'static str {
+        "the load balancer has none yet"
+    }
+}
+
+impl Ingress {
+    fn decode<'a>(json: &'a str, config: &Config) -> Parsed<'a, Box<dyn Asker>> {
+        let Standard::<Unread, BalancedStatus> { metadata, status, .. } = serde_json::from_str(json)?;
+        let asked = Asked::derive(Kind::Ingress, json, metadata.is_annotated(config), config)?;
+        let ingress = Self { meta: Meta::of(&metadata), asked, balancer: status.load_balancer.targets() };
+        Ok((metadata, Some(Box::new(ingress))))
+    }
+
+    fn claims(&self, config: &Config, namespace: &str) -> Claimed {
+        let intent = self.asked.intent();
+        let is_for = &|zone: &Zone| zone.takes_ingress_class(intent.ingress_class.as_deref());
+        let request =
+            Request { is_for, ..Request::new(config, config::Source::Ingress, namespace, &self.meta, intent) };
+        let chosen = intent.external_dns.as_ref().map(|asked| &asked.targets).filter(|targets| !targets.is_empty());
+        let mut claimed = Claimed::default();
+        request.for_external_dns().claim_lists(&mut claimed, |_| chosen.unwrap_or(&self.balancer).clone());
+        claimed
+    }
+}
+
+impl Asker for Ingress {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn asked(&self) -> Option<&Asked> {
+        Some(&self.asked)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{super::rig::Rig, *};
+    use crate::testing::Manifest;
+
+    #[test]
+    fn claims_each_host_of_its_zone_with_or_without_an_address_until_it_goes() {
+        let mut rig = Rig::new(Ingresses, json!({}));
+        let ingress = |targets| Manifest::ingress("web", &["a.example.com", "b.example.net"], targets);
+        assert_eq!(rig.apply(&ingress(&[])), ["Ingress ns/web: a.example.com ->"]);
+        assert_eq!(rig.apply(&ingress(&["lb.test"])), ["Ingress ns/web: a.example.com -> lb.test"]);
+        assert_eq!(rig.apply(&Manifest::node("node-1", &[])), [""; 0]);
+        assert_eq!(rig.delete(&ingress(&[])), ["Ingress ns/web: nothing"]);
+    }
+
+    #[test]
+    fn claims_nothing_in_a_zone_that_leaves_out_its_class_or_its_family() {
+        let mut rig = Rig::new(Ingresses, json!({"ingressClasses": ["public"], "families": ["ipv6"]}));
+        let ingress = Manifest::ingress("web", &["a.example.com"], &["192.0.2.1"]);
+        assert_eq!(rig.apply(&ingress), ["Ingress ns/web: nothing"]);
+        assert_eq!(
+            rig.apply(&ingress.set("spec/ingressClassName", "public")),
+            ["Ingress ns/web: a.example.com: its zone's families leave out every address of this object"]
+        );
+    }
+}

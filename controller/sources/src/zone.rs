@@ -1,0 +1,332 @@
+//! One zone's part of the index: the claims on its names, its headless records, and how each of them stands.
+
+use std::{
+    collections::HashMap,
+    ops::{Index, IndexMut},
+    sync::Arc,
+};
+
+use nameplate_core::{
+    claim::{Claim, Claims, Desired},
+    decide::{Decision, Facts, Verdict, decide},
+    id::{Id, Key},
+    problem::Problem,
+    record::{Records, Value},
+    table::{Node, Table},
+};
+use nameplate_intent::{
+    Config, Fqdn, SetKey,
+    config::{Source, Zone, ZoneRef},
+    ledger::SetEntry,
+};
+use parking_lot::RwLock;
+
+use crate::{
+    changes::{Change, Changes},
+    report::{Report, Status},
+    service_name,
+};
+
+/// Every zone's part of the index. `zones[zone]` gives one.
+#[derive(Debug)]
+pub struct Zones(Vec<ZoneIndex>);
+
+/// One zone's part of the index.
+#[derive(Debug)]
+pub struct ZoneIndex {
+    /// Which zone it is.
+    pub id: ZoneRef,
+    /// Its config.
+    pub config: Zone,
+    /// The headless records; in a built-in zone, all records.
+    table: Arc<RwLock<Table>>,
+    /// Sorted by object. Most keys have one claim, for which a tree would take room for eleven.
+    claims: HashMap<SetKey, Vec<(Id, Claim, Progress)>>,
+    /// How the headless names of a remote zone stand, by Service. A name that is missing here is unverified.
+    headless: HashMap<Key, HashMap<Fqdn, Progress>>,
+    /// The holders of a built-in zone's names.
+    entries: HashMap<SetKey, SetEntry>,
+    /// Counts changes, so that the outcome of a write is never credited to a claim that was made after it began.
+    revision: u64,
+    /// Why the zone as a whole cannot be read or written.
+    pub(crate) fault: Option<Problem>,
+}
+
+/// How far one claim, or one headless name, has come since it last changed.
+#[derive(Clone, Debug)]
+struct Progress {
+    /// The zone's revision at that change.
+    changed_at: u64,
+    status: Status,
+}
+
+/// What became of a key.
+#[derive(Debug)]
+pub struct Settled<'a> {
+    /// [`ZoneIndex::revision`] when the decision was made.
+    pub revision: u64,
+    /// What was decided on.
+    pub desired: &'a Desired,
+    /// The status of the claims that did not lose.
+    pub status: Status,
+    /// The zone still has the records from before, so claims that were published stay so.
+    pub keep_published: bool,
+}
+
+impl Zones {
+    pub(crate) fn new(config: &Config) -> Self {
+        Self(config.each_zone().map(|(id, zone)| ZoneIndex::new(id, zone.clone())).collect())
+    }
+
+    /// The zones, in the config's order.
+    pub fn each(&self) -> std::slice::Iter<'_, ZoneIndex> {
+        self.0.iter()
+    }
+
+    /// Forgets all that was known of the remote zones, since another replica may have written to them.
+    pub(crate) fn unverify(&mut self) {
+        for zone in &mut self.0 {
+            (zone.headless, zone.fault) = Default::default();
+            if !zone.config.is_builtin() {
+                zone.claims.values_mut().flatten().for_each(|(.., progress)| progress.status = Status::Unverified);
+            }
+        }
+    }
+}
+
+impl Index<ZoneRef> for Zones {
+    type Output = ZoneIndex;
+
+    fn index(&self, zone: ZoneRef) -> &ZoneIndex {
+        &self.0[zone.position()]
+    }
+}
+
+impl IndexMut<ZoneRef> for Zones {
+    fn index_mut(&mut self, zone: ZoneRef) -> &mut ZoneIndex {
+        &mut self.0[zone.position()]
+    }
+}
+
+fn position(claims: &[(Id, Claim, Progress)], id: &Id) -> Result<usize, usize> {
+    claims.binary_search_by(|(other, ..)| other.cmp(id))
+}
+
+impl Progress {
+    /// Takes a status that was found at `revision`, and says whether it is news.
+    fn settle(&mut self, revision: u64, status: &Status, keep_published: bool) -> bool {
+        let is_published = |status: &Status| matches!(status, Status::Published { .. });
+        let stays = is_published(&self.status) && (keep_published || is_published(status));
+        let is_news = self.changed_at <= revision && !stays && self.status != *status;
+        if is_news {
+            self.status = status.clone();
+        }
+        is_news
+    }
+}
+
+impl ZoneIndex {
+    fn new(id: ZoneRef, config: Zone) -> Self {
+        let mut table = Table::new(config.name.clone());
+        if let Some(reserved) = config.name.child("svc").ok().filter(|name| config.reserves(name)) {
+            table.pin(&reserved);
+        }
+        let (claims, headless, entries) = Default::default();
+        Self { id, config, table: Arc::new(RwLock::new(table)), claims, headless, entries, revision: 0, fault: None }
+    }
+
+    /// The records that a built-in zone answers with. They have a lock of their own, so no query waits for the index.
+    pub fn table(&self) -> &Arc<RwLock<Table>> {
+        &self.table
+    }
+
+    /// The records at a headless name, or at any name of a built-in zone.
+    pub fn records(&self, name: &Fqdn) -> Records {
+        self.table.read().get(name.as_str()).map(Node::records).unwrap_or_default()
+    }
+
+    /// How many names a built-in zone answers for.
+    pub fn served(&self) -> usize {
+        self.table.read().count()
+    }
+
+    /// Whether the zone as a whole can be read and written, as far as is known.
+    pub fn is_up(&self) -> bool {
+        self.fault.is_none()
+    }
+
+    /// Every key that something asks for.
+    pub fn keys(&self) -> Vec<SetKey> {
+        let table = self.table.read();
+        let headless = table.names().filter(|name| self.config.reserves(name)).map(SetKey::from);
+        self.claims.keys().cloned().chain(headless).collect()
+    }
+
+    /// The objects that claim `key`, with their claims.
+    pub fn claimants(&self, key: &SetKey) -> impl Iterator<Item = (&Id, &Claim)> + use<'_> {
+        self.claims.get(key).into_iter().flatten().map(|(id, claim, _)| (id, claim))
+    }
+
+    /// What the cluster asks for at `key`.
+    pub fn claims(&self, key: &SetKey) -> Claims<'_> {
+        if key.is_plain() && self.config.reserves(key.name()) {
+            Claims::Headless(self.records(key.name()))
+        } else {
+            Claims::Objects(self.claimants(key).collect())
+        }
+    }
+
+    /// How many changes there have been. It goes back with the outcome of a decision, in [`Settled::revision`].
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// The holders of a built-in zone's names.
+    pub fn entries(&self) -> &HashMap<SetKey, SetEntry> {
+        &self.entries
+    }
+
+    /// The decision on a key of a built-in zone. The holder is the one in `recorded`, the leader's ledger, if that
+    /// gives the key any records here, and otherwise the one that this replica knows.
+    pub fn decide(&self, key: &SetKey, recorded: Option<&SetEntry>) -> Decision {
+        let claims = self.claims(key);
+        let has_records = |entry: &&SetEntry| !claims.desired(&self.config, entry.holder.as_ref()).records.is_empty();
+        let entry = recorded.filter(has_records).or(self.entries.get(key));
+        decide(Facts { zone: &self.config, key, claims: &claims, entry, remote: None })
+    }
+
+    /// Decides on a key of a built-in zone, and answers with the result from now on.
+    pub(crate) fn serve(&mut self, key: &SetKey, recorded: Option<&SetEntry>, changes: &mut Changes) {
+        let Decision { desired, entry, verdict, .. } = self.decide(key, recorded);
+        {
+            let mut table = self.table.write();
+            let mut records = table.get(key.name().as_str()).map(Node::records).unwrap_or_default();
+            records.retain(|kind, _| !key.types().contains(kind));
+            records.extend(desired.records.clone());
+            table.set(key.name(), &records);
+        }
+        match entry {
+            Some(entry) => self.entries.insert(key.clone(), entry),
+            None => self.entries.remove(key),
+        };
+        let status = match verdict {
+            Verdict::Problem(problem) => Status::Failed(problem.into()),
+            _ => Status::Published { written: changes.is_leading() },
+        };
+        let settled = Settled { revision: self.revision, desired: &desired, status, keep_published: false };
+        self.settle_claims(key, &settled, changes);
+    }
+
+    /// One object's claim on `key`, and how it stands.
+    pub(crate) fn status(&self, key: &SetKey, id: &Id) -> Option<(&Claim, &Status)> {
+        let claims = self.claims.get(key)?;
+        let (_, claim, progress) = &claims[position(claims, id).ok()?];
+        Some((claim, &progress.status))
+    }
+
+    pub(crate) fn headless_status(&self, service: &Key, name: &Fqdn) -> Status {
+        match self.headless.get(service).and_then(|names| names.get(name)) {
+            _ if self.config.is_builtin() => Status::Published { written: false },
+            Some(progress) => progress.status.clone(),
+            None => Status::Unverified,
+        }
+    }
+
+    pub(crate) fn headless_problems(&self, service: &Key) -> impl Iterator<Item = &Problem> + use<'_> {
+        self.headless.get(service).into_iter().flat_map(HashMap::values).filter_map(|progress| match &progress.status {
+            Status::Failed(problem) => Some(&**problem),
+            _ => None,
+        })
+    }
+
+    /// Adds to an object's report how one of its names stands here.
+    pub(crate) fn report(&self, name: &Fqdn, status: &Status, report: &mut Report) {
+        let waiting = || self.fault.clone().unwrap_or_else(|| Problem::Pending { zone: self.config.id().into() });
+        match status {
+            Status::Published { written } => {
+                report.published.push(name.clone());
+                report.written |= written;
+            }
+            Status::Failed(problem) => report.problems.push(Problem::clone(problem)),
+            Status::Pending => report.problems.push(waiting()),
+            Status::Unverified => report.unverified.push(waiting()),
+        }
+    }
+
+    /// Stores a claim, and says whether it differs from the last.
+    pub(crate) fn claim(&mut self, key: &SetKey, id: &Id, claim: Claim, changes: &mut Changes) -> bool {
+        if self.status(key, id).is_some_and(|(old, _)| *old == claim) {
+            return false;
+        }
+        let progress = self.touch(key, changes);
+        let claims = self.claims.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
+        match position(claims, id) {
+            Ok(at) => claims[at] = (id.clone(), claim, progress),
+            Err(at) => claims.insert(at, (id.clone(), claim, progress)),
+        }
+        true
+    }
+
+    pub(crate) fn withdraw(&mut self, key: &SetKey, id: &Id, changes: &mut Changes) {
+        if let Some(claims) = self.claims.get_mut(key)
+            && let Ok(at) = position(claims, id)
+        {
+            claims.remove(at);
+            if claims.is_empty() {
+                self.claims.remove(key);
+            }
+        }
+        self.touch(key, changes);
+    }
+
+    /// Counts one endpoint more or fewer behind a headless record.
+    pub(crate) fn count(&mut self, service: &Key, name: &Fqdn, value: &Value, is_present: bool, changes: &mut Changes) {
+        let ttl = self.config.ttl(Source::Headless);
+        let is_news =
+            if is_present { self.table.write().add(name, value, ttl) } else { self.table.write().remove(name, value) };
+        if is_news && changes.is_leading() && !self.config.is_builtin() {
+            let progress = self.touch(&name.into(), changes);
+            self.headless.entry(service.clone()).or_default().insert(name.clone(), progress);
+        }
+    }
+
+    fn touch(&mut self, key: &SetKey, changes: &mut Changes) -> Progress {
+        self.revision += 1;
+        changes.push(Change::Claims(self.id, key.clone()));
+        Progress { changed_at: self.revision, status: Status::Pending }
+    }
+
+    pub(crate) fn settle_claims(&mut self, key: &SetKey, settled: &Settled<'_>, changes: &mut Changes) {
+        for (id, _, progress) in self.claims.get_mut(key).into_iter().flatten() {
+            let is_news = match settled.desired.losers.get(id) {
+                Some(loss) => {
+                    let problem = Problem::Lost { name: key.name().clone(), loss: loss.clone() };
+                    progress.settle(settled.revision, &Status::Failed(problem.into()), false)
+                }
+                None => progress.settle(settled.revision, &settled.status, settled.keep_published),
+            };
+            if is_news {
+                changes.push(Change::Status(id.clone()));
+            }
+        }
+    }
+
+    /// Gives the name's Service, and the labels in front of that, if the status is news.
+    pub(crate) fn settle_headless<'a>(
+        &mut self,
+        name: &'a Fqdn,
+        settled: &Settled<'_>,
+    ) -> Option<(Key, Option<&'a str>)> {
+        let (service, labels) = service_name::split(name, &self.config.name)?;
+        let names = self.headless.entry(service.clone()).or_default();
+        let progress = names.entry(name.clone()).or_insert(Progress { changed_at: 0, status: Status::Unverified });
+        let is_news = progress.settle(settled.revision, &settled.status, settled.keep_published);
+        if settled.desired.records.is_empty() && progress.changed_at <= settled.revision {
+            names.remove(name);
+        }
+        if names.is_empty() {
+            self.headless.remove(&service);
+        }
+        is_news.then_some((service, labels))
+    }
+}

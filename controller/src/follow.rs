@@ -1,0 +1,100 @@
+//! Feeds the index from one watch.
+
+use std::{collections::HashSet, sync::Arc, time::Instant};
+
+use nameplate_core::id::Key;
+use nameplate_intent::{Config, Kind};
+use nameplate_k8s::watch::{Health, Sink};
+use nameplate_sources::decode;
+
+use crate::state::Shared;
+
+/// Where the objects of one kind go.
+pub struct IndexSink {
+    pub kind: Kind,
+    pub config: Arc<Config>,
+    pub state: Shared,
+}
+
+impl Sink for IndexSink {
+    fn apply(&self, json: &str, is_deleted: bool) -> serde_json::Result<(String, Option<Key>)> {
+        // Decoding is the larger part of the work, and needs no lock.
+        let mut decoded = decode(self.kind, json, &self.config)?;
+        if is_deleted {
+            decoded.object = Ok(None);
+        }
+        let version = std::mem::take(&mut decoded.version);
+        Ok((version, self.state.lock().update(|index| index.take(self.kind, decoded))))
+    }
+
+    fn reset(&self, kept: &HashSet<Key>) {
+        let mut state = self.state.lock();
+        state.update(|index| index.reset(self.kind, kept));
+        state.watches.entry(self.kind).and_modify(|watch| (watch.heard, watch.has_listed) = (Instant::now(), true));
+    }
+
+    fn observe(&self, health: Health) {
+        let mut state = self.state.lock();
+        let Some(watch) = state.watches.get_mut(&self.kind) else { return };
+        match health {
+            Health::Alive => watch.heard = Instant::now(),
+            Health::Current => watch.is_behind = false,
+            Health::Failed => watch.is_behind = true,
+            Health::Absent => {
+                // A CRD that was never there has no names, and holds nothing up. One that goes takes its objects with
+                // it, which says nothing of what their owners want, so deletions wait.
+                (watch.heard, watch.is_behind) = (Instant::now(), watch.has_listed);
+                if !watch.has_listed {
+                    state.update(|index| index.reset(self.kind, &HashSet::new()));
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nameplate_sources::{Index, testing::Manifest, zone::ZoneIndex};
+    use serde_json::json;
+
+    use super::*;
+    use crate::state::State;
+
+    /// The sink for Ingresses, which stand in for a CRD, with every other kind listed.
+    fn last_sink() -> IndexSink {
+        let zone = json!({"name": "example.com", "sources": ["ingress"], "builtin": {}});
+        let config = Arc::new(Config::from_value(json!({"zones": [zone]})).unwrap());
+        let state = Shared::new(State::new(&config, Index::new(config.clone())).into());
+        let sink = |kind| IndexSink { kind, config: config.clone(), state: state.clone() };
+        for kind in Kind::watched(&config).into_iter().filter(|kind| *kind != Kind::Ingress) {
+            sink(kind).reset(&HashSet::new());
+        }
+        sink(Kind::Ingress)
+    }
+
+    /// Whether the index is complete, whether deletions wait, and how many names are served.
+    fn outline(sink: &IndexSink) -> (bool, bool, usize) {
+        let state = sink.state.lock();
+        (state.index().is_synced(), state.is_behind(), state.index().zones().each().map(ZoneIndex::served).sum())
+    }
+
+    #[test]
+    fn a_kind_that_was_never_served_holds_nothing_up_and_one_that_goes_pauses_deletions() {
+        let sink = last_sink();
+        sink.observe(Health::Failed);
+        assert_eq!(outline(&sink), (false, true, 0));
+        sink.observe(Health::Absent);
+        assert_eq!(outline(&sink), (true, false, 0));
+
+        let ingress = Manifest::ingress("web", &["web.example.com"], &["192.0.2.1"]);
+        let (_, key) = sink.apply(&ingress.1.to_string(), false).unwrap();
+        sink.reset(&key.into_iter().collect());
+        sink.observe(Health::Current);
+        assert_eq!(outline(&sink), (true, false, 1));
+        sink.observe(Health::Absent);
+        assert_eq!(outline(&sink), (true, true, 1));
+        sink.reset(&HashSet::new());
+        sink.observe(Health::Current);
+        assert_eq!(outline(&sink), (true, false, 0));
+    }
+}

@@ -1,0 +1,121 @@
+//! What the controller's tasks share: the index, the queues that lead from it to the leader's tasks, and how the watches do.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Instant,
+};
+
+use nameplate_core::{
+    id::{Id, Key},
+    ledger::ZoneLedger,
+};
+use nameplate_intent::{Config, Kind, SetKey, config::ZoneRef};
+use nameplate_sources::{Change, Index};
+use parking_lot::Mutex;
+
+use crate::queue::Queue;
+
+/// The state, as tasks share it. The lock is never held across an `await`.
+pub type Shared = Arc<Mutex<State>>;
+
+#[derive(Debug)]
+pub struct State {
+    index: Index,
+    /// In the config's order.
+    zones: Vec<ZoneWork>,
+    /// The Services whose hostnames-map may be out of date.
+    pub maps: Queue<Key>,
+    /// The objects whose condition and Events may be out of date.
+    pub statuses: Queue<Id>,
+    pub watches: BTreeMap<Kind, WatchState>,
+}
+
+/// What passes between the index and one zone's task.
+#[derive(Debug, Default)]
+pub struct ZoneWork {
+    /// The keys whose claims have changed.
+    pub changed: Queue<SetKey>,
+    /// The zone's ConfigMaps that were seen to change, each with its new version if it still exists.
+    pub pages: HashMap<Arc<str>, Option<String>>,
+    pub counts: Counts,
+}
+
+/// How many names of a remote zone are in each state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub published: usize,
+    pub pending: usize,
+    pub blocked: usize,
+    pub leaving: usize,
+    pub held: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct WatchState {
+    /// Its last sign of life, or else the controller's start.
+    pub heard: Instant,
+    /// Whether it has ever listed its kind.
+    pub has_listed: bool,
+    /// Whether there may be objects that it has not brought.
+    pub is_behind: bool,
+}
+
+impl State {
+    pub fn new(config: &Config, index: Index) -> Self {
+        let watch = WatchState { heard: Instant::now(), has_listed: false, is_behind: false };
+        Self {
+            index,
+            zones: config.zones.iter().map(|_| ZoneWork::default()).collect(),
+            maps: Queue::default(),
+            statuses: Queue::default(),
+            watches: Kind::watched(config).into_iter().map(|kind| (kind, watch)).collect(),
+        }
+    }
+
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    pub fn zone(&mut self, zone: ZoneRef) -> &mut ZoneWork {
+        &mut self.zones[zone.position()]
+    }
+
+    pub fn counts(&self, zone: ZoneRef) -> Counts {
+        self.zones[zone.position()].counts
+    }
+
+    /// Changes the index, and queues the work that follows from that.
+    pub fn update<T>(&mut self, change: impl FnOnce(&mut Index) -> T) -> T {
+        let result = change(&mut self.index);
+        for change in self.index.take_changes() {
+            match change {
+                Change::Claims(zone, key) => self.zone(zone).changed.push(key),
+                Change::Status(id) => self.statuses.push(id),
+                Change::Map(service) => self.maps.push(service),
+                Change::Page(config_map, version) => self.page_changed(config_map, version),
+            }
+        }
+        result
+    }
+
+    fn page_changed(&mut self, config_map: Arc<str>, version: Option<String>) {
+        let zone = self.index.zones().each().find(|zone| ZoneLedger::has_page(zone.config.id(), &config_map));
+        if let Some(zone) = zone.map(|zone| zone.id) {
+            self.zone(zone).pages.insert(config_map, version);
+            self.zone(zone).changed.notify().notify_one();
+        }
+    }
+
+    /// Starts or stops queueing work for the leader's tasks, none of which may be running. A follower's queues are empty.
+    pub fn lead(&mut self, is_leading: bool) {
+        (self.maps, self.statuses) = Default::default();
+        self.zones.fill_with(ZoneWork::default);
+        self.update(|index| index.lead(is_leading));
+    }
+
+    /// Whether there may be objects that a failed watch has not brought.
+    pub fn is_behind(&self) -> bool {
+        self.watches.values().any(|watch| watch.is_behind)
+    }
+}
