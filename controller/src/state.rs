@@ -114,6 +114,11 @@ impl State {
         self.update(|index| index.lead(is_leading));
     }
 
+    /// Whether the view of the cluster is fresh enough for a deletion to rest on it. It is asked when one falls due.
+    pub fn may_delete(&mut self) -> bool {
+        !self.is_behind()
+    }
+
     /// Whether there may be objects that a failed watch has not brought.
     pub fn is_behind(&self) -> bool {
         self.watches.values().any(|watch| watch.is_behind)

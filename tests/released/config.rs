@@ -72,7 +72,7 @@ variants! {
 items! {
     Adopt::covers: fn(&Adopt, &Fqdn) -> bool;
     AnnotationSchema::validator: fn(&AnnotationSchema) -> &jsonschema::Validator;
-    Check::ALL: [Check; 12];
+    Check::ALL: [Check; Check::ALL.len()];
     Check::as_str: fn(Check) -> &'static str;
     Check::default_level: fn(Check) -> Level;
     Config::from_value: fn(Value) -> Result<Config, Error>;

@@ -32,7 +32,7 @@ variants! {
 items! {
     Controller::new: fn(Options, &mut Registry) -> Result<Controller, Error>;
     lease::NAME: &str;
-    Reason::ALL: [Reason; 17];
+    Reason::ALL: [Reason; Reason::ALL.len()];
     Reason::is_passing: fn(Reason) -> bool;
 }
 // The probe outlives the borrow of its controller.

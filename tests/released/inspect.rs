@@ -51,7 +51,7 @@ variants! {
 }
 items! {
     show: fn(&Records, usize) -> String;
-    Area::ALL: [Area; 8];
+    Area::ALL: [Area; Area::ALL.len()];
     Area::as_str: fn(Area) -> &'static str;
     Diagnosis::first_broken: fn(&Diagnosis) -> Option<&Link>;
     Plan::is_complete: fn(&Plan) -> bool;

@@ -87,7 +87,7 @@ items! {
     HostnamesMap::get: fn(&HostnamesMap, IpAddr) -> Option<&Label>;
     HostnamesMap::is_empty: fn(&HostnamesMap) -> bool;
     HostnamesMap::to_json: fn(&HostnamesMap) -> String;
-    Kind::ALL: [Kind; 12];
+    Kind::ALL: [Kind; Kind::ALL.len()];
     Kind::find: fn(&str, &str) -> Option<Kind>;
     Kind::as_str: fn(Kind) -> &'static str;
     Kind::group: fn(Kind) -> &'static str;

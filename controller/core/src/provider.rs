@@ -40,6 +40,20 @@ pub trait Provider: Send {
         wanted
     }
 
+    /// A second handle on the zone, with which a resync lists it while this one goes on writing. With none, changes
+    /// wait for the listing.
+    fn fork(&self) -> Option<Box<dyn Provider>> {
+        None
+    }
+
+    /// Lets later listings leave out each name that `is_wanted` refuses, as they read it, so that a large zone of other
+    /// people's names takes no memory. It has no bearing on [`Provider::read`].
+    fn list_only(&mut self, _is_wanted: NameFilter) {}
+
+    /// Gives the places of some markers that the ledger says are in the zone. A service that can answer with an empty
+    /// list when its own read has failed is not believed while it shows none of them.
+    fn expect_markers(&mut self, _places: &[Fqdn]) {}
+
     /// Checks that the zone can be reached, and what may be done in it, without changing it.
     async fn probe(&mut self) -> Result<Probe, Error> {
         let lists = matches!(self.snapshot(None, Purpose::Read).await?, Snapshot::Listed(_));
@@ -88,6 +102,9 @@ pub enum Snapshot {
 pub enum Outcome {
     /// The zone holds the new records.
     Done,
+    /// The service took the change, but holds only these records at the name: it has dropped some values, or changed
+    /// a TTL, without an error. The marker is as the change has it.
+    Altered(Records),
     /// The zone did not hold what the change expected. The name must be read again.
     Stale,
     /// The service will not take this name, or dropped its records without an error. The text names the cause.
@@ -150,6 +167,9 @@ impl Purpose {
         self.into()
     }
 }
+
+/// Says whether a listing must have this name.
+pub type NameFilter = Arc<dyn Fn(&Fqdn) -> bool + Send + Sync>;
 
 /// Told of every request that a provider sends, retries and pages included.
 pub type Meter = Arc<dyn Fn(Purpose) + Send + Sync>;

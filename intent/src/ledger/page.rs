@@ -190,6 +190,14 @@ impl Entry {
             .is_some_and(|deletion| matches!(deletion.state, DeletionState::HeldByBrake | DeletionState::HeldByConfig))
     }
 
+    /// Whether the name was found in the zone with our marker, though the ledger never had it and nothing asks for it.
+    /// It may be a live name of another installation with the same `owner`, so its deletion is held.
+    pub fn is_stray(&self) -> bool {
+        self.holder.is_none()
+            && self.unconfirmed
+            && self.deletion.is_some_and(|deletion| deletion.state == DeletionState::HeldByConfig)
+    }
+
     /// The holder that keeps the objects of `namespace` from the name, if any does.
     pub fn blocker(&self, namespace: &str) -> Option<&Holder> {
         self.holder.as_ref().filter(|holder| match holder {

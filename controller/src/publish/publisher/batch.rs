@@ -64,8 +64,9 @@ impl Publisher {
         let observed = self.queue.observed(&key).map_or(Observation::Unread, Observation::Read);
         let observed = refusal.map_or(observed, Observation::Refused);
         let (decision, revision) = {
-            let state = self.task.state.lock();
-            let deletions = if state.is_behind() { Deletions::Paused } else { deletions };
+            let mut state = self.task.state.lock();
+            let is_paused = if deletions == Deletions::Deferred { state.is_behind() } else { !state.may_delete() };
+            let deletions = if is_paused { Deletions::Paused } else { deletions };
             let index = &state.index().zones()[self.task.zone];
             (self.zone.decide(&key, &index.claims(&key), &*self.provider, observed, deletions, now), index.revision())
         };

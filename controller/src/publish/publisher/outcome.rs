@@ -60,7 +60,7 @@ impl Publisher {
         let cause = match outcome {
             Outcome::Refused(cause) => cause,
             Outcome::Stale if tracked.stale >= MAX_STALE => "its records keep changing under us",
-            Outcome::Stale | Outcome::Done => {
+            Outcome::Stale | Outcome::Done | Outcome::Altered(_) => {
                 self.queue.push(key);
                 return Ok(());
             }
