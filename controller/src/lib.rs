@@ -9,6 +9,7 @@
 //! [`Controller`] is one replica. The public modules are the paths of release 0.1, kept for programs that use them.
 
 mod builtin;
+mod fair_queue;
 mod follow;
 mod metrics;
 mod publish;

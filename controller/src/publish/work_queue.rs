@@ -1,14 +1,14 @@
 //! What the publisher knows about each key, and which it must look at next.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet, VecDeque},
+    collections::{BTreeSet, HashMap},
     time::{Duration, Instant},
 };
 
 use nameplate_core::{backoff::Backoff, plan::Observed, time::Millis};
 use nameplate_intent::SetKey;
 
-use crate::state::Counts;
+use crate::{fair_queue::FairQueue, state::Counts};
 
 /// The most keys in one round, which bounds the wait of a change that comes during a burst.
 const BATCH: usize = 500;
@@ -18,11 +18,11 @@ const KEY_RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_m
 pub struct WorkQueue {
     keys: HashMap<SetKey, Tracked>,
     /// Keys that changed. They go before the rest.
-    urgent: Fifo,
+    urgent: Lane,
     /// Keys from a resync of the zone.
-    background: Fifo,
+    background: Lane,
     /// Keys whose grace is over. They wait until the brake has seen every other key that is going.
-    deferred: Fifo,
+    deferred: Lane,
     timers: BTreeSet<(Millis, SetKey)>,
     counts: Counts,
 }
@@ -49,27 +49,19 @@ pub enum State {
     Held,
 }
 
-/// First in, first out, each key once.
+/// The keys that wait for the same reason.
 #[derive(Debug, Default)]
-struct Fifo {
-    order: VecDeque<SetKey>,
-    members: HashSet<SetKey>,
-}
+struct Lane(FairQueue<SetKey>);
 
-impl Fifo {
+impl Lane {
     fn push(&mut self, key: &SetKey) {
-        if self.members.insert(key.clone()) {
-            self.order.push_back(key.clone());
-        }
+        self.0.push(&"".into(), key.clone());
     }
 
     /// Moves keys into `batch` until that is full, and says whether none is left.
     fn fill(&mut self, batch: &mut BTreeSet<SetKey>) -> bool {
-        while let Some(key) = self.order.pop_front_if(|_| batch.len() < BATCH) {
-            self.members.remove(&key);
-            batch.insert(key);
-        }
-        self.order.is_empty()
+        batch.extend(std::iter::from_fn(|| self.0.pop()).take(BATCH - batch.len()).collect::<Vec<_>>());
+        self.0.is_empty()
     }
 }
 
@@ -152,12 +144,12 @@ impl WorkQueue {
 
     /// Whether keys from a resync, or deletions that waited for those, are still waiting.
     pub fn has_backlog(&self) -> bool {
-        !self.background.order.is_empty() || !self.deferred.order.is_empty()
+        !self.background.0.is_empty() || !self.deferred.0.is_empty()
     }
 
     /// When a key next needs a look.
     pub fn next(&self) -> Option<Millis> {
-        let is_waiting = [&self.urgent, &self.background, &self.deferred].iter().any(|queue| !queue.order.is_empty());
+        let is_waiting = [&self.urgent, &self.background, &self.deferred].iter().any(|queue| !queue.0.is_empty());
         if is_waiting { Some(0) } else { self.timers.first().map(|(at, _)| *at) }
     }
 
