@@ -100,9 +100,9 @@ fn a_foreign_name_is_blocked_with_the_rule_that_would_take_it_and_adopted_under_
 fn a_name_that_was_taken_from_us_is_not_offered_for_adoption() {
     let mut case = Case::published(None);
     case.provider.0.lock().names = [(name(WEB), records(&["192.0.2.9"]))].into();
-    let cause = "it has records that are not ours, and was taken from us";
+    let why = "it has records that are not ours, and was taken from us";
     let fix = "remove those records and their marker, or use another name";
-    assert_eq!(words(&case.claim("shop", "192.0.2.1").web()), (Action::Block, Some(cause), Some(fix)));
+    assert_eq!(words(&case.claim("shop", "192.0.2.1").web()), (Action::Block, Some(why), Some(fix)));
 }
 
 #[test]

@@ -17,8 +17,10 @@ const WIDGETS: Resource =
     Resource { group: "test.nameplate.dev", versions: &["v1", "v1beta1"], plural: "widgets", is_custom: true };
 
 /// Each object's `apiVersion`, and the last word on whether the watch is complete.
+type Recorded = (BTreeMap<Key, String>, Option<Health>);
+
 #[derive(Clone, Default)]
-struct Recorder(Arc<Mutex<(BTreeMap<Key, String>, Option<Health>)>>);
+struct Recorder(Arc<Mutex<Recorded>>);
 
 impl Sink for Recorder {
     fn apply(&self, json: &str, is_deleted: bool) -> serde_json::Result<(String, Option<Key>)> {

@@ -1,7 +1,7 @@
 //! Records of others: leaving them alone, adopting them, and losing a name to them.
 
 use nameplate_e2e::{
-    Controller, Plane, RELEASE_NAMESPACE, eventually, eventually_eq,
+    Controller, Object, Plane, RELEASE_NAMESPACE, Value, eventually, eventually_eq, json,
     servers::{NameServer, Server},
 };
 use nameplate_intent::annotation::EXTERNAL;
