@@ -4,10 +4,10 @@ use std::{collections::HashSet, sync::Arc, time::Instant};
 
 use nameplate_core::id::Key;
 use nameplate_intent::{Config, Kind};
-use nameplate_k8s::watch::{Health, Sink};
+use nameplate_k8s::watch::{Error, Health, Sink};
 use nameplate_sources::decode;
 
-use crate::state::Shared;
+use crate::state::{Failure, Shared};
 
 /// Where the objects of one kind go.
 pub struct IndexSink {
@@ -33,12 +33,23 @@ impl Sink for IndexSink {
         state.watches.entry(self.kind).and_modify(|watch| (watch.heard, watch.has_listed) = (Instant::now(), true));
     }
 
+    fn fail(&self, cause: &Error) {
+        self.observe(Health::Failed);
+        if let Some(watch) = self.state.lock().watches.get_mut(&self.kind) {
+            let last = Instant::now();
+            let first = watch.failure.as_ref().map_or(last, |failure| failure.first);
+            watch.failure = Some(Failure { first, last, cause: cause.to_string() });
+        }
+    }
+
     fn observe(&self, health: Health) {
         let mut state = self.state.lock();
         let Some(watch) = state.watches.get_mut(&self.kind) else { return };
+        watch.failure.take_if(|_| matches!(health, Health::Current | Health::Absent));
         match health {
             Health::Alive => watch.heard = Instant::now(),
-            Health::Current => watch.is_behind = false,
+            Health::Proven => state.prove(self.kind),
+            Health::Current => (watch.heard, watch.is_behind) = (Instant::now(), false),
             Health::Failed => watch.is_behind = true,
             Health::Absent => {
                 // A CRD that was never there has no names, and holds nothing up. One that goes takes its objects with
@@ -54,6 +65,8 @@ impl Sink for IndexSink {
 
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
+    use nameplate_k8s::watch::ProofDemand;
     use nameplate_sources::{Index, testing::Manifest, zone::ZoneIndex};
     use serde_json::json;
 
@@ -76,6 +89,28 @@ mod tests {
     fn outline(sink: &IndexSink) -> (bool, bool, usize) {
         let state = sink.state.lock();
         (state.index().is_synced(), state.is_behind(), state.index().zones().each().map(ZoneIndex::served).sum())
+    }
+
+    #[test]
+    fn a_deletion_asks_for_proof_and_waits_until_every_watch_has_given_it() {
+        let sink = last_sink();
+        sink.reset(&HashSet::new());
+        let (demand, kinds) = (sink.state.lock().proof.clone(), Kind::watched(&sink.config));
+        let notify = sink.state.lock().zone(sink.config.each_zone().next().unwrap().0).changed.notify();
+        assert!(!demand.is_raised());
+        for kind in kinds {
+            assert!(!sink.state.lock().may_delete() && demand.is_raised());
+            assert!(notify.notified().now_or_never().is_none());
+            IndexSink { kind, config: sink.config.clone(), state: sink.state.clone() }.observe(Health::Proven);
+        }
+        assert!(notify.notified().now_or_never().is_some());
+        assert!(sink.state.lock().may_delete() && !demand.is_raised());
+
+        // An event shows that a watch lives, but not how far behind it is.
+        sink.state.lock().watches.get_mut(&sink.kind).unwrap().proven =
+            Instant::now().checked_sub(ProofDemand::VALIDITY);
+        sink.observe(Health::Alive);
+        assert!(!sink.state.lock().may_delete());
     }
 
     #[test]

@@ -10,6 +10,7 @@
 
 mod builtin;
 mod fair_queue;
+mod fitness;
 mod follow;
 mod metrics;
 mod publish;

@@ -1,6 +1,12 @@
 //! The controller's tasks, and their lifetimes.
 
-use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    io,
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use nameplate_core::{backoff::Backoff, provider::Fence};
 use nameplate_intent::{Config, Kind};
@@ -26,10 +32,22 @@ use crate::{
     follow::IndexSink,
     metrics::Metrics,
     publish::{self, Task},
-    state::{Shared, State},
+    state::{Failure, Shared, State},
     threads::Threads,
     writeback::Writer,
 };
+
+/// For how long a leader that cannot follow the cluster leaves the Lease free for another replica.
+const OFFER_TIME: Duration = Duration::from_secs(5);
+/// If no other replica takes it, the leader goes on with what it can follow, and offers it again after this long.
+const OFFER_PERIOD: Duration = Duration::from_mins(5);
+
+/// Why a replica stops leading.
+enum End {
+    Lost,
+    /// It cannot follow the cluster, for this cause.
+    Unfit(String),
+}
 
 /// What a controller needs to know.
 pub struct Options {
@@ -108,7 +126,7 @@ impl Controller {
         for kind in Kind::watched(&self.config) {
             let watch = Watch::of(self.client.clone(), kind, self.client.default_namespace());
             let sink = IndexSink { kind, config: self.config.clone(), state: self.state.clone() };
-            watches.spawn(watch.run(sink, relist.subscribe()));
+            watches.spawn(watch.run(sink, relist.subscribe(), self.state.lock().proof.clone()));
         }
         let drain = if self.server.is_some() { self.drain } else { Duration::ZERO };
         let authority = authority(self.state.lock().index());
@@ -121,7 +139,7 @@ impl Controller {
             }
         };
         let work = async {
-            let mut elector = Elector::new(self.client.clone(), self.client.default_namespace(), &self.name);
+            let mut elector = self.elector();
             if let Some(error) = stop.run_until_cancelled(self.campaign(&mut elector, &relist)).await {
                 return Err(error);
             }
@@ -144,30 +162,87 @@ impl Controller {
         }
         info!("every watch has listed");
         let owner = self.owner().await;
+        let mut taken_back = None;
         loop {
-            let fence = elector.acquire().await;
-            // Our watches may be behind the last leader's, and nothing shows that. Writing from them would undo its work.
-            if elector.has_predecessor {
-                info!("taking over; listing the cluster again first");
-                tokio::select! {
-                    () = relist.all() => {}
-                    () = elector.hold() => {
-                        warn!("the lease is lost; following");
-                        continue;
-                    }
+            let (fence, start) = match taken_back.take() {
+                Some(fence) => (fence, Instant::now() + OFFER_PERIOD),
+                None => (elector.acquire().await, Instant::now()),
+            };
+            match self.term(elector, relist, &owner, &fence, start).await {
+                Ok(End::Lost) => warn!("the lease is lost; following"),
+                Ok(End::Unfit(cause)) => {
+                    warn!(cause, "giving up the lease, so that a replica that can follow the cluster may lead");
+                    elector.release().await;
+                    taken_back = self.stand_aside(elector).await;
                 }
-                elector.has_predecessor = false;
+                Err(error) => return error,
             }
-            info!(owner, "leading");
-            self.state.lock().lead(true);
-            let mut tasks = self.lead(&owner, &fence);
-            tokio::select! {
-                () = elector.hold() => warn!("the lease is lost; following"),
-                error = first_death(&mut tasks) => return error,
-            }
-            tasks.shutdown().await;
-            self.state.lock().lead(false);
         }
+    }
+
+    /// Holds the lease for as long as it can. A watch's failures count against that from `start`.
+    async fn term(
+        &self,
+        elector: &mut Elector,
+        relist: &Relist,
+        owner: &str,
+        fence: &Fence,
+        start: Instant,
+    ) -> Result<End, Error> {
+        // Our watches may be behind the last leader's, and nothing shows that. Writing from them would undo its work.
+        if elector.has_predecessor {
+            info!("taking over; listing the cluster again first");
+            tokio::select! {
+                () = relist.all() => {}
+                () = elector.hold() => return Ok(End::Lost),
+                cause = self.until_trouble(|failure| failure.outlasts(start)) => return Ok(End::Unfit(cause)),
+            }
+            elector.has_predecessor = false;
+        }
+        info!(owner, "leading");
+        self.state.lock().lead(true);
+        let mut tasks = self.lead(owner, fence);
+        let end = tokio::select! {
+            () = elector.hold() => End::Lost,
+            cause = self.until_trouble(|failure| failure.outlasts(start.max(failure.first))) => End::Unfit(cause),
+            error = first_death(&mut tasks) => return Err(error),
+        };
+        tasks.shutdown().await;
+        self.state.lock().lead(false);
+        Ok(end)
+    }
+
+    /// Leaves the lease to others until every watch works again. A fault that all replicas share, such as a missing
+    /// right to one kind, must not stop all publishing, so the last leader takes back a lease that nobody wants.
+    async fn stand_aside(&self, elector: &mut Elector) -> Option<Fence> {
+        loop {
+            sleep(OFFER_TIME).await;
+            self.state.lock().trouble(|_| true)?;
+            let can_work = !elector.has_predecessor && self.state.lock().follows_something();
+            if can_work && let Some(fence) = elector.take_back().await {
+                info!("no other replica has taken the lease; going on with the watches that work");
+                return Some(fence);
+            }
+        }
+    }
+
+    async fn until_trouble(&self, counts: impl Fn(&Failure) -> bool) -> String {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            if let Some(cause) = self.state.lock().trouble(&counts) {
+                return cause;
+            }
+        }
+    }
+
+    /// The Lease tells `doctor` of a watch that keeps failing, or that fails while this replica is not at work.
+    fn elector(&self) -> Elector {
+        let (state, name) = (self.state.clone(), self.name.clone());
+        Elector::new(self.client.clone(), self.client.default_namespace(), &self.name, move || {
+            let state = state.lock();
+            let cause = state.trouble(|failure| !state.index().is_leading() || failure.outlasts(failure.first))?;
+            Some(format!("{name} {cause}"))
+        })
     }
 
     /// Only remote zones have markers, so nothing else needs an owner.

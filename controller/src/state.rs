@@ -11,6 +11,7 @@ use nameplate_core::{
     ledger::ZoneLedger,
 };
 use nameplate_intent::{Config, Kind, SetKey, config::ZoneRef};
+use nameplate_k8s::watch::ProofDemand;
 use nameplate_sources::{Change, Index};
 use parking_lot::Mutex;
 
@@ -29,6 +30,8 @@ pub struct State {
     /// The objects whose condition and Events may be out of date.
     pub statuses: Queue<Id>,
     pub watches: BTreeMap<Kind, WatchState>,
+    /// Raised while a deletion waits for the watches to show that they are not behind.
+    pub proof: ProofDemand,
 }
 
 /// What passes between the index and one zone's task.
@@ -51,7 +54,7 @@ pub struct Counts {
     pub held: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct WatchState {
     /// Its last sign of life, or else the controller's start.
     pub heard: Instant,
@@ -59,17 +62,31 @@ pub struct WatchState {
     pub has_listed: bool,
     /// Whether there may be objects that it has not brought.
     pub is_behind: bool,
+    /// When it last showed that it had brought everything.
+    pub proven: Option<Instant>,
+    pub failure: Option<Failure>,
+}
+
+/// A watch's failures since it last worked.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub first: Instant,
+    pub last: Instant,
+    /// That of the last.
+    pub cause: String,
 }
 
 impl State {
     pub fn new(config: &Config, index: Index) -> Self {
-        let watch = WatchState { heard: Instant::now(), has_listed: false, is_behind: false };
+        let watch =
+            WatchState { heard: Instant::now(), has_listed: false, is_behind: false, proven: None, failure: None };
         Self {
             index,
             zones: config.zones.iter().map(|_| ZoneWork::default()).collect(),
             maps: Queue::default(),
             statuses: Queue::default(),
-            watches: Kind::watched(config).into_iter().map(|kind| (kind, watch)).collect(),
+            watches: Kind::watched(config).into_iter().map(|kind| (kind, watch.clone())).collect(),
+            proof: ProofDemand::default(),
         }
     }
 
@@ -115,8 +132,34 @@ impl State {
     }
 
     /// Whether the view of the cluster is fresh enough for a deletion to rest on it. It is asked when one falls due.
+    ///
+    /// A watch that hangs looks like a quiet one, and may hide the object that has taken the name over. So each must
+    /// have given proof just now. If not, they are asked for it, and the zones' tasks are woken when it is there.
     pub fn may_delete(&mut self) -> bool {
-        !self.is_behind()
+        if self.is_behind() {
+            return false;
+        }
+        let is_proven = self.is_proven();
+        if is_proven {
+            self.proof.withdraw();
+        } else {
+            self.proof.raise();
+        }
+        is_proven
+    }
+
+    /// Takes a watch's proof that it is not behind the cluster.
+    pub fn prove(&mut self, kind: Kind) {
+        self.watches.entry(kind).and_modify(|watch| watch.proven = Some(Instant::now()));
+        if self.proof.is_raised() && self.is_proven() {
+            self.zones.iter().for_each(|zone| zone.changed.notify().notify_one());
+        }
+    }
+
+    /// A CRD that was never there has no watch that could give proof.
+    fn is_proven(&self) -> bool {
+        let is_fresh = |at: Instant| at.elapsed() < ProofDemand::VALIDITY;
+        self.watches.values().all(|watch| !watch.has_listed || watch.proven.is_some_and(is_fresh))
     }
 
     /// Whether there may be objects that a failed watch has not brought.

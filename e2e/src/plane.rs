@@ -3,14 +3,23 @@
 mod credentials;
 pub(crate) mod server;
 
-use std::{collections::BTreeSet, net::SocketAddr, ops::Deref, sync::Mutex, thread::panicking};
+use std::{
+    collections::BTreeSet,
+    fs,
+    net::SocketAddr,
+    ops::Deref,
+    path::{Path, PathBuf},
+    sync::Mutex,
+    thread::panicking,
+};
 
 use serde_json::{Value, json};
 
 use self::server::Server;
 use crate::{
-    Kube, Object, Process, RELEASE_NAMESPACE,
+    Command, Kube, Object, Process, RELEASE_NAMESPACE,
     gate::{Gate, Pass},
+    scratch,
 };
 
 static GATE: Gate = Gate::new(3);
@@ -82,6 +91,21 @@ impl Plane {
     /// Starts the API server anew, and waits until it is ready.
     pub fn restart_api_server(&mut self) {
         self.pooled.as_mut().unwrap().server.restart(FLAGS);
+    }
+
+    /// Saves a snapshot of etcd.
+    pub fn back_up(&self) -> PathBuf {
+        let file = scratch("backup").join("snapshot.db");
+        self.server().etcdctl().args("snapshot save").arg(&file).run().ok();
+        file
+    }
+
+    /// Restores etcd from a snapshot while the API server is down, so that its versions go back too.
+    pub fn restore(&mut self, snapshot: &Path) {
+        self.pooled.as_mut().unwrap().server.offline(FLAGS, |data| {
+            fs::remove_dir_all(data).unwrap();
+            Command::new("etcdctl").args("snapshot restore").arg(snapshot).arg("--data-dir").arg(data).run().ok();
+        });
     }
 
     /// Puts whole objects straight into etcd, which is many times as quick as the API. Nothing checks them or fills in

@@ -27,6 +27,12 @@ impl Inspector {
         self.read_lease().await.unwrap_or_else(|error| Leader::Unknown(format!("cannot read the Lease: {error}")))
     }
 
+    /// Why the leader, or the last one, cannot follow the cluster, in its own words.
+    pub(super) async fn leaders_trouble(&self) -> Option<String> {
+        let leases = Api::<Lease>::namespaced(self.client.clone(), &self.namespace);
+        api::call(leases.get_opt(lease::NAME)).await.ok()??.metadata.annotations?.remove(lease::TROUBLE)
+    }
+
     async fn read_lease(&self) -> Result<Leader, api::Error> {
         let leases = Api::<Lease>::namespaced(self.client.clone(), &self.namespace);
         let read = async || Ok(api::call(leases.get_opt(lease::NAME)).await?.and_then(|lease| lease.spec));

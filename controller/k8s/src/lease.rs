@@ -27,6 +27,8 @@ use crate::api;
 
 /// The Lease's name, in the release's namespace.
 pub const NAME: &str = "nameplate-controller";
+/// The Lease's annotation that says why its holder, or the last one, cannot follow the cluster.
+pub const TROUBLE: &str = "nameplate.dev/trouble";
 /// How long others wait after the last renewal that they saw.
 const DURATION_SECONDS: u8 = 15;
 /// How long a renewal lets the leader write.
@@ -44,35 +46,58 @@ pub struct Elector {
     observed: Option<(Option<Lease>, Instant)>,
     deadline: Arc<Mutex<Instant>>,
     is_failing: bool,
+    /// What [`TROUBLE`] is to say, which is asked at each write.
+    trouble: Box<dyn Fn() -> Option<String> + Send + Sync>,
+    /// The Lease as this replica left it when it last gave it up.
+    freed: Option<Lease>,
     /// Whether another replica may have led since this one last caught up with the cluster.
     pub has_predecessor: bool,
 }
 
 impl Elector {
     /// `name` is for people. A random tail tells this process from an earlier one in the same pod.
-    pub fn new(client: kube::Client, namespace: &str, name: &str) -> Self {
+    pub fn new(
+        client: kube::Client,
+        namespace: &str,
+        name: &str,
+        trouble: impl Fn() -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
         Self {
             api: Api::namespaced(client, namespace),
             identity: format!("{name}_{:08x}", fastrand::u32(..)),
             observed: None,
             deadline: Arc::new(Mutex::new(Instant::now())),
             is_failing: false,
+            trouble: Box::new(trouble),
+            freed: None,
             has_predecessor: false,
         }
     }
 
     /// Waits for the lease, and gives a fence that closes, for good, when it runs out.
     pub async fn acquire(&mut self) -> Fence {
-        self.deadline = Arc::new(Mutex::new(Instant::now()));
         loop {
-            let started = Instant::now();
-            if self.attempt().await == Some(true) {
-                *self.deadline.lock() = started + RIGHT_TO_WRITE;
-                let deadline = self.deadline.clone();
-                return Fence::new(move || Instant::now() < *deadline.lock());
+            if let Some(fence) = self.try_acquire().await {
+                return fence;
             }
             sleep(PERIOD / 2).await;
         }
+    }
+
+    /// Takes the lease again, if nobody has touched it since this replica gave it up.
+    pub async fn take_back(&mut self) -> Option<Fence> {
+        let lease = api::call(self.api.get_opt(NAME)).await.ok()??;
+        // A Lease that is still ours is one that could not be freed.
+        let is_untouched = self.freed.as_ref() == Some(&lease) || holder(&lease) == Some(&self.identity);
+        if is_untouched { self.try_acquire().await } else { None }
+    }
+
+    async fn try_acquire(&mut self) -> Option<Fence> {
+        let started = Instant::now();
+        self.attempt().await.filter(|is_ours| *is_ours)?;
+        let deadline = Arc::new(Mutex::new(started + RIGHT_TO_WRITE));
+        self.deadline = deadline.clone();
+        Some(Fence::new(move || Instant::now() < *deadline.lock()))
     }
 
     /// Renews the lease, and returns when it is lost.
@@ -104,7 +129,8 @@ impl Elector {
             let ours = api::call(self.api.get_opt(NAME)).await?.filter(|lease| holder(lease) == Some(&self.identity));
             if let Some(mut lease) = ours {
                 lease.spec.get_or_insert_default().holder_identity = None;
-                api::call(self.api.replace(NAME, &PostParams::default(), &lease)).await?;
+                self.annotate(&mut lease.metadata);
+                self.freed = Some(api::call(self.api.replace(NAME, &PostParams::default(), &lease)).await?);
             }
             Ok(())
         };
@@ -127,7 +153,8 @@ impl Elector {
         let lease = api::call(self.api.get_opt(NAME)).await?;
         let is_ours = |lease: &Lease| holder(lease) == Some(&self.identity);
         let has_existed = self.observed.as_ref().is_some_and(|(observed, _)| observed.is_some());
-        self.has_predecessor |= lease.as_ref().map_or(has_existed, |lease| !is_ours(lease));
+        self.has_predecessor |=
+            lease.as_ref().map_or(has_existed, |lease| !is_ours(lease) && self.freed.as_ref() != Some(lease));
         // A Lease that is deleted under another holder counts as held by it for one more term.
         if self.observed.as_ref().is_none_or(|(observed, _)| lease.is_some() && *observed != lease) {
             self.observed = Some((lease.clone(), Instant::now()));
@@ -142,7 +169,8 @@ impl Elector {
 
         let now = Some(MicroTime(Timestamp::now()));
         let (exists, is_renewal) = (lease.is_some(), lease.as_ref().is_some_and(is_ours));
-        let Lease { metadata, spec } = lease.unwrap_or_default();
+        let Lease { mut metadata, spec } = lease.unwrap_or_default();
+        self.annotate(&mut metadata);
         let old = spec.unwrap_or_default();
         let spec = LeaseSpec {
             holder_identity: Some(self.identity.clone()),
@@ -166,6 +194,13 @@ impl Elector {
             Err(error) => return Err(error),
         }
         Ok(true)
+    }
+
+    fn annotate(&self, metadata: &mut ObjectMeta) {
+        match (self.trouble)() {
+            Some(trouble) => metadata.annotations.get_or_insert_default().insert(TROUBLE.into(), trouble),
+            None => metadata.annotations.as_mut().and_then(|annotations| annotations.remove(TROUBLE)),
+        };
     }
 }
 

@@ -6,41 +6,37 @@
 //! For a CRD, discovery is asked before each list and each watch. The API server ends a CRD's watches whenever the CRD
 //! changes, so a new served version, or the CRD's removal, is noticed at once.
 
+mod follow;
+mod proof;
 mod relist;
 
 use std::{
     collections::HashSet,
-    convert::Infallible,
     pin::pin,
     time::{Duration, Instant},
 };
 
 use futures::{AsyncBufReadExt, AsyncReadExt};
+use http::{HeaderValue, header::CONNECTION};
 use kube::{
     api::{ListParams, WatchParams},
     core::Request,
 };
-use nameplate_core::{backoff::Backoff, id::Key};
+use nameplate_core::id::Key;
 use nameplate_intent::{Kind, Scope};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{sleep, timeout};
-use tracing::{info, warn};
+use tokio::time::timeout;
 
-use self::relist::Acknowledgement;
-pub use self::relist::{Relist, RelistRequests};
+pub use self::{
+    proof::ProofDemand,
+    relist::{Relist, RelistRequests},
+};
 use crate::{api, resource::Resource};
 
-/// The server ends each watch after this many seconds, which proves that the connection was alive.
-const WATCH_SECONDS: u32 = 30;
-/// The first watch after a failure is this short, since only its end shows that it has caught up.
-const CATCH_UP_SECONDS: u32 = 2;
 /// A watch that outlives its time by this much has stalled.
 const WATCH_SLACK: Duration = Duration::from_secs(10);
 const LIST_TIME: Duration = Duration::from_mins(1);
-/// How often discovery is asked for a CRD that is not there. Watching CRDs instead would need a right to all of them.
-const ABSENT_PERIOD: Duration = Duration::from_secs(5);
-const RETRY: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(10));
 /// Far above the 3 MiB that the API server takes for one object.
 const MAX_EVENT: u64 = 32 << 20;
 
@@ -48,7 +44,7 @@ const MAX_EVENT: u64 = 32 << 20;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The request failed.
-    #[error("{0}")]
+    #[error("{}", words(.0))]
     Request(#[from] kube::Error),
     /// The cluster could not say which versions of a CRD it serves.
     #[error("cannot find out which version is served: {0}")]
@@ -70,6 +66,14 @@ pub enum Error {
         /// The server's words.
         message: String,
     },
+    /// The cluster is at an earlier version than the watch had reached.
+    #[error("the cluster is at version {latest}, and the watch had reached {reached}; was etcd restored?")]
+    Rewound {
+        /// The cluster's `resourceVersion`.
+        latest: u64,
+        /// The watch's.
+        reached: u64,
+    },
     /// Nothing came in time.
     #[error("the API server has stopped answering")]
     Stalled(#[from] tokio::time::error::Elapsed),
@@ -86,13 +90,20 @@ pub trait Sink: Sync {
 
     /// Takes news of the watch itself.
     fn observe(&self, _health: Health) {}
+
+    /// Takes the cause of a failure, which counts as [`Health::Failed`].
+    fn fail(&self, _cause: &Error) {
+        self.observe(Health::Failed);
+    }
 }
 
 /// News of a watch itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
-    /// It has shown a sign of life.
+    /// It has brought an event or a bookmark.
     Alive,
+    /// It has just shown that it is not behind the cluster, as a [`ProofDemand`] asks.
+    Proven,
     /// A list or a watch has run to its end, so the sink has everything.
     Current,
     /// It has failed, and the sink may lack objects until it is current again.
@@ -120,6 +131,8 @@ pub struct Watch {
 struct Position {
     api_version: &'static str,
     resource_version: String,
+    /// When the list, an event or a bookmark last moved it.
+    moved: Instant,
 }
 
 #[derive(Deserialize)]
@@ -148,12 +161,20 @@ struct Bookmark {
     metadata: ListMeta,
 }
 
+/// kube follows a refusal's message with a dump of the whole status, so the code and the message are taken alone.
+fn words(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => format!("{} ({} {})", status.message, status.code, status.reason),
+        other => other.to_string(),
+    }
+}
+
 impl Error {
     /// Whether going on from the last version is hopeless: it is too old, or from before a restore of etcd.
     fn needs_list(&self) -> bool {
         match self {
             Self::Request(kube::Error::Api(status)) => matches!(status.code, 410 | 504),
-            Self::Ended { .. } | Self::Json(_) => true,
+            Self::Ended { .. } | Self::Json(_) | Self::Rewound { .. } => true,
             _ => false,
         }
     }
@@ -179,79 +200,11 @@ impl Watch {
         }
     }
 
-    /// Follows the resource for ever, and starts over when asked to. The sink keeps its last state through any failure.
-    pub async fn run(self, sink: impl Sink, mut requests: RelistRequests) -> Infallible {
-        loop {
-            let acknowledgement = requests.acknowledgement();
-            tokio::select! {
-                never = self.follow(&sink, &acknowledgement) => return never,
-                () = requests.asked() => {}
-            }
-        }
-    }
-
     /// Lists the resource once. One that the cluster does not serve has no objects.
     pub async fn list(&self, sink: &impl Sink) -> Result<(), Error> {
         match self.resource.served_version(&self.client).await? {
             Some(version) => drop(self.list_at(version, sink).await?),
             None => sink.reset(&HashSet::new()),
-        }
-        Ok(())
-    }
-
-    async fn follow(&self, sink: &impl Sink, listed: &Acknowledgement) -> Infallible {
-        let (resource, mut backoff) = (self.resource.plural, RETRY);
-        let (mut position, mut seconds, mut was_absent) = (None, WATCH_SECONDS, false);
-        loop {
-            let started = Instant::now();
-            match self.advance(&mut position, seconds, sink).await {
-                Ok(()) => {
-                    let is_absent = position.is_none();
-                    sink.observe(if is_absent { Health::Absent } else { Health::Current });
-                    listed.send();
-                    seconds = WATCH_SECONDS;
-                    if backoff.reset() {
-                        info!(resource, "the watch works again");
-                    }
-                    if is_absent && !was_absent {
-                        info!(resource, "the cluster does not serve this resource; it is watched as soon as it does");
-                    }
-                    was_absent = is_absent;
-                    if is_absent {
-                        sleep(ABSENT_PERIOD).await;
-                    } else if started.elapsed() < Duration::from_secs(1) {
-                        // A server that ends every watch at once must not be asked in a tight loop.
-                        sleep(Duration::from_millis(20)).await;
-                    }
-                }
-                Err(error) => {
-                    warn!(resource, %error, "cannot follow the cluster; keeping the last state");
-                    sink.observe(Health::Failed);
-                    seconds = CATCH_UP_SECONDS;
-                    if error.needs_list() {
-                        position = None;
-                    }
-                    if started.elapsed() > Duration::from_secs((WATCH_SECONDS / 2).into()) {
-                        backoff.reset();
-                    }
-                    sleep(backoff.next_wait()).await;
-                }
-            }
-        }
-    }
-
-    /// Makes one watch if there is a position to go on from, and otherwise one list. It leaves no position if the
-    /// resource is absent.
-    async fn advance(&self, position: &mut Option<Position>, seconds: u32, sink: &impl Sink) -> Result<(), Error> {
-        let served = self.resource.served_version(&self.client).await?;
-        position.take_if(|position| Some(position.api_version) != served);
-        match (position.as_mut(), served) {
-            (Some(position), _) => {
-                let limit = Duration::from_secs(seconds.into()) + WATCH_SLACK;
-                timeout(limit, self.watch(position, seconds, sink)).await??;
-            }
-            (None, Some(version)) => *position = Some(self.list_at(version, sink).await?),
-            (None, None) => {}
         }
         Ok(())
     }
@@ -270,12 +223,28 @@ impl Watch {
             params.continue_token = list.metadata.r#continue.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 sink.reset(&kept);
-                return Ok(Position { api_version, resource_version: list.metadata.resource_version });
+                let resource_version = list.metadata.resource_version;
+                return Ok(Position { api_version, resource_version, moved: Instant::now() });
             }
         }
     }
 
+    /// The cluster's newest `resourceVersion`, from the smallest list that can be asked for. `None` if it is no number.
+    async fn latest_version(&self, api_version: &str, keep_alive: bool) -> Result<Option<u64>, Error> {
+        let mut request = self.request(api_version).list_metadata(&self.params.clone().limit(1))?;
+        if !keep_alive {
+            request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        let text = timeout(WATCH_SLACK, self.client.request_text(request)).await??;
+        Ok(serde_json::from_str::<Bookmark>(&text)?.metadata.resource_version.parse().ok())
+    }
+
+    /// Makes one watch, which the server is asked to end after `seconds`.
     async fn watch(&self, position: &mut Position, seconds: u32, sink: &impl Sink) -> Result<(), Error> {
+        timeout(Duration::from_secs(seconds.into()) + WATCH_SLACK, self.stream(position, seconds, sink)).await?
+    }
+
+    async fn stream(&self, position: &mut Position, seconds: u32, sink: &impl Sink) -> Result<(), Error> {
         let build = if self.metadata_only { Request::watch_metadata } else { Request::watch };
         let ListParams { label_selector, field_selector, .. } = self.params.clone();
         let params = WatchParams { label_selector, field_selector, timeout: Some(seconds), ..WatchParams::default() };
@@ -283,7 +252,6 @@ impl Watch {
         let mut stream = pin!(self.client.request_stream(request).await?);
         let mut line = String::new();
         loop {
-            sink.observe(Health::Alive);
             line.clear();
             line.shrink_to(64 << 10);
             if stream.as_mut().take(MAX_EVENT).read_line(&mut line).await? == 0 {
@@ -298,6 +266,8 @@ impl Watch {
                 }
                 other => sink.apply(event.object.get(), other == "DELETED")?.0,
             };
+            position.moved = Instant::now();
+            sink.observe(Health::Alive);
         }
     }
 

@@ -1,6 +1,10 @@
 //! An API server with its etcd.
 
-use std::{collections::BTreeSet, net::SocketAddr};
+use std::{
+    collections::BTreeSet,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
 
 use super::credentials::CREDENTIALS;
 use crate::{Args, Command, Kube, NODE_IP, Process, free_address, free_port, runtime, scratch};
@@ -14,6 +18,7 @@ pub(crate) struct Server {
     pub process: Process,
     etcd: Process,
     etcd_url: String,
+    data: PathBuf,
     command: Command,
 }
 
@@ -44,7 +49,7 @@ impl Server {
         let process = Process::start("kube-apiserver", command.clone().args(flags));
 
         let kube = Kube::connect(&folder, &format!("https://{address}"), &keys.authority, &keys.token);
-        let mut server = Self { kube, address, process, etcd, etcd_url, command };
+        let mut server = Self { kube, address, process, etcd, etcd_url, data: folder.join("etcd"), command };
         server.await_ready();
         server
     }
@@ -54,6 +59,15 @@ impl Server {
         self.process.kill();
         self.process = Process::start("kube-apiserver", self.command.clone().args(flags));
         self.await_ready();
+    }
+
+    /// Stops etcd and the API server, runs `change` on etcd's data folder, and starts both again.
+    pub fn offline(&mut self, flags: impl Args, change: impl FnOnce(&Path)) {
+        self.process.kill();
+        self.etcd.kill();
+        change(&self.data);
+        self.etcd.restart();
+        self.restart(flags);
     }
 
     fn await_ready(&mut self) {

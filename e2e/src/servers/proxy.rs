@@ -38,6 +38,7 @@ pub struct Proxy {
     address: SocketAddr,
     fault: watch::Sender<Fault>,
     cuts: watch::Sender<()>,
+    silences: watch::Sender<()>,
     counts: Arc<Mutex<Counts>>,
 }
 
@@ -47,6 +48,7 @@ struct Link {
     is_dns: bool,
     fault: watch::Receiver<Fault>,
     cuts: watch::Receiver<()>,
+    silences: watch::Receiver<()>,
     counts: Arc<Mutex<Counts>>,
 }
 
@@ -62,10 +64,12 @@ impl Proxy {
             address,
             fault: watch::Sender::new(Fault::None),
             cuts: watch::Sender::new(()),
+            silences: watch::Sender::new(()),
             counts: Arc::default(),
         };
         let (fault, cuts, counts) = (proxy.fault.subscribe(), proxy.cuts.subscribe(), proxy.counts.clone());
-        let (link, closed) = (Link { upstream, is_dns, fault, cuts, counts }, proxy.closed());
+        let (link, closed) =
+            (Link { upstream, is_dns, fault, cuts, silences: proxy.silences.subscribe(), counts }, proxy.closed());
         wait_for(async move {
             let listener = TcpListener::bind(address).await.unwrap();
             let accept = async move {
@@ -92,6 +96,11 @@ impl Proxy {
         }
     }
 
+    /// Lets new connections through, while those that are open now carry nothing more and are never closed.
+    pub fn silence(&self) {
+        self.silences.send_replace(());
+    }
+
     /// Closes the connections that are open now.
     pub fn cut(&self) {
         self.cuts.send_replace(());
@@ -112,16 +121,18 @@ impl Proxy {
 impl Link {
     async fn carry(mut self, mut client: TcpStream) -> io::Result<()> {
         self.cuts.mark_unchanged();
+        self.silences.mark_unchanged();
         if *self.fault.borrow() == Fault::Down {
             return Ok(());
         }
         let mut server = TcpStream::connect(self.upstream).await?;
         client.set_nodelay(true).and(server.set_nodelay(true))?;
         let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
-        let mut cuts = self.cuts.clone();
+        let (mut cuts, mut silences) = (self.cuts.clone(), self.silences.clone());
         tokio::select! {
             biased;
             _ = cuts.changed() => Ok(()),
+            _ = silences.changed() => cuts.changed().await.map_err(io::Error::other),
             result = self.pump(from_client, to_server, false) => result,
             result = self.pump(from_server, to_client, true) => result,
         }

@@ -86,6 +86,10 @@ impl Doctor<'_> {
     }
 
     pub(super) async fn leadership(&self, section: &mut Section) {
+        let trouble = self.inspector.leaders_trouble().await;
+        if let Some(trouble) = &trouble {
+            section.broken("watches", trouble).fix("restore the right, or remove the object, that the message names");
+        }
         match self.leader().await {
             Leader::Alive(name) => section.ok("lease", format_args!("{name} leads")),
             Leader::Unknown(cause) => {
@@ -99,6 +103,7 @@ impl Doctor<'_> {
             }
         }
         match self.leaders_metrics().await.as_ref().map(|scrape| scrape.max("nameplate_watch_age_seconds", &[])) {
+            _ if trouble.is_some() => {}
             Ok(Some(age)) if age > STALE_WATCH => {
                 let link = section
                     .broken("watches", format_args!("one has been silent for {age:.0} s, so records may be stale"));

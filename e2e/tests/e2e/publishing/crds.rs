@@ -9,7 +9,7 @@ use nameplate_core::id::Key;
 use nameplate_e2e::{Plane, Value, block_on, eventually_eq, json};
 use nameplate_k8s::{
     resource::Resource,
-    watch::{Health, Relist, Sink, Watch},
+    watch::{Health, ProofDemand, Relist, Sink, Watch},
 };
 
 const CRD: &str = "widgets.test.nameplate.dev";
@@ -38,7 +38,7 @@ impl Sink for Recorder {
     }
 
     fn observe(&self, health: Health) {
-        if health != Health::Alive {
+        if !matches!(health, Health::Alive | Health::Proven) {
             self.0.lock().unwrap().1 = Some(health);
         }
     }
@@ -90,7 +90,7 @@ fn a_watch_follows_a_crd_through_its_whole_life() {
         metadata_only: false,
     };
     let mut relist = Relist::default();
-    let running = watch().run(sink.clone(), relist.subscribe());
+    let running = watch().run(sink.clone(), relist.subscribe(), ProofDemand::default());
     let task = block_on(async { tokio::spawn(running).abort_handle() });
 
     sink.await_state(&[], Health::Absent);

@@ -63,14 +63,12 @@ pub fn restarted(world: &World) {
     world.leader().notices(&["cannot follow the cluster"], || restart(world));
 }
 
-/// The leader keeps its lease over new connections, and must find out by itself that its watches are dead.
+/// The leader keeps its lease over new connections. Its watches are dead, and it must replace them by itself: when they
+/// time out, or sooner for a deletion.
 pub fn silent_watch(world: &World) {
-    let leader = world.leader();
-    let _partition = leader.notices(&["stopped answering", "services"], || {
-        let partition = Partition::cut_off(&leader);
-        partition.allow_new_connections();
-        partition
-    });
+    let partition = Partition::cut_off(&world.leader());
+    partition.allow_new_connections();
+    world.client.pause().move_all();
     world.await_convergence();
 }
 
