@@ -6,10 +6,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt, api::ListParams, config::KubeConfigOptions};
+use nameplate_inspect::installed;
 use nameplate_intent::Config;
 use tokio::time::timeout;
 
@@ -42,7 +43,7 @@ pub struct ReleaseFlags {
     #[arg(long, value_name = "NAME")]
     pub context: Option<String>,
 
-    /// The namespace that Nameplate is installed in [default: the context's]
+    /// The namespace that Nameplate is installed in [default: the context's, or that of the cluster's only release]
     #[arg(short, long)]
     pub namespace: Option<String>,
 
@@ -63,13 +64,36 @@ impl ReleaseFlags {
     pub async fn find(&self) -> anyhow::Result<Release> {
         let given = self.config.as_deref().map(config::load).transpose()?;
         let client = connect(self.context.as_deref()).await?;
-        let namespace = self.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+        let mut namespace = self.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+        if self.namespace.is_none() && given.is_none() {
+            // Someone who may not look elsewhere is told below that this namespace has no release.
+            namespace =
+                only_release(&elsewhere(&client, &namespace).await.unwrap_or_default(), "")?.unwrap_or(namespace);
+        }
         let config = match given {
             Some(config) => config,
             None => installed_config(&client, &namespace).await?,
         };
         Ok(Release { client, namespace, config })
     }
+}
+
+/// The namespaces that have a release, unless `namespace` has one itself.
+pub async fn elsewhere(client: &Client, namespace: &str) -> Result<Vec<String>, nameplate_inspect::Error> {
+    let is_here = installed(client, Some(namespace)).await.is_ok_and(|found| !found.is_empty());
+    if is_here { Ok(Vec::new()) } else { installed(client, None).await }
+}
+
+/// The one of these namespaces that must be meant. Between several it does not guess, and adds `more` to its advice.
+pub fn only_release(namespaces: &[String], more: &str) -> anyhow::Result<Option<String>> {
+    ensure!(namespaces.len() < 2, "the cluster has several releases; say which with {}{more}", choices(namespaces));
+    Ok(namespaces.first().cloned().inspect(|only| {
+        let _ = writeln!(io::stderr(), "note: using the release in the namespace {only}");
+    }))
+}
+
+fn choices(namespaces: &[String]) -> String {
+    namespaces.iter().map(|namespace| format!("-n {namespace}")).collect::<Vec<_>>().join(" or ")
 }
 
 async fn installed_config(client: &Client, namespace: &str) -> anyhow::Result<Config> {
@@ -85,8 +109,8 @@ async fn installed_config(client: &Client, namespace: &str) -> anyhow::Result<Co
         [] => {
             // Other namespaces are searched only to suggest `-n`, so a user who may not list them loses nothing but the
             // hint.
-            let elsewhere = configs(Api::all(client.clone())).await.unwrap_or_default();
-            let hint = elsewhere.iter().find_map(ResourceExt::namespace).map(|other| format!("; try -n {other}"));
+            let others = installed(client, None).await.unwrap_or_default();
+            let hint = (!others.is_empty()).then(|| format!("; try {}", choices(&others)));
             let _ = writeln!(
                 io::stderr(),
                 "note: using the default config, as Nameplate is not installed in the namespace {namespace:?}{}",

@@ -1,12 +1,6 @@
 //! What `explain`, `plan` and `doctor` share: their flags, finding the release, and how a diagnosis is printed.
 
-use std::{
-    env,
-    fmt::Write as _,
-    io::{self, Write},
-    net::SocketAddr,
-    sync::Arc,
-};
+use std::{env, fmt::Write, net::SocketAddr, sync::Arc};
 
 use anyhow::anyhow;
 use nameplate_inspect::{Diagnosis, Inspector, Link, State};
@@ -52,7 +46,8 @@ pub enum Namespace {
 }
 
 impl Flags {
-    /// Finds the release. Where the namespace has none and the cluster has exactly one, that one is meant.
+    /// Finds the release. Where the namespace has none and the cluster has exactly one, that one is meant. Of
+    /// several, the user must name one.
     pub async fn inspector(&self, meaning: Namespace, dns: Option<SocketAddr>) -> anyhow::Result<Inspector> {
         let ReleaseFlags { context, namespace: given, config } = &self.release;
         let client = cluster::connect(context.as_deref()).await?;
@@ -60,18 +55,17 @@ impl Flags {
         Label::parse(&namespace).map_err(|error| anyhow!("the namespace {namespace:?} {error}"))?;
 
         let mut config_unread = None;
-        let is_here =
-            nameplate_inspect::installed(&client, Some(&namespace)).await.is_ok_and(|found| !found.is_empty());
-        if !is_here && (given.is_none() || meaning == Namespace::OfEither) {
-            match nameplate_inspect::installed(&client, None).await.as_deref() {
-                Ok([only]) => {
-                    let _ = writeln!(io::stderr(), "note: using the release in the namespace {only}");
-                    namespace.clone_from(only);
+        if given.is_none() || meaning == Namespace::OfEither {
+            match cluster::elsewhere(&client, &namespace).await {
+                Ok(others) => {
+                    let more =
+                        if meaning == Namespace::OfEither { ", and name an object as KIND/NAMESPACE/NAME" } else { "" };
+                    namespace = cluster::only_release(&others, more)?.unwrap_or(namespace);
                 }
                 Err(error) if meaning == Namespace::OfEither && config.is_none() => {
                     config_unread = Some(format!("the release's config is out of reach: {error}"));
                 }
-                _ => {}
+                Err(_) => {}
             }
         }
         let config = if config_unread.is_some() {

@@ -7,8 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use nameplate_core::ledger::{self, Held};
-use nameplate_intent::{Config, Fqdn, config::Zone, ledger::DeletionState};
+use nameplate_core::ledger::{self, Held, Hold};
+use nameplate_intent::{Config, Fqdn, Label, config::Zone, ledger::Holder};
 use nameplate_k8s::ledger::ConfigMaps;
 
 use crate::{
@@ -18,20 +18,28 @@ use crate::{
 
 const EXAMPLES: &str = "\
 Examples:
-  nameplate approve-deletions corp -n nameplate-system          List the names, and ask
-  nameplate approve-deletions corp -n nameplate-system --yes    In a script
+  nameplate approve-deletions corp                             List the names, and ask
+  nameplate approve-deletions corp --from-namespace shop       Only that namespace's
+  nameplate approve-deletions corp --only a.example.com --yes  In a script
 
 Exit status: 0 if the deletions were approved or none is held, 1 if they stay held, 2 on an error.";
+
+const ABOUT_STRAYS: &str = "A stray has our marker, though this ledger never had it and nothing here asks for it. It may be \
+a live name of another installation or zone entry with the same `owner`, or be left from a rebuilt cluster or a lost ledger.";
 
 /// Let a zone's held deletions go ahead
 ///
 /// Exactly the names that are printed are approved. The leader then deletes those that still carry its marker and that
-/// nothing has asked for since.
+/// nothing has asked for since. Strays, which may be live names of another installation, are left out while other
+/// deletions are held, unless --strays or --only picks them.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct ApproveDeletions {
     /// The zone's id, or its name if only one zone has that name
     zone: String,
+
+    #[command(flatten)]
+    filter: Filter,
 
     /// Approve without asking
     #[arg(short, long)]
@@ -41,18 +49,62 @@ pub struct ApproveDeletions {
     release: ReleaseFlags,
 }
 
+/// Which of the held deletions are meant.
+#[derive(Debug, clap::Args)]
+struct Filter {
+    /// Only the names that this namespace holds; may be repeated
+    #[arg(long, value_name = "NAMESPACE")]
+    from_namespace: Vec<Label>,
+
+    /// Only this name, which must be held; may be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<Fqdn>,
+
+    /// Only the strays: names with our marker that the ledger never had
+    #[arg(long, conflicts_with = "from_namespace")]
+    strays: bool,
+}
+
+impl Filter {
+    /// The deletions that are meant, and the others.
+    fn split(&self, held: Vec<Held>, zone: &str) -> anyhow::Result<(Vec<Held>, Vec<Held>)> {
+        let is_stray = |held: &Held| held.cause == Hold::Stray;
+        // Someone who approves what the brake holds has not thought about names that may be live elsewhere.
+        let takes_strays = self.strays || !self.only.is_empty() || held.iter().all(is_stray);
+        let (meant, others): (Vec<_>, Vec<_>) = held.into_iter().partition(|held| {
+            let is_from = |namespace: &Label| namespace_of(held) == Some(namespace.as_str());
+            (if is_stray(held) { takes_strays } else { !self.strays })
+                && (self.only.is_empty() || self.only.contains(&held.name))
+                && (self.from_namespace.is_empty() || self.from_namespace.iter().any(is_from))
+        });
+        if let Some(name) = self.only.iter().find(|name| meant.iter().all(|held| held.name != **name)) {
+            let flag = if self.strays { "--strays" } else { "--from-namespace" };
+            ensure!(others.iter().all(|held| held.name != *name), "{name} is held, but {flag} leaves it out");
+            bail!(
+                "{name} is not held in zone {zone}, so nothing was approved; without --only, the held names are listed"
+            );
+        }
+        Ok((meant, others))
+    }
+}
+
+fn namespace_of(held: &Held) -> Option<&str> {
+    if let Some(Holder::Namespace(namespace)) = &held.holder { Some(namespace) } else { None }
+}
+
 impl ApproveDeletions {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let release = self.release.find().await?;
         let zone = find_zone(&release.config, &self.zone)?.id();
         let store = ConfigMaps::new(release.client.clone(), &release.namespace);
-        let held = ledger::held(&store, zone).await?;
+        let (held, others) = self.filter.split(ledger::held(&store, zone).await?, zone)?;
         if held.is_empty() {
-            let namespace = &release.namespace;
-            terminal::print(format!("Zone {zone} has no held deletions in the namespace {namespace}.\n").as_bytes())?;
+            let which = if others.is_empty() { "" } else { " that match" };
+            let none = format!("Zone {zone} has no held deletions{which} in the namespace {}.\n", release.namespace);
+            terminal::print((none + &notes(&held, &others)).as_bytes())?;
             return Ok(ExitCode::SUCCESS);
         }
-        terminal::print(listing(&held).as_bytes())?;
+        terminal::print((listing(&held) + &notes(&held, &others)).as_bytes())?;
         if !self.yes && !confirm(&format!("Delete {} from zone {zone}?", count(held.len(), "name")))? {
             return Ok(ExitCode::FAILURE);
         }
@@ -83,15 +135,28 @@ fn find_zone<'a>(config: &'a Config, text: &str) -> anyhow::Result<&'a Zone> {
 
 fn listing(held: &[Held]) -> String {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let mut rows = vec![["NAME", "HELD FOR", "WHY"].map(String::from)];
+    let mut rows = vec![["NAME", "NAMESPACE", "HELD FOR", "WHY"].map(String::from)];
     rows.extend(held.iter().map(|held| {
-        let why = match held.deletion.state {
-            DeletionState::HeldByConfig => "the config changed",
-            _ => "too many names were going at once",
-        };
-        [held.name.to_string(), age(now.saturating_sub(Duration::from_millis(held.deletion.at))), why.into()]
+        let since = age(now.saturating_sub(Duration::from_millis(held.deletion.at)));
+        [held.name.to_string(), namespace_of(held).unwrap_or("-").into(), since, held.cause.to_string()]
     }));
     columns(&rows).join("\n") + "\n\n"
+}
+
+/// What to know before approving `meant`, while the `others` stay held.
+fn notes(meant: &[Held], others: &[Held]) -> String {
+    let strays = |held: &[Held]| held.iter().filter(|held| held.cause == Hold::Stray).count();
+    let mut lines = Vec::new();
+    if !others.is_empty() {
+        let among =
+            if strays(others) > 0 { format!(", with {}", count(strays(others), "stray")) } else { String::new() };
+        lines.push(format!("Left out, and still held: {}{among}.\n", count(others.len(), "name")));
+    }
+    if strays(meant) + strays(others) > 0 {
+        lines
+            .push(format!("{ABOUT_STRAYS} Approve strays only if nothing else writes this zone under that `owner`.\n"));
+    }
+    lines.concat()
 }
 
 /// Asks on the terminal. Without one, the answer is no: a pipe's `y` was not typed by someone who saw the names.

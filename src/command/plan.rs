@@ -18,7 +18,7 @@ Examples:
   nameplate plan -o json | jq '.zones[].names[] | select(.action == \"adopt\")'
 
 Exit status: 0 if everything can go ahead, 1 if something is blocked, held or cannot be published, 2 if a zone cannot be
-read from here or on an error.";
+read or on an error. A zone that only the controller can read is skipped, which gives 2 only with --config.";
 
 /// Each action's verb, its place in the summary, and its style.
 const ACTIONS: [(Action, &str, &str, Style); 8] = [
@@ -39,7 +39,7 @@ const ACTIONS: [(Action, &str, &str, Style); 8] = [
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Plan {
-    /// List the unchanged names too; JSON always has them
+    /// List the unchanged names too, which JSON always has, and the hosts of Ingresses that no zone takes
     #[arg(long)]
     all: bool,
 
@@ -49,13 +49,22 @@ pub struct Plan {
 
 impl Plan {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let plan = self.flags.inspector(Namespace::OfRelease, None).await?.plan().await?;
-        self.flags.print(&plan, || text(&plan, self.all))?;
-        Ok(if plan.is_complete() { u8::from(plan.needs_attention()) } else { 2 }.into())
+        let inspector = self.flags.inspector(Namespace::OfRelease, None).await?;
+        let mut plan = inspector.plan().await?;
+        // The leader's word on a skipped zone is about its own config, and says nothing of what another would do.
+        let has_failed = if self.flags.release.config.is_some() { !plan.is_complete() } else { plan.has_failed() };
+        let status = if has_failed { 2 } else { u8::from(plan.needs_attention()) };
+        // These hosts may be someone else's to publish, so they do not count for the status.
+        if self.all {
+            plan.unpublished.extend(inspector.ignored_hosts().await?);
+            plan.unpublished.sort();
+        }
+        self.flags.print(&plan, || text(&plan, self.all, &inspector.namespace))?;
+        Ok(status.into())
     }
 }
 
-fn text(plan: &nameplate_inspect::Plan, all: bool) -> String {
+fn text(plan: &nameplate_inspect::Plan, all: bool, namespace: &str) -> String {
     let mut text: String = plan.zones.iter().map(|planned| zone(planned, all)).collect();
     if !plan.unpublished.is_empty() {
         let rows = plan
@@ -73,6 +82,12 @@ fn text(plan: &nameplate_inspect::Plan, all: bool) -> String {
     let counts = counts.collect::<Vec<_>>().join(", ");
     let counts = if counts.is_empty() { "nothing to write" } else { &counts };
     let _ = writeln!(text, "Plan: {counts}.{}", if plan.is_complete() { "" } else { " It is incomplete." });
+    if plan.zones.iter().any(|zone| zone.reading == Reading::Skipped) {
+        let _ = writeln!(
+            text,
+            "A controller pod can read what was skipped: kubectl -n {namespace} exec POD -- nameplate plan"
+        );
+    }
     text
 }
 
@@ -90,9 +105,11 @@ fn zone(zone: &ZonePlan, all: bool) -> String {
             writeln!(text, "  {DOUBT}Read by unsigned queries{DOUBT:#}, which may reach another view, as {cause}")
         }
         Reading::Unreadable => writeln!(text, "  {BAD}It cannot be read from here:{BAD:#} {cause}"),
+        Reading::Skipped => writeln!(text, "  {DOUBT}Skipped{DOUBT:#}, as {cause}"),
     };
-    let shown: Vec<_> = zone.names.iter().filter(|name| all || name.action != Action::Keep).collect();
-    if shown.is_empty() && !matches!(zone.reading, Reading::Builtin | Reading::Unreadable) {
+    let is_news = |action| action != Action::Keep && (action, zone.reading) != (Action::Unknown, Reading::Skipped);
+    let shown: Vec<_> = zone.names.iter().filter(|name| all || is_news(name.action)).collect();
+    if shown.is_empty() && !matches!(zone.reading, Reading::Builtin | Reading::Unreadable | Reading::Skipped) {
         text.push_str("  No changes\n");
     }
     let width = shown.iter().map(|name| name.name.as_str().len()).max().unwrap_or(0);
@@ -108,16 +125,17 @@ fn zone(zone: &ZonePlan, all: bool) -> String {
 }
 
 fn details(name: &PlannedChange, reading: Reading) -> Vec<String> {
+    let is_unread = matches!(reading, Reading::Unreadable | Reading::Skipped);
     let mut lines = match name.action {
         Action::Create | Action::Keep | Action::Unknown => vec![whole(&name.wanted)],
         Action::Change | Action::Adopt => vec![whole(&name.wanted), format!("overwrites {}", whole(&name.current))],
-        Action::Hold if reading == Reading::Unreadable => Vec::new(),
+        Action::Hold if is_unread => Vec::new(),
         Action::Delete | Action::Hold => vec![whole(&name.current)],
         Action::Block if name.current.is_empty() => vec![format!("wants {}", whole(&name.wanted))],
         Action::Block => vec![format!("wants {}", whole(&name.wanted)), format!("has {}", whole(&name.current))],
     };
     // Where the zone is the cause, it has been told once.
-    lines.extend(name.cause.clone().filter(|_| (name.action, reading) != (Action::Unknown, Reading::Unreadable)));
+    lines.extend(name.cause.clone().filter(|_| name.action != Action::Unknown || !is_unread));
     lines.extend(name.fix.iter().map(|fix| format!("fix: {fix}")));
     lines
 }

@@ -12,7 +12,7 @@ pod's name, because `helm test --logs` in Helm 3 looks for a pod by the name of 
 {{- fail "test.namespace must be one that admission sees: neither kube-system nor the release's own" }}
 {{- end }}
 {{- $rules := dict .Release.Namespace (list
-  (dict "apiGroups" (list "") "resources" (list "configmaps" "pods" "services") "verbs" (list "list"))
+  (dict "apiGroups" (list "") "resources" (list "configmaps" "events" "pods" "services") "verbs" (list "list"))
   (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "resourceNames" (list "nameplate-controller") "verbs" (list "get"))) }}
 {{- if .Values.webhook.enabled }}
 {{- /* For a dry run. A PodTemplate starts nothing, so this is no right to run a pod. */}}

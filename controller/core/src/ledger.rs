@@ -9,7 +9,7 @@ mod tests;
 mod zone;
 
 pub use self::{
-    approval::{Held, approve, held},
+    approval::{Held, Hold, approve, held},
     store::{Error, Store, Stored, zone_label},
     zone::ZoneLedger,
 };

@@ -128,7 +128,7 @@ fn cure(reason: Reason) -> &'static str {
         Reason::NoZone => "use a name in one of the config's zones, or change `zones` so that one takes it",
         Reason::NameTaken => "use another name",
         Reason::Conflict => "give the object a name of its own",
-        Reason::ForeignRecord => "remove those records, or use another name",
+        Reason::ForeignRecord => "use another name, or ask whoever owns those records, which may be live",
         Reason::Refused => "mend what the DNS service objects to; the name is retried by itself",
         Reason::NoAddress => "wait for the address, or see why it does not come with kubectl describe",
         Reason::NameSkipped => "set the zone's nodeDomain to the domain that the Node reports, or rename the Node",

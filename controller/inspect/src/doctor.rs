@@ -5,6 +5,7 @@ mod ledger;
 mod nodes;
 mod pods;
 mod rbac;
+mod secrets;
 mod zones;
 
 use futures::future::join_all;
@@ -15,6 +16,7 @@ use strum::{IntoStaticStr, VariantArray};
 use tokio::sync::OnceCell;
 
 use crate::{
+    access::Place,
     diagnosis::{Diagnosis, Section},
     fetch,
     inspector::{Error, Inspector},
@@ -57,6 +59,7 @@ impl Area {
 /// What several areas need to know.
 struct Doctor<'a> {
     inspector: &'a Inspector,
+    place: Place,
     controllers: Result<Vec<Value>, api::Error>,
     webhooks: Result<Vec<Value>, api::Error>,
     /// The validating and the mutating configuration, where they exist.
@@ -82,9 +85,17 @@ impl Inspector {
         }
         let has_webhook = !service.is_ok_and(|found| found.is_empty())
             || configurations.as_ref().is_ok_and(|found| found.iter().any(Option::is_some));
-        let (leader, leaders_metrics) = (OnceCell::new(), OnceCell::new());
-        let doctor =
-            Doctor { inspector: self, controllers, webhooks, configurations, has_webhook, leader, leaders_metrics };
+        let (place, leader, leaders_metrics) = (self.place().await, OnceCell::new(), OnceCell::new());
+        let doctor = Doctor {
+            inspector: self,
+            place,
+            controllers,
+            webhooks,
+            configurations,
+            has_webhook,
+            leader,
+            leaders_metrics,
+        };
         let chosen = Area::ALL.into_iter().filter(|area| areas.contains(area));
         let mut sections = join_all(chosen.map(|area| Box::pin(doctor.check(area, probe_namespace)))).await;
         sections.retain(|section| !section.links.is_empty());
@@ -106,7 +117,7 @@ impl Doctor<'_> {
     async fn check(&self, area: Area, probe_namespace: Option<&str>) -> Section {
         let mut section = Section::new(area.as_str());
         match area {
-            Area::Pods => self.pods(&mut section),
+            Area::Pods => self.pods(&mut section).await,
             Area::Webhook => self.admission(&mut section, probe_namespace).await,
             Area::Certificate => self.certificate(&mut section).await,
             Area::Rbac => self.rbac(&mut section).await,
@@ -123,21 +134,15 @@ impl Doctor<'_> {
     }
 
     async fn leaders_metrics(&self) -> &Result<Scrape, String> {
-        let scrape = async || {
-            let name = match self.leader().await {
-                Leader::Alive(name) => name,
-                Leader::None(cause) | Leader::Unknown(cause) => return Err(cause.clone()),
-            };
-            let pod = self.controllers.iter().flatten().find(|pod| fetch::name(pod) == name);
-            self.inspector
-                .scrape(pod.ok_or_else(|| format!("the leader, {name}, is not among the release's pods"))?)
-                .await
-        };
-        self.leaders_metrics.get_or_init(scrape).await
+        let controllers = self.controllers.as_deref().unwrap_or_default();
+        self.leaders_metrics
+            .get_or_init(async || self.inspector.scrape_leader(self.leader().await, controllers).await)
+            .await
     }
+}
 
-    /// Whether this process has the controller's own keys, rights and network.
-    fn is_in_controller(&self) -> bool {
-        self.controllers.iter().flatten().any(|pod| Some(fetch::name(pod)) == self.inspector.pod.as_deref())
-    }
+/// Says that a check is skipped, because the pod that it asks does not have this metric.
+fn no_metric(section: &mut Section, step: &'static str, whose: &str, metric: &str) {
+    let link = section.unchecked(step, format_args!("{whose} has no metric {metric}"));
+    link.fix("use the release's own version of this command, or try again once the pod has started");
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use nameplate_core::{
     decide::{Decision, Deletions, Observation, Verdict, Wait},
+    ledger::Hold,
     plan::Observed,
     provider::Provider,
     remote_zone::RemoteZone,
@@ -16,13 +17,19 @@ use nameplate_intent::{SetKey, ledger::DeletionState};
 use nameplate_sources::zone::ZoneIndex;
 
 use crate::{
+    access::Place,
     planned::{Action, PlannedChange},
     reader::{Reader, Reading},
 };
 
+/// How many of the ledger's names are looked for, to see that unsigned queries reach our own view.
+const SAMPLE: usize = 8;
+
 /// A remote zone, with its ledger as a leader that started now would have it.
 pub struct DryRun {
     pub(crate) reader: Reader,
+    /// The release's namespace, for the commands that are advised.
+    pub(crate) namespace: Option<String>,
     zone: RemoteZone,
     now: Millis,
     /// Whether the leader can list the zone. Only then does it find our marker on a name that the ledger has lost.
@@ -35,6 +42,7 @@ pub struct DryRun {
 struct Run<'a> {
     zone: RemoteZone,
     index: &'a ZoneIndex,
+    namespace: Option<&'a str>,
     provider: &'a dyn Provider,
     /// Whether a key that cannot be read would fail in the leader too, and not only from here.
     reads_as_leader: bool,
@@ -47,12 +55,12 @@ struct Run<'a> {
 impl DryRun {
     /// A dry run at `now`, which reads the zone through `provider`.
     pub fn new(zone: RemoteZone, index: &ZoneIndex, provider: Box<dyn Provider>, now: Millis) -> Self {
-        Self::with_reader(zone, index, Reader::new(provider, index.config.name.clone(), None), now)
+        Self::with_reader(zone, index, Reader::new(provider, &index.config, Place::Controller, None), now)
     }
 
     pub(crate) fn with_reader(mut zone: RemoteZone, index: &ZoneIndex, reader: Reader, now: Millis) -> Self {
         zone.hold_reconfigured(|key| index.claims(key), now);
-        Self { reader, zone, now, leader_lists: true, whole: None }
+        Self { reader, namespace: None, zone, now, leader_lists: true, whole: None }
     }
 
     /// What would become of every key that is claimed, is in the ledger, or carries our marker.
@@ -78,13 +86,31 @@ impl DryRun {
         }
     }
 
+    /// Whether the zone was read by unsigned queries, and those show none of the markers that the ledger has.
+    async fn is_other_view(&mut self) -> bool {
+        if self.reader.reading != Reading::Unsigned {
+            return false;
+        }
+        let marked = self.zone.ledger.entries().filter(|(_, entry)| !entry.unconfirmed);
+        let sample: Vec<_> = marked.map(|(key, _)| key.clone()).take(SAMPLE).collect();
+        let found = self.reader.observe(&self.zone.planner, &sample).await;
+        let mut read =
+            sample.iter().zip(&found).filter_map(|(key, found)| Some((key, found.as_ref().ok()?))).peekable();
+        read.peek().is_some() && read.all(|(key, observed)| self.zone.planner.our_marker(key, observed).is_none())
+    }
+
     /// Also says whether any of the keys is leaving.
     async fn run(&mut self, index: &ZoneIndex, keys: Vec<SetKey>) -> (BTreeMap<SetKey, PlannedChange>, bool) {
-        let observed = self.reader.observe(&self.zone.planner, &keys).await;
+        let mut observed = self.reader.observe(&self.zone.planner, &keys).await;
+        if self.is_other_view().await {
+            self.reader.distrust();
+            observed = self.reader.observe(&self.zone.planner, &keys).await;
+        }
         let observed = keys.iter().cloned().zip(observed).collect();
         let mut run = Run {
             zone: self.zone.clone(),
             index,
+            namespace: self.namespace.as_deref(),
             provider: &*self.reader.provider,
             reads_as_leader: self.reader.reading == Reading::ByName,
             leader_lists: self.leader_lists,
@@ -146,14 +172,16 @@ impl Run<'_> {
         match self.observed.get(key) {
             Some(Ok(observed)) => planned.current = observed.records.clone(),
             Some(Err(cause)) if planned.action != Action::Block || planned.wanted.is_empty() => {
-                let held = self.zone.ledger.get(key).filter(|entry| entry.is_held() && planned.wanted.is_empty());
                 planned =
                     PlannedChange { action: Action::Unknown, reason: None, cause: Some(cause.clone()), ..planned };
-                if let Some(deletion) = held.and_then(|entry| entry.deletion) {
-                    planned = planned.held(self.index.config.id(), deletion.state);
-                }
             }
             _ => {}
+        }
+        // A hold that the ledger has is known even where the zone cannot be read.
+        let may_wait =
+            planned.action == Action::Hold || (planned.action == Action::Unknown && planned.wanted.is_empty());
+        if let Some(hold) = self.zone.ledger.get(key).and_then(|entry| Hold::of(entry)).filter(|_| may_wait) {
+            planned = planned.held(hold, self.index.config.id(), self.namespace);
         }
         let last_holder = first.desired.holder.as_ref().filter(|_| first.desired.records.is_empty());
         if let Some(holder) = last_holder.filter(|_| !planned.wanted.is_empty()) {

@@ -10,17 +10,19 @@ mod status;
 mod workload;
 mod zone;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
-use nameplate_intent::{Kind, config::ZoneRef};
-use nameplate_k8s::resource::Resource;
+use nameplate_intent::{Config, Kind, config::ZoneRef};
+use nameplate_k8s::{api, resource::Resource};
 use nameplate_sources::Index;
 use serde_json::Value;
 
 use crate::{
+    access::Place,
     diagnosis::{Diagnosis, Section},
     dry_run::DryRun,
     fetch,
+    hosts::open_config,
     inspector::{Error, Inspector},
     leader::Leader,
     target::Target,
@@ -32,7 +34,12 @@ const MOST: usize = 20;
 
 struct Tracer<'a> {
     inspector: &'a Inspector,
+    place: Place,
+    /// The config by which objects are read. Where the release's is out of reach, it reads all that any config would.
+    config: Arc<Config>,
     index: Index,
+    /// The kinds that the index lacks, because the caller may not list them.
+    forbidden: Vec<(Kind, Error)>,
     /// Set if the index lacks the config or the other namespaces, and says why. It then knows no zone's names.
     limit: Option<String>,
     /// The remote zones that have been opened.
@@ -47,14 +54,17 @@ impl Inspector {
         let sections = match target {
             Target::Name(name) => self.tracer(&name::namespace(&self.config, name, home)).await?.name(name, home).await,
             Target::Node(name) => {
-                let nodes = Resource::from(Kind::Node);
-                let node = self.named(&nodes, None, name).await.map_err(|error| fetch::failed(&nodes, &error))?.pop();
-                let node = node.ok_or_else(|| Error::Missing(format!("Node {name}")))?;
-                self.tracer(home).await?.node(&node, None).await
+                match self.named(&Resource::from(Kind::Node), None, name).await.map(|mut found| found.pop()) {
+                    Ok(Some(node)) => self.tracer(home).await?.node(&node, None).await,
+                    Ok(None) => return Err(Error::Missing(format!("Node {name}"))),
+                    Err(error) => out_of_reach(Kind::Node, name, &error)?,
+                }
             }
             Target::Object { kind, namespace, name } => {
-                let object = self.locate(*kind, namespace.as_deref(), name, homes).await?;
-                self.tracer(fetch::namespace(&object)).await?.any(*kind, &object).await
+                match self.locate(*kind, namespace.as_deref(), name, homes).await? {
+                    Ok(object) => self.tracer(fetch::namespace(&object)).await?.any(*kind, &object).await,
+                    Err(error) => out_of_reach(*kind, name, &error)?,
+                }
             }
         };
         Ok(Diagnosis { sections })
@@ -68,30 +78,41 @@ impl Inspector {
                 listed => listed.map_err(|unlisted| unlisted.error.to_string()),
             },
         };
-        let (index, limit) = match whole {
-            Ok(index) => (index, None),
-            Err(cause) => (self.namespace_index(namespace).await?, Some(cause)),
+        let config = if self.config_unread.is_some() { Arc::new(open_config(true)) } else { self.config.clone() };
+        let ((index, forbidden), limit) = match whole {
+            Ok(index) => ((index, Vec::new()), None),
+            Err(cause) => (self.namespace_index(&config, namespace).await?, Some(cause)),
         };
-        Ok(Tracer { inspector: self, index, limit, zones: HashMap::new(), leader: None })
+        // Someone with such a limit may not have found the release, and no Lease in their own namespace means nothing.
+        let leader = limit.clone().map(Leader::Unknown);
+        let place = self.place().await;
+        Ok(Tracer { inspector: self, place, config, index, forbidden, limit, zones: HashMap::new(), leader })
     }
 
-    async fn locate(&self, kind: Kind, namespace: Option<&str>, name: &str, homes: &[&str]) -> Result<Value, Error> {
+    /// The inner error says why the likeliest namespace cannot be searched.
+    async fn locate(
+        &self,
+        kind: Kind,
+        namespace: Option<&str>,
+        name: &str,
+        homes: &[&str],
+    ) -> Result<Result<Value, api::Error>, Error> {
         let what = Resource::from(kind);
         let places = if namespace.is_some() { namespace.as_slice() } else { homes };
         let mut refusal = None;
         for place in places {
             match self.named(&what, Some(place), name).await.map(|mut found| found.pop()) {
-                Ok(Some(object)) => return Ok(object),
-                Err(error) if Some(place) == places.first() => refusal = Some(fetch::failed(&what, &error)),
+                Ok(Some(object)) => return Ok(Ok(object)),
+                Err(error) if Some(place) == places.first() => refusal = Some(error),
                 Ok(None) | Err(_) => {}
             }
         }
         let elsewhere = if namespace.is_none() { self.named(&what, None, name).await.ok() } else { None };
         let missing = |place: &str| Error::Missing(format!("{kind} {name} in {place}"));
         match elsewhere.as_deref() {
-            None => Err(refusal.unwrap_or_else(|| missing(&format!("the namespace {}", places.join(" or "))))),
+            None => refusal.map(Err).ok_or_else(|| missing(&format!("the namespace {}", places.join(" or ")))),
             Some([]) => Err(missing("any namespace")),
-            Some([only]) => Ok(only.clone()),
+            Some([only]) => Ok(Ok(only.clone())),
             Some(several @ [first, ..]) => Err(Error::Ambiguous {
                 object: format!("a {kind} {name}"),
                 namespaces: some_of(several.iter().map(fetch::namespace), ", "),
@@ -101,7 +122,27 @@ impl Inspector {
     }
 }
 
+/// An object that the caller may not read is skipped. Any other failure to read it is an error.
+fn out_of_reach(kind: Kind, name: &str, error: &api::Error) -> Result<Vec<Section>, Error> {
+    let failure = fetch::failed(&Resource::from(kind), error);
+    if error.code() != Some(403) {
+        return Err(failure);
+    }
+    let mut section = Section::new(format_args!("{kind} {name}"));
+    section.unchecked("object", failure).fix("check the namespace, or ask someone who may read it to run this");
+    Ok(vec![section])
+}
+
 impl Tracer<'_> {
+    /// Whether the index has what cluster DNS is made from. If not, it says so in `section`.
+    fn sees_cluster_dns(&self, section: &mut Section) -> bool {
+        let unlisted = self.forbidden.iter().find(|(kind, _)| *kind != Kind::Ingress);
+        if let Some((_, error)) = unlisted {
+            section.unchecked("cluster DNS", error).fix("ask someone who may read those to run this");
+        }
+        unlisted.is_none()
+    }
+
     async fn any(&mut self, kind: Kind, object: &Value) -> Vec<Section> {
         if kind.template_prefix().is_some() {
             self.workload(kind, object).await

@@ -5,19 +5,23 @@
 //! them may lack a right, a key or a route. What cannot be checked is then said to be [`State::Unchecked`], and is never
 //! taken as fine.
 
+mod access;
 mod diagnosis;
 mod doctor;
 mod dry_run;
 mod explain;
 mod fetch;
+mod hosts;
 mod inspector;
 mod leader;
 mod listing;
 mod plan;
 mod planned;
+mod planning;
 mod query;
 mod reader;
 mod release;
+mod skipped;
 mod target;
 mod words;
 

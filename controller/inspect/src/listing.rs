@@ -1,6 +1,6 @@
 //! The cluster, listed once into an index, and a zone's ledger, read once for a dry run.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use futures::future::join_all;
 use nameplate_core::{id::Key, remote_zone::RemoteZone, time};
@@ -14,12 +14,13 @@ use nameplate_sources::{Index, decode, zone::ZoneIndex};
 use parking_lot::Mutex;
 
 use crate::{
+    access::Place,
     dry_run::DryRun,
     inspector::{Error, Inspector},
     reader::Reader,
 };
 
-/// Why the whole cluster cannot be listed.
+/// Why a kind cannot be listed.
 pub struct Unlisted {
     pub error: Error,
     pub is_forbidden: bool,
@@ -46,40 +47,55 @@ impl Sink for IndexSink<'_> {
 impl Inspector {
     /// The index that a controller which started now would have.
     pub(super) async fn index(&self) -> Result<Index, Unlisted> {
-        self.list_into_index(&Kind::watched(&self.config), None).await
+        let (index, mut failures) = self.list_into_index(&self.config, &Kind::watched(&self.config), None).await;
+        if failures.is_empty() { Ok(index) } else { Err(failures.swap_remove(0).1) }
     }
 
-    /// The Services of one namespace with their endpoints, for someone who may see no further. It derives no names.
-    pub(super) async fn namespace_index(&self, namespace: &str) -> Result<Index, Error> {
-        let kinds = [Kind::Pod, Kind::Service, Kind::EndpointSlice];
-        self.list_into_index(&kinds, Some(namespace)).await.map_err(|unlisted| unlisted.error)
+    /// The objects of one namespace, for someone who may see no further. It derives no names. With it come the kinds
+    /// that the caller may not list.
+    pub(super) async fn namespace_index(
+        &self,
+        config: &Arc<Config>,
+        namespace: &str,
+    ) -> Result<(Index, Vec<(Kind, Error)>), Error> {
+        let kinds = [Kind::Pod, Kind::Service, Kind::EndpointSlice, Kind::Ingress];
+        let (index, failures) = self.list_into_index(config, &kinds, Some(namespace)).await;
+        let forbidden =
+            failures.into_iter().map(|(kind, it)| if it.is_forbidden { Ok((kind, it.error)) } else { Err(it.error) });
+        Ok((index, forbidden.collect::<Result<_, _>>()?))
     }
 
-    async fn list_into_index(&self, kinds: &[Kind], namespace: Option<&str>) -> Result<Index, Unlisted> {
-        let index = Mutex::new(Index::new(self.config.clone()));
+    async fn list_into_index(
+        &self,
+        config: &Arc<Config>,
+        kinds: &[Kind],
+        namespace: Option<&str>,
+    ) -> (Index, Vec<(Kind, Unlisted)>) {
+        let index = Mutex::new(Index::new(config.clone()));
         let lists = kinds.iter().map(async |&kind| {
             let mut watch = Watch::of(self.client.clone(), kind, &self.namespace);
             watch.namespace = watch.namespace.or(namespace.map(String::from));
-            watch.list(&IndexSink { kind, config: &self.config, index: &index }).await.map_err(|error| {
-                let (is_forbidden, cause) = match error {
-                    watch::Error::Request(kube::Error::Api(status)) => (status.code == 403, status.message),
-                    other => (false, other.to_string()),
-                };
-                Unlisted { error: Error::List { what: kind.plural().into(), cause }, is_forbidden }
-            })
+            let (is_forbidden, cause) = match watch.list(&IndexSink { kind, config, index: &index }).await.err()? {
+                watch::Error::Request(kube::Error::Api(status)) => (status.code == 403, status.message),
+                other => (false, other.to_string()),
+            };
+            Some((kind, Unlisted { error: Error::List { what: kind.plural().into(), cause }, is_forbidden }))
         });
-        join_all(lists).await.into_iter().collect::<Result<(), _>>()?;
-        Ok(index.into_inner())
+        let failures = join_all(lists).await.into_iter().flatten().collect();
+        (index.into_inner(), failures)
     }
 
     /// A dry run for a remote zone, or why its ledger cannot be read. `None` for a built-in zone.
-    pub(super) async fn dry_run(&self, zone: &ZoneIndex) -> Option<Result<DryRun, String>> {
-        let reader = Reader::open(&self.config, &zone.config).await?;
+    pub(super) async fn dry_run(&self, zone: &ZoneIndex, place: Place) -> Option<Result<DryRun, String>> {
+        let reader = Reader::open(&self.config, &zone.config, place).await?;
         let load = async {
             let owner = owner(&self.client, &self.namespace, &self.config).await.map_err(|error| error.to_string())?;
             let store = ConfigMaps::new(self.client.clone(), &self.namespace);
             let loaded = RemoteZone::load(self.config.clone(), zone.id, &owner, &store).await;
-            Ok(DryRun::with_reader(loaded.map_err(|error| error.to_string())?, zone, reader, time::now()))
+            let mut dry_run =
+                DryRun::with_reader(loaded.map_err(|error| error.to_string())?, zone, reader, time::now());
+            dry_run.namespace = Some(self.namespace.clone());
+            Ok(dry_run)
         };
         Some(load.await)
     }

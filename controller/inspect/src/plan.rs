@@ -1,20 +1,12 @@
-//! `plan`: every name of every zone, against live DNS.
+//! What `plan` gives: every name of every zone, and what would become of it.
 
-use std::collections::BTreeSet;
-
-use futures::future::join_all;
-use nameplate_core::{
-    id::Id,
-    problem::{Printed, Reason},
-};
+use nameplate_core::problem::{Printed, Reason};
 use nameplate_intent::Fqdn;
-use nameplate_sources::zone::ZoneIndex;
 use serde::Serialize;
 
 use crate::{
-    inspector::{Error, Inspector},
     planned::{Action, PlannedChange},
-    reader::{Reading, describe},
+    reader::Reading,
 };
 
 /// What a controller with this config would do now.
@@ -57,7 +49,16 @@ pub struct Unpublished {
 impl Plan {
     /// Whether every name could be read.
     pub fn is_complete(&self) -> bool {
-        self.zones.iter().all(|zone| zone.reading != Reading::Unreadable) && !self.has(Action::Unknown)
+        !self.has_failed() && self.zones.iter().all(|zone| zone.reading != Reading::Skipped)
+    }
+
+    /// Whether some name could not be read, other than in a zone that is [`Reading::Skipped`].
+    pub fn has_failed(&self) -> bool {
+        self.zones.iter().any(|zone| match zone.reading {
+            Reading::Unreadable => true,
+            Reading::Skipped => false,
+            _ => zone.names.iter().any(|name| name.action == Action::Unknown),
+        })
     }
 
     /// Whether something would stay undone until a person acts.
@@ -68,44 +69,6 @@ impl Plan {
 
     fn has(&self, action: Action) -> bool {
         self.zones.iter().flat_map(|zone| &zone.names).any(|name| name.action == action)
-    }
-}
-
-impl Inspector {
-    /// Works out what a controller with this config would do now. It needs no release.
-    pub async fn plan(&self) -> Result<Plan, Error> {
-        let index = self.index().await.map_err(|unlisted| unlisted.error)?;
-        let mut zones = join_all(index.zones().each().map(|zone| self.plan_zone(zone))).await;
-
-        let of = |id: &Id, problem| Unpublished { object: id.to_string(), problem };
-        let mut unpublished = BTreeSet::new();
-        for id in index.objects().ids() {
-            let report = index.report(&id);
-            let skipped = report.remarks.into_iter().filter(|remark| remark.reason() == Reason::NameSkipped);
-            let problems = report.problems.into_iter().filter(|problem| problem.reason() != Reason::Pending);
-            unpublished.extend(problems.chain(skipped).map(|problem| of(&id, problem.print())));
-        }
-        for zone in &mut zones {
-            for planned in &zone.names {
-                unpublished.extend(planned.losers.iter().map(|(id, loss)| of(id, loss.problem(&planned.name))));
-            }
-            zone.names.retain(|planned| !planned.is_idle());
-            zone.names.sort_by(|a, b| (a.action, &a.name).cmp(&(b.action, &b.name)));
-        }
-        Ok(Plan { zones, unpublished: unpublished.into_iter().collect() })
-    }
-
-    async fn plan_zone(&self, zone: &ZoneIndex) -> ZonePlan {
-        let (reading, cause, names) = match self.dry_run(zone).await {
-            None => (Reading::Builtin, None, zone.keys().iter().map(|key| PlannedChange::builtin(zone, key)).collect()),
-            Some(Err(cause)) => (Reading::Unreadable, Some(cause), Vec::new()),
-            Some(Ok(mut dry_run)) => {
-                let names = dry_run.all(zone).await.into_values().collect();
-                (dry_run.reader.reading, dry_run.reader.cause, names)
-            }
-        };
-        let zone = &zone.config;
-        ZonePlan { id: zone.id().into(), name: zone.name.clone(), provider: describe(zone), reading, cause, names }
     }
 }
 

@@ -6,14 +6,13 @@ use nameplate_core::{
     claim::Loss,
     decide::{Decision, Verdict, Wait},
     id::Id,
-    plan,
+    ledger::Hold,
+    marker,
+    plan::{self, Foreign},
     problem::{Explanation, Problem, Reason, Recourse},
     record::Records,
 };
-use nameplate_intent::{
-    Fqdn, SetKey,
-    ledger::{DeletionState, Holder},
-};
+use nameplate_intent::{Fqdn, SetKey, ledger::Holder};
 use nameplate_sources::zone::ZoneIndex;
 use serde::Serialize;
 
@@ -107,7 +106,7 @@ impl PlannedChange {
             Verdict::Delete(_) => {
                 Self { action: Action::Delete, cause: Some("nothing gives it an address".into()), ..keep }
             }
-            Verdict::Wait(Wait::Approval(state)) => keep.held(zone.config.id(), *state),
+            Verdict::Wait(Wait::Approval(_)) => Self { action: Action::Hold, ..keep },
             Verdict::Wait(_) => Self { action: Action::Unknown, ..keep },
             Verdict::Problem(problem) => keep.blocked(problem),
         }
@@ -118,11 +117,16 @@ impl PlannedChange {
         Self::of(zone, key, &zone.decide(key, None))
     }
 
-    pub(crate) fn held(self, zone: &str, state: DeletionState) -> Self {
-        let cause =
-            if state == DeletionState::HeldByConfig { "the config changed" } else { "too many names go at once" };
-        let fix = format!("nameplate approve-deletions {zone}");
-        Self { action: Action::Hold, cause: Some(cause.into()), fix: Some(fix), ..self }
+    /// The name's deletion waits, in the zone with this id and the release in this namespace.
+    pub(crate) fn held(self, hold: Hold, zone: &str, namespace: Option<&str>) -> Self {
+        let release = namespace.map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
+        let fix = match hold {
+            Hold::Stray => "approve nothing until you know that no other installation or zone entry has this `owner`: \
+                            see \"Stray names\" in docs/troubleshooting.md"
+                .into(),
+            _ => format!("if the name should go, run nameplate approve-deletions {zone}{release}"),
+        };
+        Self { action: Action::Hold, cause: Some(hold.to_string()), fix: Some(fix), ..self }
     }
 
     fn blocked(self, problem: &Problem) -> Self {
@@ -130,12 +134,7 @@ impl PlannedChange {
         match problem {
             Problem::Foreign { name, foreign, recourse, .. } => {
                 let taken = if *recourse == Recourse::WasOurs { ", and was taken from us" } else { "" };
-                let fix = match foreign.adopt_from().filter(|_| *recourse == Recourse::Adopt) {
-                    Some(from) => format!(
-                        "remove those records, or add {{from: {from:?}, names: [{name:?}]}} to the zone's adopt"
-                    ),
-                    None => "remove those records and their marker, or use another name".into(),
-                };
+                let fix = way_out(name, foreign, *recourse);
                 Self { cause: Some(format!("it {foreign}{taken}")), fix: Some(fix), ..blocked }
             }
             Problem::Refused { why, .. } => {
@@ -148,5 +147,21 @@ impl PlannedChange {
     /// Whether nothing is wanted and nothing of ours is there.
     pub(crate) fn is_idle(&self) -> bool {
         self.wanted.is_empty() && self.action == Action::Keep
+    }
+}
+
+/// What to do about a name that is someone else's. Records with a sound marker or a routing policy are kept by a program
+/// that wants them, so removing them is never advised.
+fn way_out(name: &Fqdn, foreign: &Foreign, recourse: Recourse) -> String {
+    let instead = match foreign.adopt_from().filter(|_| recourse == Recourse::Adopt) {
+        Some(from) => format!("to take the name over, add {{from: {from:?}, names: [{name:?}]}} to the zone's adopt"),
+        None => "use another name".into(),
+    };
+    match foreign {
+        Foreign::Unmarked | Foreign::Placeholder => format!("{instead}; or remove those records, if nothing uses them"),
+        Foreign::Unreadable(marker::Error::Damaged) => {
+            format!("{instead}; or remove those records and their marker, if nothing uses them")
+        }
+        _ => format!("{instead}; or wait for its owner to let go of it, since its records may be live"),
     }
 }

@@ -1,18 +1,18 @@
 //! Reading a remote zone in the best way that works from here.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use futures::{StreamExt, stream};
 use nameplate_core::{
     plan::{Observed, Planner},
-    provider::{Provider, Purpose, Snapshot},
+    provider::{self, Provider, Purpose, Snapshot},
     record::{RecordSet, Records, Type},
 };
 use nameplate_intent::{Config, Fqdn, SetKey, config::Zone};
 use nameplate_providers::Settings;
 use serde::Serialize;
 
-use crate::query;
+use crate::{access::Place, query};
 
 const QUERIES_AT_ONCE: usize = 8;
 
@@ -30,6 +30,8 @@ pub enum Reading {
     Unsigned,
     /// It cannot be read from here.
     Unreadable,
+    /// It was not read, because that takes a key, credentials or a sidecar that only the controller has.
+    Skipped,
 }
 
 pub struct Reader {
@@ -38,9 +40,12 @@ pub struct Reader {
     /// Why the provider cannot read the zone.
     pub cause: Option<String>,
     pub listing: Option<BTreeMap<Fqdn, Records>>,
-    zone: Fqdn,
+    zone: Zone,
+    place: Place,
     /// Where unsigned queries go, if they can stand for this zone.
     server: Option<String>,
+    /// What the zone counts as if those cannot be used.
+    last_resort: Reading,
 }
 
 /// Where a zone's records go, for people.
@@ -49,17 +54,18 @@ pub fn describe(zone: &Zone) -> String {
 }
 
 impl Reader {
-    pub fn new(provider: Box<dyn Provider>, zone: Fqdn, server: Option<String>) -> Self {
-        Self { provider, reading: Reading::ByName, cause: None, listing: None, zone, server }
+    pub fn new(provider: Box<dyn Provider>, zone: &Zone, place: Place, server: Option<String>) -> Self {
+        let (reading, last_resort) = (Reading::ByName, Reading::Unreadable);
+        Self { provider, reading, cause: None, listing: None, zone: zone.clone(), place, server, last_resort }
     }
 
     /// None for a built-in zone.
-    pub async fn open(config: &Config, zone: &Zone) -> Option<Self> {
-        let provider = nameplate_providers::open(zone, Arc::new(|_| ())).await?;
+    pub async fn open(config: &Config, zone: &Zone, place: Place) -> Option<Self> {
+        let provider = place.open(zone).await?;
         let server = |zone: &Zone| nameplate_providers::settings(zone)?.name_server();
         // Only the key tells two views of one server apart, so a query without it could read the wrong one.
         let twins = config.zones.iter().filter(|other| other.name == zone.name && server(other) == server(zone));
-        Some(Self::new(provider, zone.name.clone(), server(zone).filter(|_| twins.count() == 1)))
+        Some(Self::new(provider, zone, place, server(zone).filter(|_| twins.count() == 1)))
     }
 
     /// Reads the whole zone, if that is allowed.
@@ -67,7 +73,7 @@ impl Reader {
         match self.provider.snapshot(None, Purpose::Read).await {
             Ok(Snapshot::Listed(listing)) => (self.reading, self.listing) = (Reading::Listed, Some(listing)),
             Ok(_) => {}
-            Err(error) => self.fall_back(error.message).await,
+            Err(error) => self.fall_back(error).await,
         }
     }
 
@@ -91,7 +97,7 @@ impl Reader {
         if self.reading == Reading::ByName {
             match self.provider.read(names, Purpose::Read).await {
                 Ok(answers) => return answers,
-                Err(error) => self.fall_back(error.message).await,
+                Err(error) => self.fall_back(error).await,
             }
         }
         match self.unsigned() {
@@ -102,12 +108,22 @@ impl Reader {
         }
     }
 
-    async fn fall_back(&mut self, cause: String) {
+    /// Gives up on unsigned queries, which have turned out to reach another view than the key does.
+    pub fn distrust(&mut self) {
+        let cause = self.cause.take().unwrap_or_default();
+        self.cause = Some(format!("{cause}, and queries without a key reach a view that has none of our markers"));
+        self.reading = self.last_resort;
+    }
+
+    async fn fall_back(&mut self, error: provider::Error) {
         let answers = match &self.server {
-            Some(server) => query::serves(server, &self.zone).await.is_ok(),
+            Some(server) => query::serves(server, &self.zone.name).await.is_ok(),
             None => false,
         };
-        (self.reading, self.cause) = (if answers { Reading::Unsigned } else { Reading::Unreadable }, Some(cause));
+        let lack = self.place.lack(&self.zone, &error);
+        self.last_resort = if lack.is_some() { Reading::Skipped } else { Reading::Unreadable };
+        self.reading = if answers { Reading::Unsigned } else { self.last_resort };
+        self.cause = Some(lack.unwrap_or(error.message));
     }
 
     fn unsigned(&self) -> Option<&str> {
@@ -121,7 +137,7 @@ impl Reader {
         let is_text = |set: &RecordSet| !set.values.iter().any(|value| value.to_string().contains("nameplate="));
         observed.marker.take_if(|set| self.unsigned().is_some() && is_text(set));
         let is_suspect =
-            observed.marker.is_none() && !observed.records.is_empty() && !name.is_wildcard() && *name != self.zone;
+            observed.marker.is_none() && !observed.records.is_empty() && !name.is_wildcard() && *name != self.zone.name;
         let neighbour = name.parent().and_then(|parent| parent.child(&format!("x{:016x}", fastrand::u64(..))).ok());
         if let Some((server, neighbour)) = self.unsigned().zip(neighbour).filter(|_| is_suspect)
             && let Ok(mut records) = query::records(server, &neighbour).await

@@ -1,6 +1,8 @@
 //! The release's pods, and what they say of themselves.
 
 use std::{
+    collections::BTreeSet,
+    fmt,
     net::{IpAddr, SocketAddr},
     time::Duration,
 };
@@ -18,26 +20,34 @@ use tokio::time::timeout;
 use crate::{
     fetch::{self, is_ready, items, name, text},
     inspector::{Error, Inspector},
+    leader::Leader,
 };
 
 const WAIT: Duration = Duration::from_secs(5);
 const MAX_METRICS: usize = 8 << 20;
 
 /// One page of `/metrics`.
-pub struct Scrape(String);
+pub struct Scrape(pub String);
+
+/// How the leader counts the names of one zone.
+pub struct Counts {
+    published: f64,
+    pending: f64,
+    pub blocked: f64,
+}
 
 /// What the chart labels the objects of one part with, whatever the release is called.
 pub fn labelled(part: &str) -> ListParams {
     ListParams::default().labels(&format!("app.kubernetes.io/name=nameplate,app.kubernetes.io/component={part}"))
 }
 
-/// The namespaces that have a release: of all, or of this one.
+/// The namespaces that have a release, in order: of all, or of this one.
 pub async fn installed(client: &kube::Client, namespace: Option<&str>) -> Result<Vec<String>, Error> {
     let maps: Api<ConfigMap> =
         namespace.map_or_else(|| Api::all(client.clone()), |namespace| Api::namespaced(client.clone(), namespace));
     let found = api::call(maps.list_metadata(&labelled("config"))).await;
     let found = found.map_err(|error| fetch::failed(&Resource::v1("", "configmaps"), &error))?;
-    Ok(found.into_iter().filter_map(|map| map.metadata.namespace).collect())
+    Ok(Vec::from_iter(found.into_iter().filter_map(|map| map.metadata.namespace).collect::<BTreeSet<_>>()))
 }
 
 /// The address of one of the named ports of a pod's first container.
@@ -69,9 +79,19 @@ impl Inspector {
         format!("run this in a controller pod: kubectl -n {} exec POD -- nameplate …", self.namespace)
     }
 
+    /// The metrics of the leader, which is one of `controllers`.
+    pub(super) async fn scrape_leader(&self, leader: &Leader, controllers: &[Value]) -> Result<Scrape, String> {
+        let leader = match leader {
+            Leader::Alive(leader) => leader,
+            Leader::None(cause) | Leader::Unknown(cause) => return Err(cause.clone()),
+        };
+        let pod = controllers.iter().find(|pod| name(pod) == leader);
+        self.scrape(pod.ok_or_else(|| format!("the leader, {leader}, is not among the release's pods"))?).await
+    }
+
     /// A pod's metrics: directly from another pod, and otherwise through the API server's proxy.
     pub(super) async fn scrape(&self, pod: &Value) -> Result<Scrape, String> {
-        let failed = |cause: &dyn std::fmt::Display| format!("cannot read the metrics of {}: {cause}", name(pod));
+        let failed = |cause: &dyn fmt::Display| format!("cannot read the metrics of {}: {cause}", name(pod));
         let admin = address(pod, "admin").ok_or_else(|| failed(&"it has no address"))?;
         if self.pod.is_some() {
             let page = timeout(WAIT, get(admin)).await.map_err(|_| failed(&"no answer in time"))?;
@@ -105,6 +125,24 @@ impl Scrape {
             (set.is_empty() || set.starts_with('{')) && labels.iter().all(has)
         });
         matching.filter_map(|(_, value)| value.parse().ok()).reduce(f64::max)
+    }
+
+    /// Whether the replica can use the zone with this id.
+    pub fn is_up(&self, zone: &str) -> Option<bool> {
+        self.max("nameplate_zone_up", &[("zone", zone)]).map(|up| up > 0.0)
+    }
+
+    /// The counts of the zone with this id.
+    pub fn counts(&self, zone: &str) -> Option<Counts> {
+        let count = |state| self.max("nameplate_names", &[("zone", zone), ("state", state)]);
+        Some(Counts { published: count("published")?, pending: count("pending")?, blocked: count("blocked")? })
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { published, pending, blocked } = self;
+        write!(f, "the leader has {published} names published, {pending} pending and {blocked} blocked")
     }
 }
 

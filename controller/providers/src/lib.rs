@@ -24,6 +24,14 @@ pub async fn open(zone: &Zone, meter: Meter) -> Option<Box<dyn Provider>> {
     open_with(zone, meter, route53::from_environment).await
 }
 
+/// As [`open`], for a command that runs outside the controller's pod. It never asks a cloud's instance metadata for
+/// credentials, unless the environment says to.
+pub async fn open_outside(zone: &Zone, meter: Meter) -> Option<Box<dyn Provider>> {
+    let Backend::Route53(_) = zone.backend() else { return open(zone, meter).await };
+    let aws = Box::pin(route53::without_instance_role()).await;
+    open_with(zone, meter, || aws).await
+}
+
 /// As [`open`], but Route 53's endpoint, region and credentials come from `aws` and not from the environment.
 pub async fn open_with(zone: &Zone, meter: Meter, aws: impl FnOnce() -> ConfigLoader) -> Option<Box<dyn Provider>> {
     Some(match zone.backend() {

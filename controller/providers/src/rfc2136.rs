@@ -46,6 +46,10 @@ impl Settings for config::Rfc2136 {
         std::fs::File::open(&self.key_file).is_err()
     }
 
+    fn lack(&self, _: &Error) -> String {
+        format!("this machine lacks the controller's key file, {}", self.key_file.display())
+    }
+
     fn name_server(&self) -> Option<String> {
         Some(client::with_port(&self.server))
     }

@@ -2,6 +2,7 @@
 
 mod alias;
 mod api;
+mod personal;
 mod sets;
 mod write;
 
@@ -19,12 +20,12 @@ use nameplate_intent::{
     config::{self, Zone},
 };
 
-pub(super) use self::api::from_environment;
 use self::{
     alias::Aliases,
     api::{Api, PAGE},
     sets::Spellings,
 };
+pub(super) use self::{api::from_environment, personal::without_instance_role};
 use crate::{batch::Outcomes, change::within, settings::Settings, text::excerpt};
 
 pub(super) struct Route53 {
@@ -48,7 +49,8 @@ impl Settings for config::Route53 {
     }
 
     fn is_for_want_of_access(&self, error: &Error) -> bool {
-        error.kind == ErrorKind::Denied
+        // A person's own credentials are often those of another account.
+        matches!(error.kind, ErrorKind::Denied | ErrorKind::WrongZone)
     }
 }
 

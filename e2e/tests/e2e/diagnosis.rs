@@ -1,5 +1,7 @@
 //! Telling people why: the condition, Events, the readiness gate, the commands for people, and monitoring.
 
+mod access;
+mod approval;
 mod doctor;
 mod explain;
 mod gate;
@@ -43,6 +45,29 @@ fn values(cluster: &Cluster, bind: &NameServer, more: &str) -> String {
     let config: Value = serde_saphyr::from_str(&without_key(&config(bind, more), bind)).unwrap();
     json!({"config": config, "secrets": ["tsig"], "controller": {"replicas": 1}, "webhook": {"replicas": 1}})
         .to_string()
+}
+
+/// Stores a config as the chart does, so that commands find a release in the namespace.
+fn store_config(namespace: &Kube, config: &str) {
+    let map = Object::new("ConfigMap", "nameplate-config").set("/data/config.yaml", config);
+    namespace.put([map.label("app.kubernetes.io/name", "nameplate").label("app.kubernetes.io/component", "config")]);
+}
+
+/// An Ingress of the class `public`, with an address.
+fn ingress(name: &str, host: &str) -> Object {
+    Object::new("Ingress", name)
+        .set("/spec", json!({"ingressClassName": "public", "rules": [{"host": host}]}))
+        .set("/status/loadBalancer/ingress", json!([{"ip": "192.0.2.20"}]))
+}
+
+/// A command that runs as the service account `default` of the namespace.
+fn as_account(kube: &Kube, command: Command) -> Command {
+    let mut kubeconfig = kube.kubectl("config view --raw -o json").json();
+    kubeconfig["contexts"][0]["context"]["namespace"] = json!(kube.namespace());
+    kubeconfig["users"][0]["user"] = json!({"token": kube.kubectl("create token default").ok().trim()});
+    let file = scratch("account").join("config");
+    std::fs::write(&file, kubeconfig.to_string()).unwrap();
+    command.env("KUBECONFIG", file)
 }
 
 #[track_caller]

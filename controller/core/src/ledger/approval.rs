@@ -1,8 +1,10 @@
 //! Deletions that wait for a person, and their approval.
 
+use std::fmt;
+
 use nameplate_intent::{
     Fqdn, SetKey,
-    ledger::{AnyPage, Deletion, DeletionState},
+    ledger::{AnyPage, Deletion, DeletionState, Entry, Holder},
 };
 
 use super::store::{Error, Store, TRIES};
@@ -14,8 +16,46 @@ pub struct Held {
     pub name: Fqdn,
     /// Why and since when it waits.
     pub deletion: Deletion,
+    /// Who holds the name until it goes.
+    pub holder: Option<Holder>,
+    /// What keeps it from going.
+    pub cause: Hold,
     key: SetKey,
     config_map: String,
+}
+
+/// What keeps a deletion from going ahead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hold {
+    /// The name may be another installation's. See [`Entry::is_stray`].
+    Stray,
+    /// The name stopped being wanted under a new config.
+    Config,
+    /// The brake.
+    Brake,
+}
+
+impl Hold {
+    /// What holds the deletion in this entry, if anything does.
+    pub fn of(entry: &Entry) -> Option<Self> {
+        match entry.deletion?.state {
+            _ if entry.is_stray() => Some(Self::Stray),
+            DeletionState::HeldByConfig => Some(Self::Config),
+            DeletionState::HeldByBrake => Some(Self::Brake),
+            DeletionState::Released | DeletionState::Approved => None,
+        }
+    }
+}
+
+/// Follows "because".
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stray => "it is a stray, with our marker but no history here, and may be live elsewhere",
+            Self::Config => "the config changed",
+            Self::Brake => "too many names were going at once",
+        })
+    }
 }
 
 /// The held deletions of the zone with this id, by name.
@@ -23,9 +63,9 @@ pub async fn held(store: &dyn Store, zone: &str) -> Result<Vec<Held>, Error> {
     let mut held = Vec::new();
     for stored in store.list(Some(zone)).await? {
         let Ok(page) = stored.any_page() else { continue };
-        let waiting = page.sets.into_iter().filter(|(_, entry)| entry.is_held());
-        held.extend(waiting.filter_map(|(key, entry)| {
-            Some(Held { name: key.name().clone(), deletion: entry.deletion?, key, config_map: stored.name.clone() })
+        held.extend(page.sets.into_iter().filter_map(|(key, entry)| {
+            let (cause, deletion, holder) = (Hold::of(&entry)?, entry.deletion?, entry.entry.holder);
+            Some(Held { name: key.name().clone(), deletion, holder, cause, key, config_map: stored.name.clone() })
         }));
     }
     held.sort_by(|a, b| a.key.cmp(&b.key));

@@ -1,9 +1,9 @@
-//! The area `ledger`: pages that cannot be read, deletions that wait, and zones that have left the config.
+//! The area `ledger`: pages that cannot be read, strays, deletions that wait, and zones that have left the config.
 
 use std::collections::BTreeMap;
 
-use nameplate_core::ledger::Store;
-use nameplate_intent::ledger::AnyPage;
+use nameplate_core::ledger::{Hold, Store};
+use nameplate_intent::{Fqdn, ledger::AnyPage};
 use nameplate_k8s::ledger::ConfigMaps;
 
 use super::Doctor;
@@ -42,22 +42,65 @@ impl Doctor<'_> {
             section.ok("pages", format_args!("all {} can be read, and hold {names} names", stored.len()));
         }
         for (zone, pages) in &zones {
-            let names = || pages.iter().flat_map(|(_, page)| &page.sets);
-            let held: Vec<_> = names().filter(|(_, entry)| entry.is_held()).map(|(name, _)| name).collect();
-            if self.inspector.config.zone(zone).is_none() && names().next().is_some() {
-                let left = some_of(names().map(|(name, _)| name), ", ");
-                let maps = pages.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" ");
-                section.warn("retired", format_args!("zone {zone} is not in the config, and still has {left}")).fix(format_args!(
-                    "to delete the records, put the zone back with `sources: []` and approve; to keep them and forget \
-                     the zone, run kubectl -n {namespace} delete configmap {maps}"
-                ));
-            } else if !held.is_empty() {
-                let link =
-                    section.warn("held", format_args!("zone {zone}: deletions wait for {}", some_of(held, ", ")));
-                link.fix(format_args!(
-                    "if those names should go, run nameplate approve-deletions {zone} -n {namespace}"
-                ));
+            if self.inspector.config.zone(zone).is_some() {
+                self.held(section, zone, pages);
+            } else {
+                self.retired(section, zone, pages);
             }
         }
+    }
+
+    fn held(&self, section: &mut Section, zone: &str, pages: &[(&str, AnyPage)]) {
+        let mut holds = BTreeMap::<_, Vec<_>>::new();
+        for (key, entry) in pages.iter().flat_map(|(_, page)| &page.sets) {
+            if let Some(hold) = Hold::of(entry) {
+                holds.entry(hold).or_default().push(key);
+            }
+        }
+        let approve = format!("nameplate approve-deletions {zone} -n {}", self.inspector.namespace);
+        for (hold, names) in holds {
+            let names = some_of(names, ", ");
+            if hold == Hold::Stray {
+                let message = format_args!(
+                    "zone {zone}: our marker is on names that this ledger never had and that nothing here asks for: \
+                     {names}. They may be live names of another installation or zone entry with the same `owner`, or \
+                     be left from a rebuilt cluster or a lost ledger"
+                );
+                section.broken("strays", message).fix(format_args!(
+                    "first find out whether anything else writes this zone under the same `owner`. If so, approve \
+                     nothing: give each installation its own `owner`, or each real zone one entry in `zones`. Only if \
+                     nothing does, delete the leftovers with {approve} --strays"
+                ));
+            } else {
+                let link =
+                    section.warn("held", format_args!("zone {zone}: deletions wait for {names}, because {hold}"));
+                link.fix(format_args!("if those names should go, run {approve}"));
+            }
+        }
+    }
+
+    fn retired(&self, section: &mut Section, zone: &str, pages: &[(&str, AnyPage)]) {
+        let names = || pages.iter().flat_map(|(_, page)| page.sets.keys());
+        if names().next().is_none() {
+            return;
+        }
+        let maps = pages.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" ");
+        let forget = format!("kubectl -n {} delete configmap {maps}", self.inspector.namespace);
+        // After a change of id, the records are those of the new entry, and the old one would delete them.
+        let heir =
+            |name: &Fqdn| self.inspector.config.zones.iter().find(|it| !it.is_builtin() && name.is_within(&it.name));
+        let fix = match names().find_map(|key| heir(key.name())) {
+            Some(heir) => format!(
+                "such names belong to the zone {}, and their records may be live there; once that has taken them over, \
+                 forget the old id with {forget}",
+                heir.id()
+            ),
+            None => format!(
+                "to delete the records, put the zone back with `sources: []` and approve; to keep them and forget the \
+                 zone, run {forget}"
+            ),
+        };
+        let left = some_of(names(), ", ");
+        section.warn("retired", format_args!("zone {zone} is not in the config, and still has {left}")).fix(fix);
     }
 }

@@ -113,7 +113,7 @@ impl Doctor<'_> {
                  kubelet that is refused under its name, which takes --hostname-override"
                     .into(),
             ),
-            Fault::Elsewhere => (State::Warning, "resolve", "from here, to another address", "remove the stale records".into()),
+            Fault::Elsewhere => (State::Warning, "resolve", "from here, to another address", "find out whose those records are, and correct them if they are stale".into()),
             Fault::Unresolved => (doubt, "resolve", "not from here", publish.into()),
             Fault::Unpublishable => (
                 doubt,

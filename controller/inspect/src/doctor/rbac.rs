@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::Doctor;
 use crate::{
+    access::Place,
     diagnosis::Section,
     fetch::{items, text},
 };
@@ -49,7 +50,7 @@ impl Doctor<'_> {
             let account = text(pod, "/spec/serviceAccountName");
             let Rights(rights) =
                 if part == "controller" { controller_rights(&self.inspector.config) } else { webhook_rights(pod) };
-            let is_self = part == "controller" && self.is_in_controller();
+            let is_self = part == "controller" && self.place == Place::Controller;
             let allowed = match try_join_all(rights.iter().map(|right| self.may(account, right, is_self))).await {
                 Ok(allowed) => allowed,
                 Err(error) => {

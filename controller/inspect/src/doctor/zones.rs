@@ -1,7 +1,5 @@
 //! The area `zones`: each zone as it is from here, and as the leader finds it.
 
-use std::sync::Arc;
-
 use futures::future::join_all;
 use kube::api::ListParams;
 use nameplate_core::{
@@ -11,12 +9,17 @@ use nameplate_core::{
 use nameplate_intent::config::Zone;
 use nameplate_k8s::resource::Resource;
 
-use super::Doctor;
+use super::{Doctor, no_metric};
 use crate::{
+    access::Place,
     diagnosis::{Section, State},
     fetch::text,
     query,
+    release::Scrape,
 };
+
+const UP: &str = "nameplate_zone_up";
+const NAMES: &str = "nameplate_names";
 
 impl Doctor<'_> {
     pub(super) async fn zones(&self, section: &mut Section) {
@@ -43,55 +46,27 @@ impl Doctor<'_> {
 
     /// Tries the zone from here, and says whether the leader finds it down.
     async fn probe(&self, section: &mut Section, zone: &Zone) -> bool {
-        let Some(mut provider) = nameplate_providers::open(zone, Arc::new(|_| ())).await else {
+        let Some(mut provider) = self.place.open(zone).await else {
             self.builtin(section, zone).await;
             return false;
         };
         let (probe, metrics) = tokio::join!(provider.probe(), self.leaders_metrics());
-        let sample = |metric, state: Option<&str>| {
-            let labels: Vec<_> = [("zone", zone.id())].into_iter().chain(state.map(|state| ("state", state))).collect();
-            metrics.as_ref().ok()?.max(metric, &labels)
-        };
-        let is_up = sample("nameplate_zone_up", None).map(|up| up > 0.0);
+        let is_up = metrics.as_ref().ok().and_then(|metrics| metrics.is_up(zone.id()));
         match probe {
             Ok(probe) => reached(section, &probe),
-            Err(error) if self.is_in_controller() => {
-                section.problem(
-                    State::Broken,
-                    "reach",
-                    Reason::ZoneUnavailable,
-                    Explanation::of_provider(&error.message),
-                );
-            }
-            Err(error) if nameplate_providers::settings(zone).is_some_and(|it| it.is_for_want_of_access(&error)) => {
-                let cause = Explanation::of_provider(&error.message).cause;
-                section.unchecked("reach", format_args!("not from here: {cause}")).fix(self.inspector.in_a_pod());
+            Err(error) if let Some(lack) = self.place.lack(zone, &error) => {
+                section.unchecked("reach", format_args!("not from here, as {lack}")).fix(self.inspector.in_a_pod());
             }
             // An idle leader may not have noticed yet, but the fault may as well lie between here and the server.
             Err(error) => {
-                let state = if is_up == Some(true) { State::Warning } else { State::Broken };
+                let is_in_doubt = self.place == Place::Outside && is_up == Some(true);
+                let state = if is_in_doubt { State::Warning } else { State::Broken };
                 section.problem(state, "reach", Reason::ZoneUnavailable, Explanation::of_provider(&error.message));
             }
         }
-        match is_up {
-            Some(true) => {
-                let count = |state| sample("nameplate_names", Some(state)).unwrap_or_default();
-                let (published, pending, blocked) = (count("published"), count("pending"), count("blocked"));
-                let message =
-                    format!("the leader has {published} names published, {pending} pending and {blocked} blocked");
-                if blocked > 0.0 {
-                    section
-                        .warn("names", message)
-                        .fix("`nameplate plan` lists the blocked ones, and their objects have Events");
-                } else {
-                    section.ok("names", message);
-                }
-            }
-            None if metrics.is_ok() => {
-                let link = section.warn("leader", "the leader's config has no such zone");
-                link.fix("upgrade the release with this config, or wait for its rollout");
-            }
-            Some(false) | None => {}
+        match metrics {
+            Ok(metrics) => leaders_names(section, zone.id(), metrics),
+            Err(cause) => _ = section.unchecked("leader", cause),
         }
         is_up == Some(false)
     }
@@ -108,10 +83,11 @@ impl Doctor<'_> {
             }
         }
         if servers.is_empty() {
-            let labels = [("zone", zone.id()), ("state", "published")];
-            match self.leaders_metrics().await.as_ref().map(|scrape| scrape.max("nameplate_names", &labels)) {
-                Ok(Some(names)) => section.ok("built-in", format_args!("the leader serves {names} names")),
-                Ok(None) => _ = section.warn("built-in", "the leader's config has no such zone"),
+            match self.leaders_metrics().await {
+                Ok(metrics) => match metrics.max(NAMES, &[("zone", zone.id()), ("state", "published")]) {
+                    Some(names) => section.ok("built-in", format_args!("the leader serves {names} names")),
+                    None => no_sample(section, "built-in", metrics, NAMES),
+                },
                 Err(cause) => _ = section.unchecked("built-in", cause),
             }
         }
@@ -142,5 +118,52 @@ fn reached(section: &mut Section, probe: &Probe) {
             _ = section.problem(State::Broken, "rights", Reason::ZoneUnavailable, Explanation::of_provider(cause));
         }
         Access::Unknown => _ = section.note("rights", "only a real write could tell whether it may be written"),
+    }
+}
+
+/// What the leader's metrics say of the remote zone with this id, unless they say that it is down.
+fn leaders_names(section: &mut Section, zone: &str, metrics: &Scrape) {
+    match (metrics.is_up(zone), metrics.counts(zone)) {
+        (Some(false), _) => {}
+        (None, _) => no_sample(section, "leader", metrics, UP),
+        (Some(true), None) => no_metric(section, "names", "the leader", NAMES),
+        (Some(true), Some(counts)) if counts.blocked > 0.0 => {
+            section.warn("names", counts).fix("`nameplate plan` lists the blocked ones, and their objects have Events");
+        }
+        (Some(true), Some(counts)) => section.ok("names", counts),
+    }
+}
+
+/// The leader has no sample of `metric` for a zone. Only if it has one for another zone does that show anything.
+fn no_sample(section: &mut Section, step: &'static str, metrics: &Scrape, metric: &str) {
+    if metrics.max(metric, &[]).is_some() {
+        let link = section.warn(step, "the leader's config has no such zone");
+        link.fix("upgrade the release with this config, or wait for its rollout");
+    } else {
+        no_metric(section, step, "the leader", metric);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_metric_that_is_absent_is_not_taken_for_zero_or_for_another_config() {
+        let found = |page: &str| {
+            let mut section = Section::new("");
+            leaders_names(&mut section, "corp", &Scrape(page.into()));
+            section.links.iter().map(|link| format!("{:?}: {}", link.state, link.message)).collect::<Vec<_>>()
+        };
+        let up = "nameplate_zone_up{zone=\"corp\"} 1\n";
+        assert_eq!(found(""), ["Unchecked: the leader has no metric nameplate_zone_up"]);
+        assert_eq!(found(up), ["Unchecked: the leader has no metric nameplate_names"]);
+        assert_eq!(found(&up.replace("corp", "other")), ["Warning: the leader's config has no such zone"]);
+        let names =
+            ["published", "pending", "blocked"].map(|it| format!("{NAMES}{{zone=\"corp\",state=\"{it}\"}} 2\n"));
+        assert_eq!(
+            found(&format!("{up}{}", names.concat())),
+            ["Warning: the leader has 2 names published, 2 pending and 2 blocked"]
+        );
     }
 }

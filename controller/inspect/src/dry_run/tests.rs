@@ -91,7 +91,8 @@ fn a_foreign_name_is_blocked_with_the_rule_that_would_take_it_and_adopted_under_
         case.claim("shop", "192.0.2.1").web()
     };
     let (blocked, cause) = (plan(json!([])), Some("it has records that are not ours"));
-    let fix = r#"remove those records, or add {from: "unmarked", names: ["web.example.com"]} to the zone's adopt"#;
+    let fix = "to take the name over, add {from: \"unmarked\", names: [\"web.example.com\"]} to the zone's adopt; or \
+               remove those records, if nothing uses them";
     assert_eq!((words(&blocked), blocked.reason), ((Action::Block, cause, Some(fix)), Some(Reason::ForeignRecord)));
     assert_eq!(words(&plan(json!([{"from": "unmarked", "names": [WEB]}]))), (Action::Adopt, cause, None));
 }
@@ -101,17 +102,30 @@ fn a_name_that_was_taken_from_us_is_not_offered_for_adoption() {
     let mut case = Case::published(None);
     case.provider.0.lock().names = [(name(WEB), records(&["192.0.2.9"]))].into();
     let why = "it has records that are not ours, and was taken from us";
-    let fix = "remove those records and their marker, or use another name";
+    let fix = "use another name; or remove those records, if nothing uses them";
     assert_eq!(words(&case.claim("shop", "192.0.2.1").web()), (Action::Block, Some(why), Some(fix)));
 }
 
 #[test]
+fn removing_the_records_of_another_installation_is_never_advised() {
+    let place = marker::place(&key(WEB), &name("example.com")).unwrap();
+    let marker = text(&["nameplate=1,owner=blue,types=A,name=web.example.com"]);
+    let adopt =
+        r#"to take the name over, add {from: "nameplate:blue", names: ["web.example.com"]} to the zone's adopt"#;
+    for (mut case, first) in [(Case::new(&json!([])), adopt), (Case::published(None), "use another name")] {
+        case.provider.0.lock().names = [(name(WEB), records(&["192.0.2.9"])), (place.clone(), marker.clone())].into();
+        let fix = format!("{first}; or wait for its owner to let go of it, since its records may be live");
+        assert_eq!(case.claim("shop", "192.0.2.1").web().fix, Some(fix));
+    }
+}
+
+#[test]
 fn an_unwanted_name_goes_unless_the_ledger_holds_it() {
-    let fix = Some("nameplate approve-deletions corp");
+    let fix = Some("if the name should go, run nameplate approve-deletions corp");
     for (state, expected) in [
         (None, (Action::Delete, Some("nothing gives it an address"), None)),
         (Some(DeletionState::Approved), (Action::Delete, Some("nothing gives it an address"), None)),
-        (Some(DeletionState::HeldByBrake), (Action::Hold, Some("too many names go at once"), fix)),
+        (Some(DeletionState::HeldByBrake), (Action::Hold, Some("too many names were going at once"), fix)),
         (Some(DeletionState::HeldByConfig), (Action::Hold, Some("the config changed"), fix)),
     ] {
         assert_eq!(words(&Case::published(state).web()), expected);

@@ -26,16 +26,20 @@ pub type Names = Vec<(ZoneRef, SetKey)>;
 
 impl Tracer<'_> {
     /// A pod that has a hostname and a subdomain.
-    pub(super) async fn member(&self, section: &mut Section, pod: &Value, derived: &Derived) -> Names {
+    pub(super) async fn member(&mut self, section: &mut Section, pod: &Value, derived: &Derived) -> Names {
         let (Some(host), Some(subdomain)) = (&derived.intent.hostname, &derived.intent.subdomain) else {
             return Vec::new();
         };
         let service = Key::new(fetch::namespace(pod), subdomain.as_str());
-        if !self.headless(section, &service) || !self.selected(section, &service, pod).await {
+        if !self.sees_cluster_dns(section)
+            || !self.headless(section, &service)
+            || !self.selected(section, &service, pod).await
+        {
             return Vec::new();
         }
-        let own = || self.endpoints_of(&service).filter(|endpoint| endpoint.pod.as_deref() == Some(fetch::name(pod)));
-        let is_ready = own().any(|endpoint| endpoint.ready);
+        let own = self.endpoints_of(&service).filter(|endpoint| endpoint.pod.as_deref() == Some(fetch::name(pod)));
+        let addresses: BTreeSet<_> = own.filter(|endpoint| endpoint.ready).map(|endpoint| endpoint.address).collect();
+        let is_ready = !addresses.is_empty();
         let awaits_gate = items(pod, "/spec/readinessGates").iter().any(|gate| gate["conditionType"] == CONDITION)
             && fetch::condition(pod, CONDITION).is_none_or(|gate| gate["status"] != "True")
             && fetch::condition(pod, "ContainersReady").is_some_and(|ready| ready["status"] == "True");
@@ -43,7 +47,7 @@ impl Tracer<'_> {
             section.ok("ready", "the Service lists the pod as ready");
         } else if awaits_gate {
             section.note("ready", "the pod waits for its readiness gate, and cluster DNS for the pod");
-            if let Leader::None(cause) = self.inspector.leader().await {
+            if let Leader::None(cause) = self.leader().await {
                 section.broken("leader", cause).because(Reason::Pending).fix("run `nameplate doctor`");
             }
         } else {
@@ -59,7 +63,6 @@ impl Tracer<'_> {
             }
             None if is_ready => {
                 section.ok("stamp", format_args!("spec.hostname is {host}, and spec.subdomain is {subdomain}"));
-                let addresses = own().filter(|endpoint| endpoint.ready).map(|endpoint| endpoint.address).collect();
                 self.cluster_answer(section, &format!("{host}.{}", self.cluster_name(&service)), &addresses).await;
             }
             None => {}
@@ -75,7 +78,7 @@ impl Tracer<'_> {
         } else if service["spec"]["clusterIP"] != "None" {
             let addresses = items(service, "/spec/clusterIPs").iter().filter_map(|ip| ip.as_str()?.parse().ok());
             self.cluster_answer(section, &name, &addresses.collect()).await;
-        } else if self.has_ready_endpoints(section, key, service) {
+        } else if self.sees_cluster_dns(section) && self.has_ready_endpoints(section, key, service) {
             let ready = self.endpoints_of(key).filter(|endpoint| endpoint.ready);
             self.cluster_answer(section, &name, &ready.map(|endpoint| endpoint.address).collect()).await;
             return self.headless_names(key, None);
@@ -85,7 +88,7 @@ impl Tracer<'_> {
 
     /// Endpoints, whose map is the controller's or the user's.
     pub(super) fn endpoints(&self, section: &mut Section, key: &Key, endpoints: &Value, derived: &Derived) -> Names {
-        if !self.headless(section, key) {
+        if !self.sees_cluster_dns(section) || !self.headless(section, key) {
             return Vec::new();
         }
         let lists = items(endpoints, "/subsets")

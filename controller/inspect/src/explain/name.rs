@@ -49,6 +49,7 @@ impl Tracer<'_> {
             section.note("name", format_args!("{typed} is taken as short for this"));
         }
         let rest = match below_service(&self.inspector.config, &name) {
+            Some(_) if !self.sees_cluster_dns(&mut section) => Vec::new(),
             Some((service, labels)) => self.below(&mut section, &name, &service, labels).await,
             None => self.asked(&mut section, &name).await,
         };
@@ -239,7 +240,8 @@ impl Tracer<'_> {
 
     async fn unasked(&mut self, section: &mut Section, name: &Fqdn) -> Vec<Section> {
         if let Some(cause) = &self.limit {
-            section.unchecked("annotation", format_args!("nothing in this namespace asks for it, and {cause}"));
+            let seen = if self.forbidden.is_empty() { "" } else { " that you may list" };
+            section.unchecked("annotation", format_args!("nothing{seen} in this namespace asks for it, and {cause}"));
             return Vec::new();
         }
         let has_it = |object: &Value| {

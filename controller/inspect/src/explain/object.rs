@@ -6,7 +6,7 @@ use nameplate_core::{
 };
 use nameplate_intent::{
     Derived, Finding, Fqdn, Kind, Object, annotation,
-    config::{Check, Mode, Source, View},
+    config::{Check, Mode, Source},
 };
 use nameplate_sources::{listed_names, report::Report};
 use serde_json::Value;
@@ -15,6 +15,8 @@ use super::{MOST, Tracer, cluster_dns::Names, status::LeaderReport};
 use crate::{
     diagnosis::{Section, State},
     fetch::{self, pairs, text},
+    hosts::{Hosts, open_config},
+    words::some_of,
 };
 
 pub fn title(kind: Kind, object: &Value) -> String {
@@ -58,7 +60,7 @@ impl Tracer<'_> {
             }
             Kind::Service if !is_listed => names = self.service(&mut section, &key, object).await,
             Kind::Endpoints => names = self.endpoints(&mut section, &key, object, &derived),
-            Kind::Ingress => self.hosts(&mut section, &key, &derived, only),
+            Kind::Ingress => self.hosts(&mut section, &key, object, only),
             _ => {}
         }
         // Endpoints ask for nothing themselves: their names are their Service's.
@@ -85,11 +87,14 @@ impl Tracer<'_> {
     }
 
     pub(super) fn derive(&self, kind: Kind, object: &Value) -> Derived {
-        let read = Object::parse(kind, &object.to_string());
-        let mut derived =
-            read.map(|object| nameplate_intent::derive(&self.inspector.config, &object)).unwrap_or_default();
-        // The default config's zones say nothing of the release's.
-        derived.findings.retain(|found| self.inspector.config_unread.is_none() || !found.is_unrouted());
+        let Ok(object) = Object::parse(kind, &object.to_string()) else { return Derived::default() };
+        let mut derived = nameplate_intent::derive(&self.config, &object);
+        // With the release's config out of reach, a finding counts only if it depends neither on the zones nor on
+        // whether external-dns's annotations are read.
+        if self.inspector.config_unread.is_some() {
+            let without = nameplate_intent::derive(&open_config(false), &object).findings;
+            derived.findings.retain(|found| !found.is_unrouted() && without.contains(found));
+        }
         derived
     }
 
@@ -97,9 +102,14 @@ impl Tracer<'_> {
     pub(super) fn annotations(&self, section: &mut Section, object: &Value, pointer: &str) -> bool {
         let before = section.links.len();
         let all = pairs(object, &format!("{pointer}/metadata/annotations"));
-        for (key, value) in all.filter(|(key, _)| annotation::is_ours(&self.inspector.config, key)) {
+        for (key, value) in all.filter(|(key, _)| annotation::is_ours(&self.config, key)) {
             let shown = &value[..value.floor_char_boundary(200)];
-            section.ok("annotation", format_args!("{key}: {shown}{}", if shown == value { "" } else { "…" }));
+            let line = format!("{key}: {shown}{}", if shown == value { "" } else { "…" });
+            if annotation::is_ours(&self.inspector.config, key) {
+                section.ok("annotation", line);
+            } else {
+                section.unchecked("annotation", format_args!("{line}, which counts only with externalDnsAnnotations"));
+            }
         }
         section.links.len() > before
     }
@@ -129,24 +139,22 @@ impl Tracer<'_> {
     }
 
     /// An Ingress has not asked for us, so the controller is silent about hosts that no zone takes.
-    fn hosts(&self, section: &mut Section, key: &Key, derived: &Derived, only: Option<&Fqdn>) {
-        let (config, intent) = (&self.inspector.config, &derived.intent);
-        if intent.external.is_empty() && !section.is_broken() {
+    fn hosts(&self, section: &mut Section, key: &Key, ingress: &Value, only: Option<&Fqdn>) {
+        let config = &self.inspector.config;
+        let mut hosts = Hosts::of(&open_config(self.config.external_dns_annotations), ingress);
+        if self.inspector.config_unread.is_some() {
+            hosts.names.extend(Hosts::of(&open_config(false), ingress).names);
+        }
+        if !hosts.names.is_empty() {
+            section.ok("hosts", some_of(&hosts.names, ", "));
+        } else if !section.is_broken() {
             section.broken("hosts", "its rules name no host that may be published").fix("set spec.rules[].host");
-        } else if !intent.external.is_empty() {
-            section.ok("hosts", crate::words::some_of(&intent.external, ", "));
         }
         let claimed = self.index.claimed(&key.of(Kind::Ingress));
         let state = if claimed.is_empty() || only.is_some() { State::Broken } else { State::Warning };
-        let asked = intent.external.iter().filter(|host| self.limit.is_none() && only.is_none_or(|only| only == *host));
-        for host in asked.filter(|host| claimed.iter().all(|(_, key)| key.name() != *host)).take(MOST) {
-            let class = intent.ingress_class.as_deref();
-            let cause = match config.zones_for(host, View::External, Source::Ingress, &key.namespace) {
-                Err(cause) => cause.to_string(),
-                Ok(zones) if zones.iter().any(|zone| config[*zone].takes_ingress_class(class)) => continue,
-                Ok(_) => format!("its zone's ingressClasses leave out the class {:?}", class.unwrap_or_default()),
-            };
-            section.fault(state, "zone", Reason::NoZone, format_args!("{host}: {cause}"));
+        let asked = hosts.names.iter().filter(|host| self.limit.is_none() && only.is_none_or(|only| only == *host));
+        for cause in asked.filter_map(|host| hosts.unrouted(config, host)).take(MOST) {
+            section.fault(state, "zone", Reason::NoZone, cause);
         }
     }
 

@@ -80,7 +80,7 @@ impl Tracer<'_> {
         let index = &self.index.zones()[zone];
         let opened = match self.zones.remove(&zone) {
             Some(opened) => opened,
-            None => match self.inspector.dry_run(index).await {
+            None => match self.inspector.dry_run(index, self.place).await {
                 Some(opened) => opened,
                 None => return Ok((PlannedChange::builtin(index, key), Reading::Builtin, None)),
             },

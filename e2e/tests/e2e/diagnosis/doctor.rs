@@ -70,6 +70,27 @@ fn names_each_fault_of_a_release() {
 }
 
 #[test]
+fn names_a_missing_secret_while_the_old_pods_are_still_ready() {
+    let cluster = Cluster::exclusive();
+    let release = cluster.release();
+    cluster.helm(["upgrade", RELEASE, &chart(), "--reuse-values", "--set=secrets={tsig}"]).ok();
+    let words = ["broken controller", "the Secret tsig is missing, so nameplate-controller-", "`secrets`"];
+    await_link(&cluster, "pods", &words);
+
+    // Someone who may not read Secrets, as `helm test` may not, has the kubelet's word.
+    release.kubectl("create role reader --verb=list --resource=pods,services,configmaps,events").ok();
+    release
+        .kubectl(format!("create rolebinding reader --role=reader --serviceaccount={RELEASE_NAMESPACE}:default"))
+        .ok();
+    let reader = as_account(&release, nameplate("doctor --only pods -o json"));
+    let is_named = |output: &Output| output.code == Some(1) && links(output).iter().any(|link| is_like(link, &words));
+    let _ = eventually("the Secret to be named", || reader.run(), is_named);
+
+    release.put([Object::new("Secret", "tsig")]);
+    assert_sound(&cluster.nameplate("doctor --only pods -o json"));
+}
+
+#[test]
 fn names_each_fault_of_a_zone_and_its_ledger() {
     let (plane, bind) = (Plane::new(), NameServer::bind(&[ZONE, "example.net"]).grant(&["example.com"]).start());
     let controller = Controller::run(&plane, &config(&bind, "ttl: 60"));

@@ -151,12 +151,6 @@ fn finds_the_broken_link_of_a_name_in_a_remote_zone() {
     let policies = "externalDnsAnnotations: true\npolicies: [{namespaces: [audited], mode: audit}, {namespaces: [fenced], allowedNames: [f.example.com]}]";
     let config = config(&bind, "sources: [annotations, ingress, nodes], ingressClasses: [public]") + policies;
     let mut controller = Controller::run(&plane, &config);
-    let ingress = |name: &str, class: &str| {
-        let spec = json!({"ingressClassName": class, "rules": [{"host": format!("{name}.example.com")}]});
-        Object::new("Ingress", name)
-            .set("/spec", spec)
-            .set("/status/loadBalancer/ingress", json!([{"ip": "192.0.2.20"}]))
-    };
     plane.put([
         node(),
         balancer("shop", "shop.example.com, *.apps.example.com", "192.0.2.10"),
@@ -165,10 +159,10 @@ fn finds_the_broken_link_of_a_name_in_a_remote_zone() {
         balancer("outside", "shop.example.org", "192.0.2.12"),
         balancer("typo", "", "192.0.2.13").annotate("dns.alpha.kubernetes.io/extrenal", "typo.example.com"),
         Object::pod("podnet").annotate(INTERNAL, "podnet.example.com").running("node-1", &["10.0.0.1"]),
-        ingress("www", "public"),
+        ingress("www", "www.example.com"),
         balancer("theirs", "", "192.0.2.18")
             .annotate("external-dns.alpha.kubernetes.io/hostname", "theirs.example.com"),
-        ingress("private", "private"),
+        ingress("private", "private.example.com").set("/spec/ingressClassName", "private"),
     ]);
     await_reason(&plane, "service/shop", "Published");
     await_reason(&plane, "service/foreign", "ForeignRecord");
@@ -244,15 +238,10 @@ fn helps_an_author_who_may_read_only_their_namespace_and_runs_as_a_kubectl_plugi
     await_reason(&shop, "service/web", "NameTaken");
 
     let folder = scratch("author");
-    let mut kubeconfig = shop.kubectl("config view --raw -o json").json();
-    kubeconfig["contexts"][0]["context"]["namespace"] = json!("shop");
-    kubeconfig["users"][0]["user"] = json!({"token": shop.kubectl("create token default").ok().trim()});
-    std::fs::write(folder.join("config"), kubeconfig.to_string()).unwrap();
     symlink(std::env::var("NAMEPLATE_BIN").unwrap(), folder.join("kubectl-nameplate")).unwrap();
     let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
-    let kubectl = |args: &str| {
-        Command::new("kubectl").args(args).env("KUBECONFIG", folder.join("config")).env("PATH", &path).run()
-    };
+    let author = as_account(&shop, Command::new("kubectl").env("PATH", &path));
+    let kubectl = |args: &str| author.clone().args(args).run();
 
     assert!(kubectl("nameplate explain --help").ok().contains("Usage: kubectl nameplate explain"));
     assert_broken(&kubectl("nameplate explain pod/lost -o json"), &["service NoService"]);

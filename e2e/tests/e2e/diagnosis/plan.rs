@@ -158,3 +158,48 @@ fn foretells_the_leader_beside_names_that_are_left_alone_and_after_a_change_of_z
         [["192.0.2.4"], ["192.0.2.1"]]
     );
 }
+
+#[test]
+fn lists_the_hosts_of_ingresses_that_no_zone_takes() {
+    let plane = Plane::new();
+    plane.put([
+        ingress("good", "good.a.test"),
+        ingress("nowhere", "web.elsewhere.test"),
+        ingress("source", "web.b.test"),
+        ingress("class", "class.a.test").set("/spec/ingressClassName", "private"),
+    ]);
+    plane.create_namespace("shop").put([ingress("namespace", "shop.a.test")]);
+    let plan = |sources: &str| {
+        let taking = format!("sources: [{sources}], ingressClasses: [public], namespaces: [default]");
+        Controller::new(
+            &plane,
+            &format!("zones: [{{name: a.test, {taking}, builtin: {{}}}}, {{name: b.test, builtin: {{}}}}]"),
+        )
+    };
+    let rows = |output: &Output| -> Vec<String> {
+        let plan: Value = serde_json::from_str(&output.stdout).unwrap();
+        let row = |it: &Value| ["object", "reason", "message"].map(|field| it[field].as_str().unwrap()).join(" ");
+        plan["unpublished"].as_array().unwrap().iter().map(row).collect()
+    };
+    let controller = plan("ingress");
+    let expected = [
+        ["Ingress default/class NoZone class.a.test", "leave out the class \"private\""],
+        ["Ingress default/nowhere NoZone web.elsewhere.test", "contains it"],
+        ["Ingress default/source NoZone web.b.test", "b.test, does not list the source ingress"],
+        ["Ingress shop/namespace NoZone shop.a.test", "does not take this namespace"],
+    ];
+    let listed = rows(&controller.cli("plan --all -o json"));
+    assert!(listed.len() == 4 && listed.iter().zip(expected).all(|(row, words)| is_like(row, &words)), "{listed:#?}");
+    assert!(controller.cli("plan --all").ok().contains("web.elsewhere.test"));
+    assert_eq!(rows(&controller.cli("plan -o json")), [""; 0]);
+
+    // With no zone for Ingresses, the controller does not read them at all.
+    let unread = plan("annotations");
+    let cause = "good.a.test: its zone, a.test, does not list the source ingress";
+    assert!(unread.cli("plan --all").ok().contains(cause));
+    assert_broken(&unread.cli("explain ingress/good -o json"), &["zone NoZone", cause]);
+
+    // One with an annotation of ours has a finding, and is listed once.
+    plane.put([ingress("nowhere", "web.elsewhere.test").annotate("nameplate.dev/ttl", "300")]);
+    assert_eq!(rows(&controller.cli("plan --all -o json")).len(), 4);
+}

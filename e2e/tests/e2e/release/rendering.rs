@@ -76,6 +76,31 @@ fn bad_values_are_refused_with_the_cause() {
 }
 
 #[test]
+fn a_key_file_in_a_secret_that_nothing_mounts_is_refused() {
+    let render = |file: &str, more: &str| {
+        let zone = json!({"name": "example.com", "rfc2136": {"server": "ns1", "keyFile": file}});
+        template(&format!("config: {{zones: [{{name: a.test, builtin: {{}}}}, {zone}]}}\n{more}"))
+    };
+    let key = "/etc/nameplate/secrets/tsig/key";
+    for (file, more) in
+        [(key, ""), (key, "secrets: [tsi, tsig2]"), ("/etc/nameplate//secrets/a/../tsig/key", "secrets: [a]")]
+    {
+        render(file, more).refused_with(&["zone example.com", "the Secret \"tsig\", which `secrets` does not list"]);
+    }
+    let mount = |path: &str| format!("controller: {{volumeMounts: [{{name: keys, mountPath: {path}}}]}}");
+    for (file, more) in [
+        (key, "secrets: [other, tsig]"),
+        (key, &mount("/etc/nameplate/secrets/")),
+        (key, &mount("/etc/nameplate/secrets/tsig")),
+        (key, &mount(key)),
+        (key, "controller: {podAnnotations: {vault.hashicorp.com/secret-volume-path: /etc/nameplate/secrets/tsig}}"),
+        ("/vault/secrets/key", ""),
+    ] {
+        assert!(render(file, more).ok().contains(file), "{more}");
+    }
+}
+
+#[test]
 fn the_api_server_takes_every_option() {
     let plane = Plane::new();
     let part = json!({
