@@ -40,6 +40,12 @@ pub trait Provider: Send {
         wanted
     }
 
+    /// Why the zone would never answer with what it stores at `name`, if the last listing showed a delegation or a
+    /// DNAME in the way. Such a name is still listed, so that it can be deleted.
+    fn occlusion(&self, _name: &Fqdn) -> Option<String> {
+        None
+    }
+
     /// A second handle on the zone, with which a resync lists it while this one goes on writing. With none, changes
     /// wait for the listing.
     fn fork(&self) -> Option<Box<dyn Provider>> {

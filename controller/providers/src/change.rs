@@ -36,6 +36,16 @@ pub(super) fn same_values(one: Option<&RecordSet>, other: Option<&RecordSet>) ->
     one.map(|set| &set.values) == other.map(|set| &set.values)
 }
 
+/// Whether the service has kept some of the values that were `asked` for, and nothing else.
+pub(super) fn is_part_of(kept: Option<&RecordSet>, asked: Option<&RecordSet>) -> bool {
+    kept.zip(asked).is_some_and(|(kept, asked)| kept.values.is_subset(&asked.values))
+}
+
+/// Whether the name is ours afterwards, and so must be one that the zone answers for.
+pub(super) fn publishes(change: &Change) -> bool {
+    change.marker.after.is_some()
+}
+
 /// Fails for a name outside `zone`.
 pub(super) fn within(name: &Fqdn, zone: &Fqdn) -> Result<(), String> {
     if name.is_within(zone) { Ok(()) } else { Err(format!("{name} is outside the zone {zone}")) }
@@ -52,6 +62,10 @@ pub(super) fn cname_clash(name: &Fqdn) -> String {
 
 pub(super) fn delegated(name: &Fqdn, cut: &Fqdn) -> String {
     format!("{name} would never be answered from this zone, which delegates {cut}; add {cut} to `zones`")
+}
+
+pub(super) fn redirected(name: &Fqdn, above: &Fqdn) -> String {
+    format!("{name} would never be answered, because a DNAME at {above} redirects it")
 }
 
 /// The making of a TXT record beside the markers, with which a provider tells a fault of the zone from one of a name.

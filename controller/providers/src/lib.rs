@@ -4,12 +4,17 @@
 //! expects. None knows of Kubernetes, of claims or of the ledger.
 
 mod batch;
+mod budget;
 mod change;
+mod cuts;
+mod resolve;
 mod rfc2136;
 mod route53;
 mod settings;
 mod sidecar;
 mod text;
+
+use std::sync::Arc;
 
 use aws_config::ConfigLoader;
 use nameplate_core::provider::{Meter, Provider};
@@ -20,8 +25,9 @@ pub use self::settings::Settings;
 /// The provider of `zone`, unless that is built-in.
 ///
 /// It makes no network call and cannot fail: a missing key file or credentials are an error of each call that needs them.
+/// The providers of one process that reach the same server or account share its connections and its rate of requests.
 pub async fn open(zone: &Zone, meter: Meter) -> Option<Box<dyn Provider>> {
-    open_with(zone, meter, route53::from_environment).await
+    open_in(zone, meter, route53::Account::of_environment()).await
 }
 
 /// As [`open`], for a command that runs outside the controller's pod. It never asks a cloud's instance metadata for
@@ -34,10 +40,19 @@ pub async fn open_outside(zone: &Zone, meter: Meter) -> Option<Box<dyn Provider>
 
 /// As [`open`], but Route 53's endpoint, region and credentials come from `aws` and not from the environment.
 pub async fn open_with(zone: &Zone, meter: Meter, aws: impl FnOnce() -> ConfigLoader) -> Option<Box<dyn Provider>> {
+    open_in(zone, meter, async { route53::Account::new(aws()).await }).await
+}
+
+/// Only a zone in Route 53 waits for `account`.
+async fn open_in(
+    zone: &Zone,
+    meter: Meter,
+    account: impl Future<Output = Arc<route53::Account>>,
+) -> Option<Box<dyn Provider>> {
     Some(match zone.backend() {
         Backend::Builtin => return None,
         Backend::Rfc2136(settings) => Box::new(rfc2136::Rfc2136::new(zone, settings, meter)),
-        Backend::Route53(settings) => Box::new(Box::pin(route53::Route53::new(zone, settings, meter, aws())).await),
+        Backend::Route53(settings) => Box::new(route53::Route53::new(zone, settings, meter, account.await)),
         Backend::ExternalDnsWebhook(settings) => Box::new(sidecar::Sidecar::new(zone, settings, meter)),
     })
 }

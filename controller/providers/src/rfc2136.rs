@@ -1,7 +1,9 @@
-//! Dynamic updates (RFC 2136) signed with TSIG (RFC 8945), over one TCP connection.
+//! Dynamic updates (RFC 2136) signed with TSIG (RFC 8945), over TCP.
 
 mod client;
+mod full;
 mod key;
+mod pool;
 mod read;
 mod reply;
 mod request;
@@ -9,32 +11,57 @@ mod request;
 mod tests;
 mod tsig;
 mod update;
+mod verify;
 mod write;
 
-use std::time::{Duration, Instant};
+use std::{
+    ops::RangeInclusive,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
 use nameplate_core::{
-    provider::{Access, Change, Error, ErrorKind, Fence, Meter, Outcome, Probe, Provider, Purpose, Snapshot},
+    provider::{
+        Access, Change, Error, ErrorKind, Fence, Meter, NameFilter, Outcome, Probe, Provider, Purpose, Snapshot,
+    },
     record::Records,
 };
 use nameplate_intent::{
     Fqdn,
     config::{self, Zone},
 };
+use parking_lot::Mutex;
 
-use self::{client::Client, update::Spellings};
-use crate::{batch::Outcomes, settings::Settings};
+use self::{client::Client, key::Key, update::Spellings};
+use crate::{batch::Outcomes, cuts::Cuts, settings::Settings};
 
 /// How long a refused transfer is not asked for again. Each refusal is a line in the server's security log.
 const TRANSFER_PAUSE: Duration = Duration::from_hours(1);
 
+#[derive(Clone)]
 pub(super) struct Rfc2136 {
     zone: Fqdn,
     marker_domain: Fqdn,
     client: Client,
-    transfer_refused: Option<Instant>,
+    is_wanted: NameFilter,
+    /// Where some of our own markers are.
+    markers: Vec<Fqdn>,
+    known: Arc<Mutex<Known>>,
+}
+
+/// What has been learned about the zone, through any handle on it.
+#[derive(Default)]
+struct Known {
+    /// When a transfer was refused, and to which key.
+    transfer_refused: Option<(Instant, Key)>,
     spellings: Spellings,
+    /// As of the last transfer.
+    cuts: Cuts,
+    /// The lowest and the highest TTL that the server has been seen to keep.
+    kept_ttls: Option<RangeInclusive<u32>>,
+    /// When the zone was last found to be full.
+    full_at: Option<Instant>,
 }
 
 impl Settings for config::Rfc2136 {
@@ -51,7 +78,7 @@ impl Settings for config::Rfc2136 {
     }
 
     fn name_server(&self) -> Option<String> {
-        Some(client::with_port(&self.server))
+        Some(pool::with_port(&self.server))
     }
 }
 
@@ -61,16 +88,16 @@ impl Rfc2136 {
             zone: zone.name.clone(),
             marker_domain: zone.marker_domain().clone(),
             client: Client::new(&settings.server, settings.key_file.clone(), meter),
-            transfer_refused: None,
-            spellings: Spellings::default(),
+            is_wanted: Arc::new(|_| true),
+            markers: Vec::new(),
+            known: Arc::default(),
         }
     }
 
-    async fn load_key(&mut self) -> Result<(), Error> {
-        if self.client.load_key().await? {
-            self.transfer_refused = None;
-        }
-        Ok(())
+    /// When the present key was refused a transfer.
+    fn transfer_refused(&self) -> Option<Instant> {
+        let known = self.known.lock();
+        known.transfer_refused.as_ref().filter(|(_, key)| Some(key) == self.client.key()).map(|(at, _)| *at)
     }
 
     fn no_grant(&self) -> Error {
@@ -87,8 +114,8 @@ impl Rfc2136 {
 #[async_trait]
 impl Provider for Rfc2136 {
     async fn snapshot(&mut self, serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error> {
-        self.load_key().await?;
-        if let Some(refused) = self.transfer_refused {
+        self.client.load_key().await?;
+        if let Some(refused) = self.transfer_refused() {
             let current = self.serial(purpose).await?;
             if serial == Some(current) {
                 return Ok(Snapshot::Unchanged);
@@ -97,17 +124,19 @@ impl Provider for Rfc2136 {
             }
         }
         if let Some(names) = self.transfer(purpose).await? {
-            self.transfer_refused = None;
+            self.known.lock().transfer_refused = None;
             return Ok(Snapshot::Listed(names));
         }
         // A wrong key or zone looks like a refusal. This query fails for those, so they are not remembered as one.
         let current = self.serial(purpose).await?;
-        self.transfer_refused = Some(Instant::now());
+        let mut known = self.known.lock();
+        known.transfer_refused = self.client.key().map(|key| (Instant::now(), key.clone()));
+        known.cuts = Cuts::default();
         Ok(if serial == Some(current) { Snapshot::Unchanged } else { Snapshot::Unlisted { serial: current } })
     }
 
     async fn read(&mut self, names: &[Fqdn], purpose: Purpose) -> Result<Vec<Result<Records, String>>, Error> {
-        self.load_key().await?;
+        self.client.load_key().await?;
         let mut found = Vec::with_capacity(names.len());
         for names in names.chunks(read::NAMES_AT_ONCE) {
             found.extend(self.query(names, purpose).await?);
@@ -121,8 +150,24 @@ impl Provider for Rfc2136 {
         outcomes.finish(result)
     }
 
+    fn occlusion(&self, name: &Fqdn) -> Option<String> {
+        self.known.lock().cuts.occlusion(name, &self.zone)
+    }
+
+    fn fork(&self) -> Option<Box<dyn Provider>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn list_only(&mut self, is_wanted: NameFilter) {
+        self.is_wanted = is_wanted;
+    }
+
+    fn expect_markers(&mut self, places: &[Fqdn]) {
+        self.markers = places.into();
+    }
+
     async fn probe(&mut self) -> Result<Probe, Error> {
-        self.transfer_refused = None;
+        self.known.lock().transfer_refused = None;
         let lists = matches!(self.snapshot(None, Purpose::Read).await?, Snapshot::Listed(_));
         let writes = match self.check_grant(Purpose::Read, None).await {
             Ok(()) => Access::Allowed,

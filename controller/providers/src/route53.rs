@@ -1,46 +1,61 @@
 //! Amazon Route 53, through the AWS SDK.
 
+mod account;
 mod alias;
 mod api;
+mod hosted_zones;
 mod personal;
 mod sets;
 mod write;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::ControlFlow,
+    sync::Arc,
+};
 
 use async_trait::async_trait;
-use aws_config::ConfigLoader;
 use aws_sdk_route53::types::{ResourceRecordSet, RrType};
 use nameplate_core::{
-    provider::{Change, Error, ErrorKind, Fence, Meter, Outcome, Probe, Provider, Purpose, Snapshot},
+    provider::{Change, Error, ErrorKind, Fence, Meter, NameFilter, Outcome, Probe, Provider, Purpose, Snapshot},
     record::Records,
 };
 use nameplate_intent::{
     Fqdn,
     config::{self, Zone},
 };
+use parking_lot::Mutex;
 
+pub(super) use self::{account::Account, personal::without_instance_role};
 use self::{
     alias::Aliases,
     api::{Api, PAGE},
     sets::Spellings,
 };
-pub(super) use self::{api::from_environment, personal::without_instance_role};
-use crate::{batch::Outcomes, change::within, settings::Settings, text::excerpt};
+use crate::{batch::Outcomes, change::within, cuts::Cuts, settings::Settings, text::excerpt};
 
+#[derive(Clone)]
 pub(super) struct Route53 {
     zone: Fqdn,
     marker_domain: Fqdn,
     configured_id: Option<String>,
-    /// The hosted zone, once it has been seen to have the right name.
-    id: Option<String>,
     api: Api,
     aliases: Aliases,
+    is_wanted: NameFilter,
+    known: Arc<Mutex<Known>>,
+}
+
+/// What has been learned about the zone, through any handle on it.
+#[derive(Default)]
+struct Known {
+    /// The hosted zone, once it has been seen to have the right name.
+    id: Option<String>,
     spellings: Spellings,
-    /// The names that the zone delegates.
-    cuts: BTreeSet<Fqdn>,
+    cuts: Cuts,
     /// About how many sets a listing would go through, or nothing before the first one.
     size: Option<usize>,
+    /// The service turns down a CREATE of a set that the same batch deletes first, as moto does.
+    needs_upserts: bool,
 }
 
 impl Settings for config::Route53 {
@@ -55,48 +70,51 @@ impl Settings for config::Route53 {
 }
 
 impl Route53 {
-    pub async fn new(zone: &Zone, settings: &config::Route53, meter: Meter, aws: ConfigLoader) -> Self {
-        let api = Api::new(aws, meter).await;
+    pub fn new(zone: &Zone, settings: &config::Route53, meter: Meter, account: Arc<Account>) -> Self {
+        let api = Api::new(account, meter);
         Self {
             zone: zone.name.clone(),
             marker_domain: zone.marker_domain().clone(),
             configured_id: settings.zone_id.as_ref().map(|id| api::bare_id(id).into()),
-            id: None,
             aliases: Aliases::new(&zone.families, api.region()),
             api,
-            spellings: Spellings::default(),
-            cuts: BTreeSet::new(),
-            size: None,
+            is_wanted: Arc::new(|_| true),
+            known: Arc::default(),
         }
     }
 
     /// The hosted zone's ID. This needs no right that kOps' and external-dns's usual IAM policies lack.
-    async fn id(&mut self, purpose: Purpose) -> Result<String, Error> {
-        if let Some(id) = &self.id {
-            return Ok(id.clone());
+    async fn id(&self, purpose: Purpose) -> Result<String, Error> {
+        if let Some(id) = self.known.lock().id.clone() {
+            return Ok(id);
         }
         let id = match &self.configured_id {
             Some(id) => self.check_name(id, purpose).await?,
             None => self.find(purpose).await?,
         };
-        Ok(self.id.insert(id).clone())
+        Ok(self.known.lock().id.insert(id).clone())
     }
 
     /// A listing starts at the apex.
     async fn check_name(&self, id: &str, purpose: Purpose) -> Result<String, Error> {
         let apex = self.api.first_name(id, purpose).await?;
         if sets::parse_name(&apex).as_ref() == Some(&self.zone) {
-            return Ok(id.into());
+            Ok(id.into())
+        } else {
+            Err(self.other_zone(id, &apex))
         }
+    }
+
+    fn other_zone(&self, id: &str, apex: &str) -> Error {
         let apex = excerpt(apex.trim_end_matches('.'));
         let message = format!("the hosted zone {id} is {apex}, not {}; correct zoneId or `name`", self.zone);
-        Err(ErrorKind::WrongZone.because(message))
+        ErrorKind::WrongZone.because(message)
     }
 
     async fn find(&self, purpose: Purpose) -> Result<String, Error> {
         let zone = &self.zone;
-        let mut found = self.api.hosted_zones(purpose).await?;
-        found.retain(|hosted| sets::parse_name(&hosted.name).as_ref() == Some(zone));
+        let all = self.api.hosted_zones(purpose).await?;
+        let found: Vec<_> = all.iter().filter(|hosted| sets::parse_name(&hosted.name).as_ref() == Some(zone)).collect();
         let message = match &found[..] {
             [only] => return Ok(api::bare_id(&only.id).into()),
             [] => format!(
@@ -115,57 +133,86 @@ impl Route53 {
     }
 
     /// A zone that is gone may come back under another ID.
-    fn noting<T>(&mut self, result: Result<T, Error>) -> Result<T, Error> {
+    fn noting<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
         if result.as_ref().is_err_and(|error| error.kind == ErrorKind::WrongZone) {
-            (self.id, self.size) = (None, None);
+            let mut known = self.known.lock();
+            (known.id, known.size) = (None, None);
         }
         result
     }
 
-    async fn list(&mut self, purpose: Purpose) -> Result<BTreeMap<Fqdn, Records>, Error> {
-        let id = self.id(purpose).await?;
-        let (mut names, mut spellings, mut cuts) =
-            (BTreeMap::<Fqdn, Records>::new(), Spellings::default(), BTreeSet::new());
+    /// Goes through the whole zone, and keeps the wanted names and every delegation.
+    async fn list(
+        &self,
+        is_wanted: &(dyn Fn(&Fqdn) -> bool + Send + Sync),
+        purpose: Purpose,
+    ) -> Result<(BTreeMap<Fqdn, Records>, Spellings), Error> {
+        // The listing itself shows whether the ID is this zone's, which saves each zone a request at the start.
+        let id = match &self.configured_id {
+            Some(id) => id.clone(),
+            None => self.id(purpose).await?,
+        };
+        let (mut names, mut spellings) = (BTreeMap::<Fqdn, Records>::new(), Spellings::default());
+        let (mut apex, mut cuts) = (None, Cuts::default());
         let mut take = |name: Fqdn, set: ResourceRecordSet| {
-            if set.r#type == RrType::Ns {
-                cuts.insert(name);
-            } else {
+            if *apex.get_or_insert_with(|| name.clone()) != self.zone {
+                return ControlFlow::Break(());
+            } else if set.r#type == RrType::Ns {
+                cuts.delegations.insert(name);
+            } else if is_wanted(&name) {
                 spellings.store(names.entry(name.clone()).or_default(), &name, set);
             }
+            ControlFlow::Continue(())
         };
-        let pages = self.api.record_sets(&id, None, purpose, &mut take).await;
-        self.size = Some(self.noting(pages)? * PAGE);
-        (self.spellings, self.cuts) = (spellings, cuts);
+        let pages = self.noting(self.api.record_sets(&id, None, purpose, &mut take).await)?;
+        if apex.as_ref() != Some(&self.zone) {
+            return Err(self.other_zone(&id, apex.as_ref().map_or("another zone", Fqdn::as_str)));
+        }
+        let mut known = self.known.lock();
+        (known.id, known.size, known.cuts) = (Some(id), Some(pages * PAGE), cuts);
         names.retain(|_, records| !records.is_empty());
-        Ok(names)
+        Ok((names, spellings))
     }
 
-    async fn read_one(&mut self, name: &Fqdn, purpose: Purpose) -> Result<Records, Error> {
+    async fn read_one(&self, name: &Fqdn, purpose: Purpose) -> Result<Records, Error> {
         let id = self.id(purpose).await?;
         let mut sets = Vec::new();
-        let pages = self.api.record_sets(&id, Some(name), purpose, &mut |_, set| sets.push(set)).await;
-        self.noting(pages)?;
-        self.cuts.remove(name);
-        self.cuts.extend(sets.iter().any(|set| set.r#type == RrType::Ns).then(|| name.clone()));
-        self.spellings.forget(name);
+        let mut take = |_, set| {
+            sets.push(set);
+            ControlFlow::Continue(())
+        };
+        self.noting(self.api.record_sets(&id, Some(name), purpose, &mut take).await)?;
+        let Known { cuts, spellings, .. } = &mut *self.known.lock();
+        cuts.delegations.remove(name);
+        cuts.delegations.extend(sets.iter().any(|set| set.r#type == RrType::Ns).then(|| name.clone()));
+        spellings.forget(name);
         let mut records = Records::new();
         for set in sets {
-            self.spellings.store(&mut records, name, set);
+            spellings.store(&mut records, name, set);
         }
         Ok(records)
+    }
+
+    async fn read_by_listing(&self, names: &[Fqdn], purpose: Purpose) -> Result<BTreeMap<Fqdn, Records>, Error> {
+        let wanted: HashSet<_> = names.iter().collect();
+        let (listing, spellings) = self.list(&|name| wanted.contains(name), purpose).await?;
+        self.known.lock().spellings.replace(names, spellings);
+        Ok(listing)
     }
 }
 
 #[async_trait]
 impl Provider for Route53 {
     async fn snapshot(&mut self, _serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error> {
-        self.list(purpose).await.map(Snapshot::Listed)
+        let (listing, spellings) = self.list(&*self.is_wanted, purpose).await?;
+        self.known.lock().spellings = spellings;
+        Ok(Snapshot::Listed(listing))
     }
 
     async fn read(&mut self, names: &[Fqdn], purpose: Purpose) -> Result<Vec<Result<Records, String>>, Error> {
         // An account's limit counts requests, and a page of a listing is one as a name is.
-        let listing_is_cheaper = names.len() > self.size.unwrap_or(0).div_ceil(PAGE);
-        let listing = if listing_is_cheaper { Some(self.list(purpose).await?) } else { None };
+        let listing_is_cheaper = names.len() > self.known.lock().size.unwrap_or(0).div_ceil(PAGE);
+        let listing = if listing_is_cheaper { Some(self.read_by_listing(names, purpose).await?) } else { None };
         let mut found = Vec::with_capacity(names.len());
         for name in names {
             found.push(match (within(name, &self.zone), &listing) {
@@ -183,8 +230,20 @@ impl Provider for Route53 {
         outcomes.finish(self.noting(result))
     }
 
-    fn adapt(&self, _name: &Fqdn, wanted: Records, stored: &Records) -> Records {
-        self.aliases.adapt(wanted, stored)
+    fn adapt(&self, name: &Fqdn, wanted: Records, stored: &Records) -> Records {
+        self.aliases.adapt(wanted, stored, *name == self.zone)
+    }
+
+    fn occlusion(&self, name: &Fqdn) -> Option<String> {
+        self.known.lock().cuts.occlusion(name, &self.zone)
+    }
+
+    fn fork(&self) -> Option<Box<dyn Provider>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn list_only(&mut self, is_wanted: NameFilter) {
+        self.is_wanted = is_wanted;
     }
 
     async fn probe(&mut self) -> Result<Probe, Error> {

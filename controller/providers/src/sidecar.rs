@@ -1,16 +1,20 @@
 //! A provider sidecar written for external-dns, reached by that project's webhook protocol.
 
 mod client;
+mod evidence;
 mod filter;
 mod json;
 mod listing;
+mod unicode;
 mod write;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
 use nameplate_core::{
-    provider::{Access, Change, Error, ErrorKind, Fence, Meter, Outcome, Probe, Provider, Purpose, Snapshot},
+    provider::{
+        Access, Change, Error, ErrorKind, Fence, Meter, NameFilter, Outcome, Probe, Provider, Purpose, Snapshot,
+    },
     record::{Records, Type},
 };
 use nameplate_intent::{
@@ -18,10 +22,11 @@ use nameplate_intent::{
     config::{ExternalDnsWebhook, Zone},
 };
 
-use self::{client::Client, filter::Filter, listing::Listing};
+use self::{client::Client, evidence::Evidence, filter::Filter, listing::Listing};
 use crate::{
     batch::Outcomes,
     change::{canary, within},
+    cuts::Cuts,
     settings::Settings,
 };
 
@@ -31,9 +36,17 @@ pub(super) struct Sidecar {
     client: Client,
     /// From the handshake.
     filter: Option<Filter>,
-    /// The sets whose TTL the service replaced with one of its own. They are reported with the one that was asked for,
-    /// or they would be rewritten after every listing.
+    /// The sets that the service lists without a TTL, and the markers to which it gave one of its own. They are reported
+    /// with the one that was asked for.
     ttls: HashMap<(Fqdn, Type), Ttl>,
+    evidence: Evidence,
+    /// Only a publisher's handle has one, and so may write a canary to test a listing.
+    fence: Option<Fence>,
+    /// As of the last listing.
+    cuts: Cuts,
+    /// The most changes in one request.
+    batch_size: usize,
+    is_wanted: NameFilter,
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +73,11 @@ impl Sidecar {
             client: Client::new(&settings.url, meter),
             filter: None,
             ttls: HashMap::new(),
+            evidence: Evidence::default(),
+            fence: None,
+            cuts: Cuts::default(),
+            batch_size: write::BATCH,
+            is_wanted: Arc::new(|_| true),
         }
     }
 
@@ -75,7 +93,8 @@ impl Sidecar {
         )))
     }
 
-    async fn list(&mut self, purpose: Purpose) -> Result<Listing, Error> {
+    /// Whatever the sidecar lists, believable or not.
+    async fn fetch(&mut self, purpose: Purpose) -> Result<Listing, Error> {
         // A sidecar that failed may come back with another filter.
         let filter = match self.filter.take() {
             Some(filter) => filter,
@@ -83,7 +102,6 @@ impl Sidecar {
         };
         let listing = Listing::new(self.client.records(purpose).await?, &self.zone);
         self.filter = Some(filter);
-        self.ttls.retain(|(name, kind), ttl| listing.set(name, *kind).is_some_and(|set| set.ttl == ttl.listed));
         Ok(listing)
     }
 
@@ -112,8 +130,14 @@ impl Provider for Sidecar {
     }
 
     async fn snapshot(&mut self, _serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error> {
+        if matches!(purpose, Purpose::Start | Purpose::Resync) {
+            // A publisher writes nothing before a listing has worked, and so has given no fence yet. The canary is no
+            // name's record, and does no harm if it comes from a former leader.
+            self.fence.get_or_insert_with(|| Fence::new(|| true));
+        }
         let listing = self.list(purpose).await?;
-        Ok(Snapshot::Listed(listing.names().map(|name| (name.clone(), self.records(&listing, name))).collect()))
+        let wanted = listing.names().filter(|name| (self.is_wanted)(name));
+        Ok(Snapshot::Listed(wanted.map(|name| (name.clone(), self.records(&listing, name))).collect()))
     }
 
     async fn read(&mut self, names: &[Fqdn], purpose: Purpose) -> Result<Vec<Result<Records, String>>, Error> {
@@ -126,6 +150,7 @@ impl Provider for Sidecar {
 
     async fn write(&mut self, changes: &[Change], fence: &Fence) -> Vec<Outcome> {
         let mut outcomes = Outcomes::new(changes.len());
+        self.fence = Some(fence.clone());
         let result = write::write(self, changes, fence, &mut outcomes).await;
         outcomes.finish(result)
     }
@@ -138,6 +163,18 @@ impl Provider for Sidecar {
             }
         }
         wanted
+    }
+
+    fn occlusion(&self, name: &Fqdn) -> Option<String> {
+        self.cuts.occlusion(name, &self.zone)
+    }
+
+    fn list_only(&mut self, is_wanted: NameFilter) {
+        self.is_wanted = is_wanted;
+    }
+
+    fn expect_markers(&mut self, places: &[Fqdn]) {
+        self.evidence.expect(places);
     }
 
     async fn probe(&mut self) -> Result<Probe, Error> {

@@ -15,6 +15,7 @@ mod review;
 mod synthetic;
 mod table;
 mod unrelated;
+mod zones;
 
 use std::{env, fs, num::NonZero, process::ExitCode, thread};
 
@@ -23,12 +24,13 @@ use self::table::Row;
 type Race = fn() -> Vec<Row>;
 
 /// The cluster with a kubelet cannot be stopped, so its race is the last.
-const RACES: [(&str, Race); 9] = [
+const RACES: [(&str, Race); 10] = [
     ("review", review::race),
     ("synthetic", synthetic::race),
     ("queries", builtin::queries),
     ("builtin", builtin::new_address),
     ("remote", remote::race),
+    ("zones", zones::race),
     ("unrelated", unrelated::race),
     ("pods", growth::pods),
     ("names", growth::names),

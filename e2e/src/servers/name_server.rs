@@ -15,6 +15,9 @@ use self::config::Files;
 use super::{Counts, Proxy, Server, line, owned};
 use crate::{Command, NODE_IP, Process, RecordType, Usage, dns, free_address, free_port};
 
+/// What a server adds to a zone that it signs. The last is BIND's note of its progress.
+const DNSSEC_TYPES: [&str; 6] = ["RRSIG", "NSEC", "DNSKEY", "CDS", "CDNSKEY", "TYPE65534"];
+
 /// How a [`NameServer`] is to be set up.
 #[must_use]
 pub struct Setup {
@@ -24,6 +27,8 @@ pub struct Setup {
     transfers: bool,
     /// The subtrees that Nameplate's key may write, if not the whole zones.
     grant: Option<Vec<String>>,
+    grant_types: String,
+    is_signed: bool,
     zone_options: String,
     address: SocketAddr,
     proxy_ip: IpAddr,
@@ -51,6 +56,21 @@ impl Setup {
     /// Lets Nameplate's key write only these names and those below them. With none, it may write nothing.
     pub fn grant(self, subtrees: &[&str]) -> Self {
         Self { grant: Some(owned(subtrees)), ..self }
+    }
+
+    /// Replaces the record types in BIND's grant. Each may have a count, as in `A(2)`.
+    pub fn grant_types(self, types: &str) -> Self {
+        Self { grant_types: types.into(), ..self }
+    }
+
+    /// Has the server sign the zones. [`Server::dump`] leaves out the records that this adds.
+    pub fn signed(self) -> Self {
+        Self { is_signed: true, ..self }
+    }
+
+    /// Listens on another address of the loopback network. Only Knot can.
+    pub fn at(self, address: SocketAddr) -> Self {
+        Self { address, ..self }
     }
 
     /// Gives BIND views, each with its own key and its own copy of every zone. Unsigned queries go to the first.
@@ -95,6 +115,8 @@ impl NameServer {
             views: owned(&["nameplate"]),
             transfers: true,
             grant: None,
+            grant_types: "A AAAA CNAME SRV TXT".into(),
+            is_signed: false,
             zone_options: String::new(),
             address: free_address(),
             proxy_ip: Ipv4Addr::LOCALHOST.into(),
@@ -167,6 +189,8 @@ impl NameServer {
         };
         let mut process = self.shared.process.lock().unwrap();
         process.await_ready(|| self.zones().iter().all(has_zone));
+        let is_signed = |zone: &String| self.transfer(zone).contains("RRSIG");
+        process.await_ready(|| !self.shared.setup.is_signed || self.zones().iter().all(is_signed));
         // A query without a key reaches only the first view.
         let views = &self.shared.setup.views[1..];
         process.await_ready(|| {
@@ -200,6 +224,7 @@ impl Server for NameServer {
         assert!(text.contains("SOA"), "{zone} cannot be transferred: {text}");
         let record = |text: &str| match &text.split_whitespace().collect::<Vec<_>>()[..] {
             [name, _, _, "SOA" | "NS", ..] if name.trim_end_matches('.') == zone => None,
+            [_, _, _, kind, ..] if self.shared.setup.is_signed && DNSSEC_TYPES.contains(kind) => None,
             [name, ttl, "IN", kind, data @ ..] => Some(line(name, ttl.parse().unwrap(), kind, &data.join(" "))),
             _ => None,
         };

@@ -40,6 +40,14 @@ pub struct Proxy {
     cuts: watch::Sender<()>,
     silences: watch::Sender<()>,
     counts: Arc<Mutex<Counts>>,
+    open: Arc<Mutex<Open>>,
+}
+
+/// How many connections are open.
+#[derive(Default)]
+struct Open {
+    now: usize,
+    peak: usize,
 }
 
 #[derive(Clone)]
@@ -50,6 +58,7 @@ struct Link {
     cuts: watch::Receiver<()>,
     silences: watch::Receiver<()>,
     counts: Arc<Mutex<Counts>>,
+    open: Arc<Mutex<Open>>,
 }
 
 impl Proxy {
@@ -66,16 +75,17 @@ impl Proxy {
             cuts: watch::Sender::new(()),
             silences: watch::Sender::new(()),
             counts: Arc::default(),
+            open: Arc::default(),
         };
         let (fault, cuts, counts) = (proxy.fault.subscribe(), proxy.cuts.subscribe(), proxy.counts.clone());
-        let (link, closed) =
-            (Link { upstream, is_dns, fault, cuts, silences: proxy.silences.subscribe(), counts }, proxy.closed());
+        let (silences, open) = (proxy.silences.subscribe(), proxy.open.clone());
+        let (link, closed) = (Link { upstream, is_dns, fault, cuts, silences, counts, open }, proxy.closed());
         wait_for(async move {
             let listener = TcpListener::bind(address).await.unwrap();
             let accept = async move {
                 while let Ok((client, _)) = listener.accept().await {
                     link.counts.lock().unwrap().connections += 1;
-                    tokio::spawn(link.clone().carry(client));
+                    tokio::spawn(link.clone().count_and_carry(client));
                 }
             };
             tokio::spawn(futures::future::select(Box::pin(accept), Box::pin(closed)));
@@ -111,6 +121,11 @@ impl Proxy {
         *self.counts.lock().unwrap()
     }
 
+    /// The most connections that have been open at once.
+    pub fn peak_connections(&self) -> usize {
+        self.open.lock().unwrap().peak
+    }
+
     /// Ends when the proxy is dropped.
     pub(super) fn closed(&self) -> impl Future<Output = ()> + use<> {
         let mut cuts = self.cuts.subscribe();
@@ -119,6 +134,18 @@ impl Proxy {
 }
 
 impl Link {
+    async fn count_and_carry(self, client: TcpStream) -> io::Result<()> {
+        let open = self.open.clone();
+        {
+            let mut open = open.lock().unwrap();
+            open.now += 1;
+            open.peak = open.peak.max(open.now);
+        }
+        let result = self.carry(client).await;
+        open.lock().unwrap().now -= 1;
+        result
+    }
+
     async fn carry(mut self, mut client: TcpStream) -> io::Result<()> {
         self.cuts.mark_unchanged();
         self.silences.mark_unchanged();

@@ -7,6 +7,7 @@ mod set;
 use std::{
     collections::VecDeque,
     sync::{Arc, Mutex},
+    time::Instant,
 };
 
 use aws_config::{ConfigLoader, Region};
@@ -34,6 +35,10 @@ pub struct Route53Faults {
     pub denied_actions: Vec<&'static str>,
     /// The names that IAM does not let us change.
     pub denied_names: Vec<&'static str>,
+    /// The most requests that the account takes within any one second.
+    pub rate: Option<usize>,
+    /// Requests go to moto as they are, and moto answers them.
+    pub is_stock_moto: bool,
 }
 
 /// An AWS account with hosted zones. An alias is dumped as `NAME 0 A alias TARGET HOSTED-ZONE CHECKS-HEALTH`.
@@ -52,7 +57,8 @@ impl Route53 {
         let front = Arc::new(Mutex::new(Front::new(account)));
         let shared = front.clone();
         let handle = move |method: Method, uri: Uri, headers: HeaderMap, body: String| async move {
-            let answer = move || shared.lock().unwrap().answer(&method, &uri, &headers, &body);
+            let arrival = Instant::now();
+            let answer = move || shared.lock().unwrap().answer(arrival, &method, &uri, &headers, &body);
             let (status, xml) = tokio::task::spawn_blocking(answer).await.unwrap();
             (StatusCode::from_u16(status).unwrap(), [("content-type", "text/xml")], xml)
         };
@@ -72,6 +78,11 @@ impl Route53 {
     /// Changes what the front does wrong.
     pub fn faults(&self, change: impl FnOnce(&mut Route53Faults)) {
         change(&mut self.front.lock().unwrap().faults);
+    }
+
+    /// How many requests were over [`Route53Faults::rate`].
+    pub fn throttled(&self) -> usize {
+        self.front.lock().unwrap().throttled
     }
 
     /// Puts an alias of type A or AAAA, which does not check its target's health.

@@ -46,6 +46,14 @@ pub struct Quirks {
     pub ignores_types: Vec<&'static str>,
     /// It leaves these types out of its answer to `/adjustendpoints`.
     pub adjusts_away: Vec<&'static str>,
+    /// It cuts a set down to this many records in its answer to `/adjustendpoints`.
+    pub adjusts_down_to: Option<usize>,
+    /// It stores no more than this many records of a set, and says that it stored them all.
+    pub trims_to: Option<usize>,
+    /// Its own reads fail, and it answers them with an empty list.
+    pub lists_nothing: bool,
+    /// It runs out of time on a write of more sets than this, and makes none of them.
+    pub times_out_above: Option<usize>,
 }
 
 /// A running sidecar, which takes 200 records in a set. Dropping it fails the test if a request broke the protocol.
@@ -107,6 +115,7 @@ impl State {
             || need("content-type").and_then(|()| serde_json::from_str::<Value>(body).map_err(|e| e.to_string()));
         let answer = match request {
             "GET /" => self.quirks.filter.clone().unwrap_or(json!({"include": self.zones})),
+            "GET /records" if self.quirks.lists_nothing => json!([]),
             "GET /records" => self.list(),
             "POST /adjustendpoints" => {
                 let mut endpoints = json()?.as_array().ok_or("the body is no list")?.clone();
@@ -114,11 +123,16 @@ impl State {
                     .retain(|endpoint| !self.quirks.adjusts_away.iter().any(|kind| endpoint["recordType"] == *kind));
                 for endpoint in &mut endpoints {
                     endpoint["providerSpecific"] = json!([{"name": "adjusted", "value": "true"}]);
+                    let targets = endpoint["targets"].as_array_mut().ok_or("an endpoint has no targets")?;
+                    targets.truncate(self.quirks.adjusts_down_to.unwrap_or(usize::MAX));
                 }
                 endpoints.into()
             }
             "POST /records" => {
                 self.counts.writes += 1;
+                if self.quirks.times_out_above.is_some_and(|most| body.matches("dnsName").count() > most) {
+                    return Ok((504, None));
+                }
                 let worked = !self.quirks.read_only && self.apply(&json()?)?;
                 return Ok((if worked { self.quirks.success.unwrap_or(204) } else { 500 }, None));
             }
@@ -188,6 +202,7 @@ impl State {
         {
             return Ok(false);
         } else {
+            let targets = targets.into_iter().take(self.quirks.trims_to.unwrap_or(usize::MAX)).collect();
             self.sets.insert(key.clone(), (ttl.max(self.quirks.min_ttl), targets));
         }
         self.history.push(format!("{action} {name} {kind}"));

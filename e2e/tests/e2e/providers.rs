@@ -1,6 +1,9 @@
 //! The providers, each against its service, with no cluster and no controller.
 
+mod budget;
 mod conformance;
+mod lookup;
+mod read_back;
 mod rfc2136;
 mod route53;
 mod sidecar;
@@ -63,6 +66,12 @@ impl Client {
             Snapshot::Listed(names) => names,
             other => panic!("the zone is not listed: {other:?}"),
         }
+    }
+
+    /// Lists the zone on a second handle, if the provider has one.
+    fn resync(&mut self) -> BTreeMap<Fqdn, Records> {
+        let Some(provider) = self.provider.fork() else { return self.listing() };
+        Self { provider, marker_domain: self.marker_domain.clone(), metered: self.metered.clone() }.listing()
     }
 
     fn try_read(&mut self, names: &[&str]) -> Result<Vec<Result<Records, String>>, Error> {

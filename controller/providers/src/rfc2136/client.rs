@@ -1,45 +1,40 @@
-//! One TCP connection to the server, kept between calls, over which every message is signed.
+//! Exchanges of signed messages with the server.
 
 use std::{
     collections::HashMap,
     io,
-    net::{IpAddr, SocketAddr},
     path::PathBuf,
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, SystemTime},
 };
 
 use nameplate_core::provider::{Error, ErrorKind, Fence, Meter, Purpose};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt, BufReader},
-    net::TcpStream,
-};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{
     key::Key,
+    pool::{Pool, Stream},
     reply::Reply,
     request::Request,
     tsig::{self, Distrust, Verifier},
 };
+use crate::budget::Turn;
 
 /// The longest wait for a connection, or for one message.
 const WAIT: Duration = Duration::from_secs(10);
 /// The longest that one exchange may take, however steadily the server drips.
 const EXCHANGE_LIMIT: Duration = Duration::from_mins(2);
-/// A firewall forgets an idle connection without a word, and the next message would then wait in vain.
-const MAX_IDLE: Duration = Duration::from_mins(1);
+/// The longest wait for a turn at a server that answers nobody. By then those ahead have timed out and made room.
+const TURN_WAIT: Duration = Duration::from_secs(15);
 /// Requests that may be unanswered at once. BIND takes 100 updates at a time from all its clients.
 const WINDOW: usize = 20;
 const MAX_TRANSFER: usize = 256 << 20;
 
-type Stream = BufReader<TcpStream>;
-
+#[derive(Clone)]
 pub(super) struct Client {
-    server: String,
+    pool: Pool,
     key_file: PathBuf,
     key: Option<Key>,
     meter: Meter,
-    /// Taken out while in use, so a call that fails or is cancelled leaves no half-read connection behind.
-    idle: Option<(Stream, Instant)>,
 }
 
 enum Fault {
@@ -55,27 +50,31 @@ pub(super) enum Progress {
 
 impl Client {
     pub fn new(server: &str, key_file: PathBuf, meter: Meter) -> Self {
-        Self { server: with_port(server), key_file, key: None, meter, idle: None }
+        Self { pool: Pool::new(server), key_file, key: None, meter }
     }
 
     pub fn server(&self) -> &str {
-        &self.server
+        &self.pool.server
     }
 
     pub fn key_name(&self) -> String {
         format!("\"{}\"", self.key.as_ref().map(|key| key.name.to_ascii()).unwrap_or_default().trim_end_matches('.'))
     }
 
-    /// Reads the key file, and says whether the key has changed.
-    pub async fn load_key(&mut self) -> Result<bool, Error> {
+    pub fn key(&self) -> Option<&Key> {
+        self.key.as_ref()
+    }
+
+    pub async fn load_key(&mut self) -> Result<(), Error> {
         let key = Key::read(&self.key_file).await;
         let key = key
             .map_err(|error| ErrorKind::Denied.because(format!("the key file {} {error}", self.key_file.display())))?;
-        Ok(self.key.replace(key) != self.key)
+        self.key = Some(key);
+        Ok(())
     }
 
     /// Sends one request.
-    pub async fn ask(&mut self, request: Request, purpose: Purpose, fence: Option<&Fence>) -> Result<Reply, Error> {
+    pub async fn ask(&self, request: Request, purpose: Purpose, fence: Option<&Fence>) -> Result<Reply, Error> {
         let mut found = None;
         let mut keep = |_, reply| {
             found = Some(reply);
@@ -86,7 +85,7 @@ impl Client {
     }
 
     /// Sends short requests that change nothing, without waiting for each reply, and gives the replies in their order.
-    pub async fn ask_all(&mut self, requests: &[Request], purpose: Purpose) -> Result<Vec<Reply>, Error> {
+    pub async fn ask_all(&self, requests: &[Request], purpose: Purpose) -> Result<Vec<Reply>, Error> {
         let mut replies = Vec::with_capacity(requests.len());
         let mut keep = |request, reply| {
             replies.push((request, reply));
@@ -104,29 +103,31 @@ impl Client {
     /// A server may close a connection that was idle or has served enough (RFC 7766, section 6.2.4), so what is
     /// unanswered then goes out again on a new one. That is safe for an update, whose prerequisites fail a second time.
     pub async fn exchange(
-        &mut self,
+        &self,
         requests: &[Request],
         purpose: Purpose,
         fence: Option<&Fence>,
         take: &mut (dyn FnMut(usize, Reply) -> Progress + Send),
     ) -> Result<(), Error> {
         let mut exchange = Exchange { requests, purpose, fence, take, done: vec![false; requests.len()], torn: false };
+        let turn = self.pool.turn(purpose, TURN_WAIT).await.map_err(|error| self.unreachable(&error))?;
         let deadline = tokio::time::Instant::now() + EXCHANGE_LIMIT;
         loop {
-            let kept = self.idle.take().filter(|(stream, since)| since.elapsed() < MAX_IDLE && is_open(stream));
+            let kept = self.pool.take();
             let (reused, done_before) = (kept.is_some(), exchange.done.clone());
             let mut stream = match kept {
-                Some((stream, _)) => stream,
-                None => bounded(connect(&self.server)).await.map_err(|error| self.unreachable(&error))?,
+                Some(stream) => stream,
+                None => bounded(self.pool.connect()).await.map_err(|error| self.unreachable(&error))?,
             };
-            let run = tokio::time::timeout_at(deadline, exchange.run(self, &mut stream)).await;
+            let run = tokio::time::timeout_at(deadline, exchange.run(self, &turn, &mut stream)).await;
             match run.unwrap_or(Err(Fault::Io(io::ErrorKind::TimedOut.into()))) {
                 Ok(()) => {
-                    self.idle = Some((stream, Instant::now()));
+                    self.pool.put_back(stream);
                     return Ok(());
                 }
                 Err(Fault::Final(error)) => return Err(error),
                 Err(Fault::Io(error)) => {
+                    self.pool.clear();
                     let was_working = reused || exchange.done != done_before;
                     if !was_working || exchange.torn || error.kind() == io::ErrorKind::TimedOut {
                         return Err(self.unreachable(&error));
@@ -137,7 +138,7 @@ impl Client {
     }
 
     pub fn nonsense(&self, what: impl std::fmt::Display) -> Error {
-        ErrorKind::Unreachable.because(format!("{} sent {what}; check that it is a DNS server", self.server))
+        ErrorKind::Unreachable.because(format!("{} sent {what}; check that it is a DNS server", self.server()))
     }
 
     fn unreachable(&self, error: &io::Error) -> Error {
@@ -147,12 +148,12 @@ impl Client {
         };
         ErrorKind::Unreachable.because(format!(
             "no answer from {}: {cause}; check `server`, and that TCP to that port is open from the controller",
-            self.server
+            self.server()
         ))
     }
 
     fn distrust(&self, distrust: &Distrust) -> Fault {
-        let message = format!("with the key {}, {} {distrust}", self.key_name(), self.server);
+        let message = format!("with the key {}, {} {distrust}", self.key_name(), self.server());
         Fault::Final(ErrorKind::Denied.because(message))
     }
 }
@@ -168,7 +169,7 @@ struct Exchange<'a> {
 }
 
 impl Exchange<'_> {
-    async fn run(&mut self, client: &Client, stream: &mut Stream) -> Result<(), Fault> {
+    async fn run(&mut self, client: &Client, turn: &Turn<'_>, stream: &mut Stream) -> Result<(), Fault> {
         let nonsense = |what: String| Fault::Final(client.nonsense(what));
         let key = client.key.as_ref().ok_or(Fault::Final(ErrorKind::Denied.because("no key has been read")))?;
         let mut unsent = (0..self.done.len()).filter(|&request| !self.done[request]).collect::<Vec<_>>().into_iter();
@@ -194,9 +195,10 @@ impl Exchange<'_> {
             }
 
             let bytes = bounded(receive(stream)).await.map_err(Fault::Io)?;
+            turn.answered();
             received += bytes.len();
             if received > MAX_TRANSFER {
-                let message = format!("{} sent more than 256 MiB; refuse this key zone transfers", client.server);
+                let message = format!("{} sent more than 256 MiB; refuse this key zone transfers", client.server());
                 return Err(Fault::Final(ErrorKind::Unreachable.because(message)));
             }
             let reply = Reply::parse(&bytes).map_err(|error| nonsense(format!("a malformed message ({error})")))?;
@@ -215,12 +217,6 @@ impl Exchange<'_> {
             }
         }
     }
-}
-
-async fn connect(server: &str) -> io::Result<Stream> {
-    let stream = TcpStream::connect(server).await?;
-    stream.set_nodelay(true)?;
-    Ok(BufReader::new(stream))
 }
 
 /// BIND holds a reply back until its last is acknowledged (Nagle's algorithm), and with nothing to send, Linux would put
@@ -242,20 +238,6 @@ async fn bounded<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> 
     tokio::time::timeout(WAIT, step).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()))
 }
 
-/// An idle connection has nothing to read, not even its end.
-fn is_open(stream: &Stream) -> bool {
-    stream.buffer().is_empty()
-        && stream.get_ref().try_read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
-}
-
 pub(super) fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
-}
-
-pub(super) fn with_port(server: &str) -> String {
-    match server.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>() {
-        Ok(address) => SocketAddr::new(address, 53).to_string(),
-        Err(_) if server.contains(':') => server.into(),
-        Err(_) => format!("{server}:53"),
-    }
 }

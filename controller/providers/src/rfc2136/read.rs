@@ -17,14 +17,17 @@ use super::{
     request::{Entry, Request},
     update::{Spellings, record_type},
 };
-use crate::change::{delegated, within};
+use crate::{
+    change::{delegated, redirected, within},
+    cuts::Cuts,
+};
 
 /// So many of the longest names fit in one update.
 pub(super) const NAMES_AT_ONCE: usize = 200;
 
 impl Rfc2136 {
     /// The zone's serial. This is also the test of the key and the zone's name, since a query needs no other right.
-    pub(super) async fn serial(&mut self, purpose: Purpose) -> Result<u32, Error> {
+    pub(super) async fn serial(&self, purpose: Purpose) -> Result<u32, Error> {
         let reply = self.client.ask(Request::query(&self.zone, RecordType::SOA), purpose, None).await?;
         let (server, key, zone) = (self.client.server(), self.client.key_name(), &self.zone);
         if let Some(serial) =
@@ -56,10 +59,11 @@ impl Rfc2136 {
         })
     }
 
-    /// The whole zone (RFC 5936), or nothing if the server turns the request down.
-    pub(super) async fn transfer(&mut self, purpose: Purpose) -> Result<Option<BTreeMap<Fqdn, Records>>, Error> {
+    /// The zone's wanted names (RFC 5936), or nothing if the server turns the request down.
+    pub(super) async fn transfer(&self, purpose: Purpose) -> Result<Option<BTreeMap<Fqdn, Records>>, Error> {
         let zone = &self.zone;
         let (mut names, mut spellings) = (BTreeMap::<Fqdn, Records>::new(), Spellings::default());
+        let mut cuts = Cuts::default();
         let (mut opened, mut closed, mut code) = (false, false, ResponseCode::NoError);
         let mut take = |_, reply: Reply| {
             code = reply.code;
@@ -69,15 +73,23 @@ impl Rfc2136 {
             for found in reply.answers {
                 if serial_of(&found, zone).is_some() {
                     closed = std::mem::replace(&mut opened, true);
-                } else if found.name.is_within(zone) && matches!(found.data, Data::Value(..) | Data::Text(..)) {
-                    store(names.entry(found.name.clone()).or_default(), found, &mut spellings);
+                } else if found.name.is_within(zone) {
+                    match found.data {
+                        Data::Ns => _ = cuts.delegations.insert(found.name),
+                        Data::Dname => _ = cuts.redirections.insert(found.name),
+                        Data::Value(..) | Data::Text(..) if (self.is_wanted)(&found.name) => {
+                            store(names.entry(found.name.clone()).or_default(), found, &mut spellings);
+                        }
+                        _ => {}
+                    }
                 }
             }
             if opened && !closed { Progress::More } else { Progress::Complete }
         };
         self.client.exchange(&[Request::query(zone, RecordType::AXFR)], purpose, None, &mut take).await?;
         if closed {
-            self.spellings = spellings;
+            let mut known = self.known.lock();
+            (known.spellings, known.cuts) = (spellings, cuts);
             Ok(Some(names))
         } else if opened || code == ResponseCode::ServFail {
             self.serial(purpose).await?;
@@ -89,21 +101,17 @@ impl Rfc2136 {
     }
 
     /// What is stored at up to [`NAMES_AT_ONCE`] names.
-    pub(super) async fn query(
-        &mut self,
-        names: &[Fqdn],
-        purpose: Purpose,
-    ) -> Result<Vec<Result<Records, String>>, Error> {
+    pub(super) async fn query(&self, names: &[Fqdn], purpose: Purpose) -> Result<Vec<Result<Records, String>>, Error> {
         let mut found: Vec<_> = names.iter().map(|name| within(name, &self.zone).map(|()| Records::new())).collect();
         // A query for a CNAME is never followed, and it settles a name that is one or that does not exist. Only TXT
         // matters where a marker is.
         let is_marker = |name: &Fqdn| name.as_str().split('.').nth(1) == Some(LABEL);
         let mut asks = Vec::new();
         for (at, name) in names.iter().enumerate().filter(|(at, _)| found[*at].is_ok()) {
-            self.spellings.forget(name);
+            self.known.lock().spellings.forget(name);
             asks.push((at, if is_marker(name) { Type::Txt } else { Type::Cname }));
         }
-        let mut suspect = false;
+        let (mut suspect, mut redirections) = (false, BTreeMap::new());
         while !asks.is_empty() {
             let requests: Vec<_> =
                 asks.iter().map(|&(at, kind)| Request::query(&names[at], record_type(kind))).collect();
@@ -112,8 +120,9 @@ impl Rfc2136 {
                 if let Err(why) = self.vet_answer(&names[at], &reply) {
                     (found[at], suspect) = (Err(why), true);
                 } else if let Ok(records) = &mut found[at] {
+                    redirections.extend(redirection(&names[at], &reply).map(|above| (at, above)));
                     for answer in reply.answers.into_iter().filter(|answer| answer.name == names[at]) {
-                        store(records, answer, &mut self.spellings);
+                        store(records, answer, &mut self.known.lock().spellings);
                     }
                     if kind == Type::Cname && reply.code == ResponseCode::NoError && records.is_empty() {
                         asks.extend([Type::A, Type::Aaaa, Type::Srv, Type::Txt].map(|kind| (at, kind)));
@@ -128,6 +137,11 @@ impl Rfc2136 {
         let answered = (0..names.len()).filter(|&at| found[at].as_ref().is_ok_and(|records| !records.is_empty()));
         for at in self.unused(names, answered.collect(), purpose).await? {
             found[at] = Ok(Records::new());
+            redirections.remove(&at);
+        }
+        // Something is stored at these, and no query can show what.
+        for (at, above) in redirections {
+            found[at] = Err(redirected(&names[at], &above));
         }
         Ok(found)
     }
@@ -154,7 +168,7 @@ impl Rfc2136 {
 
     /// Those of the `answered` names at which nothing is stored, so that the answer was a wildcard's or a DNAME's. No
     /// query can tell that, but a prerequisite can (RFC 2136, section 2.4.4).
-    async fn unused(&mut self, names: &[Fqdn], answered: Vec<usize>, purpose: Purpose) -> Result<Vec<usize>, Error> {
+    async fn unused(&self, names: &[Fqdn], answered: Vec<usize>, purpose: Purpose) -> Result<Vec<usize>, Error> {
         let in_use: Vec<_> = answered.iter().map(|&at| Entry::any(&names[at], RecordType::ANY)).collect();
         if answered.is_empty() || self.holds(&in_use.iter().collect::<Vec<_>>(), purpose).await? {
             return Ok(Vec::new());
@@ -172,6 +186,12 @@ impl Rfc2136 {
     }
 }
 
+/// The owner of the DNAME from which the answer for `name` was made up.
+fn redirection(name: &Fqdn, reply: &Reply) -> Option<Fqdn> {
+    let is_above = |found: &&Found| matches!(found.data, Data::Dname) && name.labels_before(&found.name).is_some();
+    reply.answers.iter().find(is_above).map(|found| found.name.clone())
+}
+
 fn serial_of(found: &Found, zone: &Fqdn) -> Option<u32> {
     match found.data {
         Data::Soa { serial } if found.name == *zone => Some(serial),
@@ -186,7 +206,7 @@ fn store(records: &mut Records, found: Found, spellings: &mut Spellings) {
             spellings.note(&found.name, &text, bytes);
             (Type::Txt, Value::Txt(text))
         }
-        Data::Soa { .. } | Data::Ns => return,
+        Data::Soa { .. } | Data::Ns | Data::Dname => return,
     };
     records.entry(kind).or_insert_with(|| RecordSet { ttl: found.ttl, values: [].into() }).values.insert(value);
 }

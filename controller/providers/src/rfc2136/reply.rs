@@ -15,6 +15,9 @@ use nameplate_intent::Fqdn;
 
 use super::request::strings;
 
+/// The number of the DNAME type (RFC 6672).
+pub(super) const DNAME: u16 = 39;
+
 pub(super) struct Reply {
     pub id: u16,
     pub is_response: bool,
@@ -48,6 +51,7 @@ pub(super) enum Data {
         serial: u32,
     },
     Ns,
+    Dname,
 }
 
 impl Reply {
@@ -107,7 +111,7 @@ fn record(decoder: &mut BinDecoder<'_>) -> Result<Option<Record>, DecodeError> {
     decoder.read_slice(6)?;
     let length = decoder.read_u16()?.unverified();
     decoder.read_slice(length.into())?;
-    let concerns_us = matches!(kind, A | AAAA | CNAME | NS | SOA | SRV | TSIG | TXT);
+    let concerns_us = matches!(kind, A | AAAA | CNAME | NS | SOA | SRV | TSIG | TXT) || u16::from(kind) == DNAME;
     concerns_us.then(|| Record::read(&mut decoder.clone(start))).transpose()
 }
 
@@ -133,6 +137,7 @@ impl Found {
             }
             RData::SOA(soa) => Data::Soa { serial: soa.serial },
             RData::NS(_) => Data::Ns,
+            other if u16::from(other.record_type()) == DNAME => Data::Dname,
             _ => return None,
         };
         // hickory escapes a star that is not first in its label, as in external-dns's `a-*`.

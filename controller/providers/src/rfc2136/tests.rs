@@ -223,6 +223,6 @@ fn the_port_is_53_unless_one_is_given() {
         ("[2001:db8::1]", "[2001:db8::1]:53"),
         ("[2001:db8::1]:5353", "[2001:db8::1]:5353"),
     ] {
-        assert_eq!(client::with_port(server), address);
+        assert_eq!(pool::with_port(server), address);
     }
 }

@@ -4,15 +4,20 @@ use std::collections::HashMap;
 
 use hickory_proto::rr::{DNSClass, RecordType};
 use nameplate_core::{
-    provider::{Change, Edit},
+    provider::{Change, Edit, Fence},
     record::{RecordSet, Type, Value},
 };
 use nameplate_intent::Fqdn;
 
-use super::request::{Entry, strings, wire_name};
-use crate::change::{cname_clash, delegated, possible_cuts};
+use super::{
+    reply::DNAME,
+    request::{Entry, strings, wire_name},
+};
+use crate::{
+    batch::Outcomes,
+    change::{cname_clash, delegated, possible_cuts, publishes, redirected},
+};
 
-const DNAME: u16 = 39;
 /// Types that zones commonly hold beside addresses: PTR, HINFO, MX, TXT, RP, LOC, NAPTR, CERT, DNAME, SSHFP, DHCID,
 /// TLSA, SVCB, HTTPS, SPF, URI and CAA. A rarer one is found after the write, which is then undone.
 const NEIGHBOURS: [u16; 17] = [12, 13, 15, 16, 17, 29, 35, 37, DNAME, 44, 49, 52, 64, 65, 99, 256, 257];
@@ -73,14 +78,23 @@ pub(super) struct Update {
     pub conditions: Vec<Entry>,
     pub guards: Vec<Guard>,
     pub actions: Vec<Entry>,
-    /// The prerequisites of a later update that shows that the new sets were kept.
+    /// The prerequisites of a later update that shows that the new sets, and the new values of larger sets, were kept.
     pub proof: Vec<Entry>,
 }
 
+/// One write. Its changes, their updates and their outcomes have the same positions.
+pub(super) struct Write<'a> {
+    pub changes: &'a [Change],
+    pub updates: Vec<Update>,
+    pub fence: &'a Fence,
+    pub outcomes: &'a mut Outcomes,
+}
+
 impl Update {
-    pub fn new(change: &Change, zone: &Fqdn, spellings: &Spellings) -> Self {
+    /// With `is_occluded`, the last transfer showed a delegation or a DNAME above the name, which may have gone since.
+    pub fn new(change: &Change, zone: &Fqdn, spellings: &Spellings, is_occluded: bool) -> Self {
         let mut update = Self::unguarded(change.edits_in(zone), spellings);
-        if change.records.iter().any(Edit::creates) {
+        if change.records.iter().any(Edit::creates) || (is_occluded && publishes(change)) {
             update.guard_path(&change.name, zone);
         }
         if change.marker.creates() {
@@ -105,7 +119,7 @@ impl Update {
         let mut additions = Vec::new();
         for edit in edits {
             update.conditions.extend(spellings.equals(edit, edit.before.as_ref()));
-            if edit.creates() {
+            if edit.creates() || may_be_trimmed(edit) {
                 update.proof.extend(spellings.equals(edit, edit.after.as_ref()));
             }
             match (&edit.before, &edit.after) {
@@ -134,7 +148,7 @@ impl Update {
             self.guards
                 .push(Guard { entries: vec![Entry::absent(&cut, RecordType::NS)], refusal: delegated(name, &cut) });
             if let Some(above) = cut.parent() {
-                let refusal = format!("{name} would never be answered, because a DNAME at {above} redirects it");
+                let refusal = redirected(name, &above);
                 self.guards.push(Guard { entries: vec![Entry::absent(&above, DNAME.into())], refusal });
             }
         }
@@ -148,6 +162,15 @@ impl Update {
     pub fn size(&self, zone: &Fqdn) -> usize {
         self.prerequisites().chain(&self.actions).map(|entry| entry.size(zone)).sum()
     }
+}
+
+/// Whether the edit leaves several values in a set, some of them new. BIND drops those beyond the count in a grant, such
+/// as `A(2)`, without an error.
+fn may_be_trimmed(edit: &Edit) -> bool {
+    let is_kept_whole = |(before, after): (&RecordSet, &RecordSet)| {
+        after.values.len() == 1 || (before.ttl == after.ttl && after.values.is_subset(&before.values))
+    };
+    edit.before.as_ref().zip(edit.after.as_ref()).is_some_and(|sets| !is_kept_whole(sets))
 }
 
 pub(super) fn record_type(kind: Type) -> RecordType {

@@ -1,17 +1,22 @@
 //! Sends updates, and works out whose fault it is when one is turned down.
 
+use std::cmp::Ordering;
+
 use hickory_proto::{op::ResponseCode, rr::RecordType};
-use nameplate_core::provider::{Change, Edit, Error, ErrorKind, Fence, Outcome, Purpose};
+use nameplate_core::{
+    provider::{Change, Edit, Error, ErrorKind, Fence, Outcome, Provider, Purpose},
+    record::RecordSet,
+};
 
 use super::{
     Rfc2136,
     reply::Reply,
     request::{Entry, MAX_LEN, Request},
-    update::Update,
+    update::{Update, Write},
 };
 use crate::{
     batch::{Batches, Outcomes},
-    change::{canary, same_values, vet},
+    change::{canary, vet},
 };
 
 /// The default of BIND's `max-records-per-type`.
@@ -19,11 +24,13 @@ const BIND_SET_LIMIT: usize = 100;
 /// What is left of a message after the header and the longest zone name.
 const ROOM: usize = MAX_LEN - 300;
 
-/// What one write has found out about the zone as a whole, so that it asks only once.
+/// What a write has found out about the zone as a whole, so that it asks only once.
 #[derive(Default)]
-struct Known {
+struct Findings {
     granted: bool,
     writable: bool,
+    /// The size of the smallest set that was refused for being over BIND's limit.
+    too_large: Option<usize>,
 }
 
 impl Rfc2136 {
@@ -33,85 +40,115 @@ impl Rfc2136 {
         fence: &Fence,
         outcomes: &mut Outcomes,
     ) -> Result<(), Error> {
-        self.load_key().await?;
+        self.client.load_key().await?;
         let mut updates = Vec::with_capacity(changes.len());
         for (at, change) in changes.iter().enumerate() {
+            let is_occluded = self.occlusion(&change.name).is_some();
             updates.push(match vet(change, &self.zone, false) {
-                Ok(()) => Update::new(change, &self.zone, &self.spellings),
+                Ok(()) => Update::new(change, &self.zone, &self.known.lock().spellings, is_occluded),
                 Err(why) => {
                     outcomes.settle(at, Outcome::Refused(why));
                     Update::default()
                 }
             });
         }
-        let zone = self.zone.clone();
-        let pack = |open: Vec<usize>| Batches::pack(open.into_iter().map(|at| (at, [updates[at].size(&zone)])), [ROOM]);
-        let mut batches = pack(outcomes.open());
-        let mut known = Known::default();
-        while let Some(batch) = batches.pop() {
-            let parts: Vec<_> = batch.iter().map(|&at| &updates[at]).collect();
+        let mut write = Write { changes, updates, fence, outcomes };
+        let by_growth = |write: &Write| -> (Vec<_>, Vec<_>) {
+            write.outcomes.open().into_iter().partition(|&at| growth(&changes[at]).is_gt())
+        };
+        let (growing, rest) = by_growth(&write);
+        let Some(error) = self.send(&mut write, [rest, growing].concat(), None).await? else { return Ok(()) };
+
+        // A zone that is full still takes the changes that need no room, and those that make some.
+        let (growing, rest) = by_growth(&write);
+        if growing.is_empty() {
+            return Err(error);
+        }
+        let makes_room = rest.iter().any(|&at| growth(&changes[at]).is_lt());
+        self.send(&mut write, rest, None).await?.map_or(Ok(()), Err)?;
+        if makes_room && self.send(&mut write, growing, Some(&error)).await?.is_none() {
+            return Ok(());
+        } else if !self.is_full(fence).await? {
+            return Err(error);
+        }
+        for at in write.outcomes.open() {
+            write.outcomes.settle(at, Outcome::Refused(self.no_room(&changes[at].name)));
+        }
+        Ok(())
+    }
+
+    /// Sends the `open` changes. If the zone takes no new record at all, it stops and gives the error. So it does at the
+    /// first change that does not fit, in a zone that `was_full` a moment ago.
+    async fn send(
+        &self,
+        write: &mut Write<'_>,
+        open: Vec<usize>,
+        was_full: Option<&Error>,
+    ) -> Result<Option<Error>, Error> {
+        let (changes, fence) = (write.changes, write.fence);
+        let mut batches = Batches::pack(open.into_iter().map(|at| (at, [write.updates[at].size(&self.zone)])), [ROOM]);
+        let mut found = Findings { granted: was_full.is_some(), writable: was_full.is_some(), too_large: None };
+        while let Some(mut batch) = batches.pop() {
+            // Finding each of a thousand such names by halving would take two thousand updates.
+            for at in batch.extract_if(.., |at| found.too_large.is_some_and(|size| largest_set(&changes[*at]) >= size))
+            {
+                write.outcomes.settle(at, Outcome::Refused(self.too_large(&changes[at])));
+            }
+            if batch.is_empty() {
+                continue;
+            }
+            let parts: Vec<_> = batch.iter().map(|&at| &write.updates[at]).collect();
             let Some(request) = self.request(&parts) else {
                 if let Some(at) = batches.bisect(batch) {
                     let why = format!("{} has more records than fit in one DNS message", changes[at].name);
-                    outcomes.settle(at, Outcome::Refused(why));
+                    write.outcomes.settle(at, Outcome::Refused(why));
                 }
                 continue;
             };
             let reply = self.client.ask(request, Purpose::Write, Some(fence)).await?;
             if reply.code == ResponseCode::NoError {
-                known = Known { granted: true, writable: true };
-                self.verify(batch, changes, &updates, fence, outcomes).await?;
+                (found.granted, found.writable) = (true, true);
+                self.verify(write, batch).await?;
                 continue;
             }
+            let is_failure = reply.code == ResponseCode::ServFail;
+            let largest = batch.iter().map(|&at| largest_set(&changes[at])).max().unwrap_or(0);
             if !reply.is_unmet() {
-                let oversized = batch.iter().any(|&at| largest_set(&changes[at]) > BIND_SET_LIMIT);
-                if let Err(error) = self.clear_zone(&reply, oversized, &mut known, fence).await {
-                    // A zone that is full still takes the changes that need no room, and those that make some.
-                    let (growing, rest): (Vec<_>, Vec<_>) =
-                        outcomes.open().into_iter().partition(|&at| changes[at].grows());
-                    if reply.code != ResponseCode::ServFail || growing.is_empty() {
-                        return Err(error);
-                    }
-                    for at in growing {
-                        outcomes.settle(at, Outcome::Failed(error.clone()));
-                    }
-                    (batches, known) = (pack(rest), Known::default());
-                    continue;
+                match self.clear_zone(is_failure && largest <= BIND_SET_LIMIT, &mut found, fence).await {
+                    Ok(()) => {}
+                    Err(error) if is_failure && error.kind == ErrorKind::Unreachable => return Ok(Some(error)),
+                    Err(error) => return Err(error),
                 }
             }
-            if let Some(at) = batches.bisect(batch) {
-                let outcome = if reply.is_unmet() {
-                    self.unmet(&updates[at]).await?
-                } else {
-                    Outcome::Refused(self.refusal(&changes[at], &reply))
-                };
-                outcomes.settle(at, outcome);
-            }
+            let Some(at) = batches.bisect(batch) else { continue };
+            let outcome = if reply.is_unmet() {
+                self.unmet(&write.updates[at]).await?
+            } else if is_failure && largest <= BIND_SET_LIMIT && was_full.is_some() {
+                return Ok(was_full.cloned());
+            } else {
+                found.too_large = (is_failure && largest > BIND_SET_LIMIT).then_some(largest).or(found.too_large);
+                Outcome::Refused(self.refusal(&changes[at], &reply))
+            };
+            write.outcomes.settle(at, outcome);
         }
-        Ok(())
+        Ok(None)
     }
 
-    fn request(&self, parts: &[&Update]) -> Option<Request> {
+    pub(super) fn request(&self, parts: &[&Update]) -> Option<Request> {
         let prerequisites = parts.iter().flat_map(|update| update.prerequisites());
         Request::update(&self.zone, prerequisites, parts.iter().flat_map(|update| &update.actions))
     }
 
-    /// Fails if the server would turn down any update as it did this one.
-    async fn clear_zone(
-        &mut self,
-        reply: &Reply,
-        oversized: bool,
-        known: &mut Known,
-        fence: &Fence,
-    ) -> Result<(), Error> {
-        if !std::mem::replace(&mut known.granted, true) {
+    /// Fails if the server would turn down any update of a marker, or with `adds` any that adds a record.
+    async fn clear_zone(&self, adds: bool, found: &mut Findings, fence: &Fence) -> Result<(), Error> {
+        if !std::mem::replace(&mut found.granted, true) {
             self.check_grant(Purpose::Write, Some(fence)).await?;
         }
         // A server that cannot write its journal still takes an update that changes nothing.
-        if reply.code == ResponseCode::ServFail && !oversized && !std::mem::replace(&mut known.writable, true) {
+        if adds && !std::mem::replace(&mut found.writable, true) {
             let edit = canary(&self.marker_domain)?;
             let mut actions = vec![Entry::any(&edit.name, RecordType::TXT)];
-            actions.extend(Update::unguarded([&edit], &self.spellings).actions);
+            actions.extend(Update::unguarded([&edit], &self.known.lock().spellings).actions);
             self.must_take(&actions, Purpose::Write, Some(fence)).await?;
             self.check_grant(Purpose::Write, Some(fence)).await?;
         }
@@ -119,25 +156,25 @@ impl Rfc2136 {
     }
 
     /// Deletes the canary, which is not there: an update that needs the right to write markers and changes nothing.
-    pub(super) async fn check_grant(&mut self, purpose: Purpose, fence: Option<&Fence>) -> Result<(), Error> {
+    pub(super) async fn check_grant(&self, purpose: Purpose, fence: Option<&Fence>) -> Result<(), Error> {
         self.must_take(&[Entry::any(&canary(&self.marker_domain)?.name, RecordType::TXT)], purpose, fence).await
     }
 
-    async fn must_take(&mut self, actions: &[Entry], purpose: Purpose, fence: Option<&Fence>) -> Result<(), Error> {
+    async fn must_take(&self, actions: &[Entry], purpose: Purpose, fence: Option<&Fence>) -> Result<(), Error> {
         let Some(request) = Request::update(&self.zone, [], actions) else { return Ok(()) };
         let reply = self.client.ask(request, purpose, fence).await?;
         self.verdict(&reply, purpose).await.map(drop)
     }
 
     /// Whether the zone meets the prerequisites.
-    pub(super) async fn holds(&mut self, prerequisites: &[&Entry], purpose: Purpose) -> Result<bool, Error> {
+    pub(super) async fn holds(&self, prerequisites: &[&Entry], purpose: Purpose) -> Result<bool, Error> {
         let Some(request) = Request::update(&self.zone, prerequisites.iter().copied(), []) else { return Ok(false) };
         let reply = self.client.ask(request, purpose, None).await?;
         self.verdict(&reply, purpose).await
     }
 
     /// Whether the prerequisites held, for an update against which a sound zone can have nothing else.
-    pub(super) async fn verdict(&mut self, reply: &Reply, purpose: Purpose) -> Result<bool, Error> {
+    pub(super) async fn verdict(&self, reply: &Reply, purpose: Purpose) -> Result<bool, Error> {
         if reply.code == ResponseCode::NoError || reply.is_unmet() {
             return Ok(!reply.is_unmet());
         }
@@ -155,7 +192,7 @@ impl Rfc2136 {
     }
 
     /// Finds which of one change's prerequisites failed.
-    async fn unmet(&mut self, update: &Update) -> Result<Outcome, Error> {
+    async fn unmet(&self, update: &Update) -> Result<Outcome, Error> {
         if !update.guards.is_empty()
             && self.holds(&update.conditions.iter().collect::<Vec<_>>(), Purpose::Verify).await?
         {
@@ -176,74 +213,29 @@ impl Rfc2136 {
                  the server does not take it for a host name (BIND's check-names)",
                 self.client.key_name()
             ),
-            ResponseCode::ServFail => format!(
-                "{server} takes other updates, but not that of {name} ({code}), which has {} records of one type; BIND's \
-                 max-records-per-type is {BIND_SET_LIMIT} by default",
-                largest_set(change)
-            ),
+            ResponseCode::ServFail => self.too_large(change),
             _ => format!("{server} takes other updates, but not that of {name} ({code}); see its log"),
         }
     }
 
-    /// Settles the changes of an update that the server took. It may drop records and still say NOERROR (RFC 2136,
-    /// section 3.4.2.2), so new sets are looked for afterwards.
-    async fn verify(
-        &mut self,
-        batch: Vec<usize>,
-        changes: &[Change],
-        updates: &[Update],
-        fence: &Fence,
-        outcomes: &mut Outcomes,
-    ) -> Result<(), Error> {
-        let (plain, new): (Vec<_>, Vec<_>) = batch.into_iter().partition(|&at| updates[at].proof.is_empty());
-        for at in plain {
-            outcomes.settle(at, Outcome::Done);
-        }
-        let mut batches = Batches::pack(new.into_iter().map(|at| (at, [])), []);
-        while let Some(batch) = batches.pop() {
-            let proof: Vec<_> = batch.iter().flat_map(|&at| &updates[at].proof).collect();
-            if self.holds(&proof, Purpose::Verify).await? {
-                for at in batch {
-                    outcomes.settle(at, Outcome::Done);
-                }
-            } else if let Some(at) = batches.bisect(batch) {
-                let outcome = self.undo(&changes[at], fence).await?;
-                outcomes.settle(at, outcome);
-            }
-        }
-        Ok(())
-    }
-
-    /// Puts back what a change replaced, after the server kept only a part of it.
-    async fn undo(&mut self, change: &Change, fence: &Fence) -> Result<Outcome, Error> {
-        let edits: Vec<_> = change.edits_in(&self.zone).cloned().collect();
-        let names: Vec<_> = edits.iter().map(|edit| edit.name.clone()).collect();
-        let mut inverse = Vec::new();
-        let mut dropped = false;
-        for (edit, found) in edits.into_iter().zip(self.query(&names, Purpose::Verify).await?) {
-            let Ok(mut records) = found else { return Ok(Outcome::Stale) };
-            let now = records.remove(&edit.kind);
-            if !same_values(now.as_ref(), edit.after.as_ref()) {
-                if now.is_some() && !same_values(now.as_ref(), edit.before.as_ref()) {
-                    // Someone else has written since.
-                    return Ok(Outcome::Stale);
-                }
-                dropped = true;
-            }
-            inverse.push(Edit { before: now, after: edit.before, ..edit });
-        }
-        let request = self.request(&[&Update::unguarded(&inverse, &self.spellings)]);
-        let Some(request) = request.filter(|_| dropped) else { return Ok(Outcome::Stale) };
-        if self.client.ask(request, Purpose::Write, Some(fence)).await?.code != ResponseCode::NoError {
-            return Ok(Outcome::Stale);
-        }
-        Ok(Outcome::Refused(format!(
-            "{} said NOERROR but dropped the records of {}, so the change was undone; a CNAME must be alone at its name, \
-             and the server's log may give another cause",
+    fn too_large(&self, change: &Change) -> String {
+        format!(
+            "{} takes other updates, but not that of {} (SERVFAIL), which has {} records of one type; BIND's \
+             max-records-per-type is {BIND_SET_LIMIT} by default, and max-records may leave too little room in the zone",
             self.client.server(),
-            change.name
-        )))
+            change.name,
+            largest_set(change)
+        )
     }
+}
+
+/// How the number of the zone's records after the change compares with that before it.
+fn growth(change: &Change) -> Ordering {
+    let count = |side: fn(&Edit) -> &Option<RecordSet>| -> usize {
+        let edits = change.records.iter().chain([&change.marker]).chain(&change.retired);
+        edits.flat_map(side).map(|set| set.values.len()).sum()
+    };
+    count(|edit| &edit.after).cmp(&count(|edit| &edit.before))
 }
 
 fn largest_set(change: &Change) -> usize {

@@ -1,51 +1,12 @@
-//! Turns a CNAME to an AWS load balancer into an alias, which may also stand at the apex.
+//! Turns a CNAME to an AWS load balancer into an alias. At the apex, where no CNAME can stand, it does so for some other
+//! services of AWS too.
 
 use nameplate_core::record::{Alias, RecordSet, Records, Type, Value};
 use nameplate_intent::{Fqdn, config::Family};
 
-/// By region, the hosted zone of Classic and Application Load Balancers, and that of Network Load Balancers. AWS lists
-/// them under "Elastic Load Balancing endpoints and quotas".
-const HOSTED_ZONES: &[(&str, &str, &str)] = &[
-    ("af-south-1", "Z268VQBMOI5EKX", "Z203XCE67M25HM"),
-    ("ap-east-1", "Z3DQVH9N71FHZ0", "Z12Y7K3UBGUAD1"),
-    ("ap-east-2", "Z02789141MW7T1WBU19PO", "Z09176273OC2HWIAUNYW"),
-    ("ap-northeast-1", "Z14GRHDCWA56QT", "Z31USIVHYNEOWT"),
-    ("ap-northeast-2", "ZWKZPGTI48KDX", "ZIBE1TIR4HY56"),
-    ("ap-northeast-3", "Z5LXEXXYW11ES", "Z1GWIQ4HH19I5X"),
-    ("ap-south-1", "ZP97RAFLXTNZK", "ZVDDRBQ08TROA"),
-    ("ap-south-2", "Z0173938T07WNTVAEPZN", "Z0711778386UTO08407HT"),
-    ("ap-southeast-1", "Z1LMS91P8CMLE5", "ZKVM4W9LS7TM"),
-    ("ap-southeast-2", "Z1GM3OXH4ZPM65", "ZCT6FZBF4DROD"),
-    ("ap-southeast-3", "Z08888821HLRG5A9ZRTER", "Z01971771FYVNCOVWJU1G"),
-    ("ap-southeast-4", "Z09517862IB2WZLPXG76F", "Z01156963G8MIIL7X90IV"),
-    ("ap-southeast-5", "Z06010284QMVVW7WO5J", "Z026317210H9ACVTRO6FB"),
-    ("ap-southeast-6", "Z023301818UFJ50CIO0MV", "Z01392953RKV2Q3RBP0KU"),
-    ("ap-southeast-7", "Z0390008CMBRTHFGWBCB", "Z054363131YWATEMWRG5L"),
-    ("ca-central-1", "ZQSVJUPU6J1EY", "Z2EPGBW3API2WT"),
-    ("ca-west-1", "Z06473681N0SF6OS049SD", "Z02754302KBB00W2LKWZ9"),
-    ("cn-north-1", "Z1GDH35T77C1KE", "Z3QFB96KMJ7ED6"),
-    ("cn-northwest-1", "ZM7IZAIOVVDZF", "ZQEIKTCZ8352D"),
-    ("eu-central-1", "Z215JYRZR1TBD5", "Z3F0SRJ5LGBH90"),
-    ("eu-central-2", "Z06391101F2ZOEP8P5EB3", "Z02239872DOALSIDCX66S"),
-    ("eu-north-1", "Z23TAZ6LKFMNIO", "Z1UDT6IFJ4EJM"),
-    ("eu-south-1", "Z3ULH7SSC9OV64", "Z23146JA1KNAFP"),
-    ("eu-south-2", "Z0956581394HF5D5LXGAP", "Z1011216NVTVYADP1SSV"),
-    ("eu-west-1", "Z32O12XQLNTSW2", "Z2IFOLAFXWLO4F"),
-    ("eu-west-2", "ZHURV8PSTC4K8", "ZD4D7Y8KGAS4G"),
-    ("eu-west-3", "Z3Q77PNBQS71R4", "Z1CMS0P5QUZ6D5"),
-    ("il-central-1", "Z09170902867EHPV2DABU", "Z0313266YDI6ZRHTGQY4"),
-    ("me-central-1", "Z08230872XQRWHG2XF6I", "Z00282643NTTLPANJJG2P"),
-    ("me-south-1", "ZS929ML54UICD", "Z3QSRYVP46NYYV"),
-    ("mx-central-1", "Z023552324OKD1BB28BH5", "Z02031231H3ID6HYJ9A7U"),
-    ("sa-east-1", "Z2P70J7HTTTPLU", "ZTK26PT1VY4CU"),
-    ("us-east-1", "Z35SXDOTRQ7X7K", "Z26RNL4JYFTOTI"),
-    ("us-east-2", "Z3AADJGX6KTTL2", "ZLMOA37VPKANP"),
-    ("us-gov-east-1", "Z166TLBEWOO7G0", "Z1ZSMQQ6Q24QQ8"),
-    ("us-gov-west-1", "Z33AYJ8TM3BH4J", "ZMG1MZ2THAWF1"),
-    ("us-west-1", "Z368ELLRRE2KJ0", "Z24FKFUX50B4VW"),
-    ("us-west-2", "Z1H1FL5HABSF5", "Z18D5FSROUN65G"),
-];
+use super::hosted_zones::{Service, Target};
 
+#[derive(Clone)]
 pub(super) struct Aliases {
     /// A, AAAA or both, as the zone's families have it.
     kinds: Vec<Type>,
@@ -59,40 +20,43 @@ impl Aliases {
         Self { kinds, partition: partition(region) }
     }
 
-    pub fn adapt(&self, wanted: Records, stored: &Records) -> Records {
+    pub fn adapt(&self, wanted: Records, stored: &Records, is_apex: bool) -> Records {
         let cname = wanted.get(&Type::Cname).filter(|set| wanted.len() == 1 && set.values.len() == 1);
         let Some(Value::Cname(target)) = cname.and_then(|set| set.values.first()) else { return wanted };
+        let alias = |kind, checks_health| Some((kind, set(self.alias(target, kind, checks_health, is_apex)?)));
         let mut aliases: Records = (self.kinds.iter())
             .filter_map(|&kind| match stored.get(&kind)?.values.first()? {
                 Value::Alias(old) if host(&old.target) == host(target) => Some((kind, set(*old.clone()))),
-                Value::Alias(old) => Some((kind, set(self.alias(target, kind, old.evaluate_target_health)?))),
+                Value::Alias(old) => alias(kind, old.evaluate_target_health),
                 _ => None,
             })
             .collect();
         if aliases.is_empty() {
-            // A host name does not say whether the load balancer has IPv6, so both types are never assumed.
-            aliases.extend(self.kinds.first().and_then(|&kind| Some((kind, set(self.alias(target, kind, true)?)))));
+            // A host name seldom says whether its host has IPv6, so a new name gets one type. But a CNAME answered with
+            // whatever its target had, and so do two aliases: that of a type which the target lacks answers nothing.
+            let has_both =
+                stored.contains_key(&Type::Cname) || target.as_str().ends_with(".dualstack.awsglobalaccelerator.com");
+            aliases.extend(self.kinds.iter().take(if has_both { 2 } else { 1 }).filter_map(|&kind| alias(kind, true)));
         }
         if aliases.is_empty() { wanted } else { aliases }
     }
 
-    /// The alias of `target`, if that is a load balancer that Route 53 can reach from here.
-    fn alias(&self, target: &Fqdn, kind: Type, evaluate_target_health: bool) -> Option<Alias> {
-        let labels = target.as_str().trim_end_matches(".cn").strip_suffix(".amazonaws.com")?;
-        let (region, is_network) = match labels.rsplit('.').collect::<Vec<_>>()[..] {
-            ["elb", region, _, ..] => (region, false),
-            [region, "elb", _, ..] => (region, true),
-            _ => return None,
-        };
-        let &(_, classic, network) = HOSTED_ZONES.iter().find(|(listed, ..)| *listed == region)?;
+    /// The alias of `target`, if that is to have one and Route 53 can reach it from here.
+    fn alias(&self, target: &Fqdn, kind: Type, checks_health: bool, is_apex: bool) -> Option<Alias> {
+        let Target { service, region, hosted_zone } = Target::parse(target)?;
+        let is_load_balancer = matches!(service, Service::LoadBalancer | Service::NetworkLoadBalancer);
+        if !(is_load_balancer || is_apex) || partition(region) != self.partition {
+            return None;
+        }
         // A Classic Load Balancer has IPv6 addresses only under this prefix.
-        let target = if kind == Type::Aaaa && !is_network {
+        let target = if kind == Type::Aaaa && service == Service::LoadBalancer {
             Fqdn::parse(&format!("dualstack.{}", host(target))).ok()?
         } else {
             target.clone()
         };
-        let hosted_zone = if is_network { network } else { classic }.into();
-        (partition(region) == self.partition).then_some(Alias { target, hosted_zone, evaluate_target_health })
+        // Route 53 refuses to check the health of a CloudFront distribution.
+        let evaluate_target_health = checks_health && service != Service::CloudFront;
+        Some(Alias { target, hosted_zone: hosted_zone.into(), evaluate_target_health })
     }
 }
 
@@ -127,16 +91,48 @@ mod tests {
     }
 
     fn adapt(families: &[Family], target: &str, stored: &Records) -> Records {
-        Aliases::new(families, "us-east-1").adapt(cname(target), stored)
+        Aliases::new(families, "us-east-1").adapt(cname(target), stored, false)
     }
 
     #[test]
     fn a_load_balancer_gets_the_hosted_zone_of_its_kind_and_region() {
         assert_eq!(adapt(BOTH, ALB, &Records::new()), aliases(&[Type::A], ALB, "Z32O12XQLNTSW2", true));
-        assert_eq!(adapt(BOTH, NLB, &cname(NLB)), aliases(&[Type::A], NLB, "Z26RNL4JYFTOTI", true));
+        assert_eq!(adapt(BOTH, NLB, &Records::new()), aliases(&[Type::A], NLB, "Z26RNL4JYFTOTI", true));
         let china = "web.cn-north-1.elb.amazonaws.com.cn";
-        let adapted = Aliases::new(BOTH, "cn-northwest-1").adapt(cname(china), &Records::new());
+        let adapted = Aliases::new(BOTH, "cn-northwest-1").adapt(cname(china), &Records::new(), false);
         assert_eq!(adapted, aliases(&[Type::A], china, "Z1GDH35T77C1KE", true));
+    }
+
+    #[test]
+    fn a_cname_that_becomes_an_alias_keeps_both_families() {
+        let both = aliases(&[Type::A, Type::Aaaa], NLB, "Z26RNL4JYFTOTI", true);
+        assert_eq!(adapt(BOTH, NLB, &cname(NLB)), both);
+        assert_eq!(adapt(BOTH, NLB, &cname("lb.example.net")), both);
+        assert_eq!(adapt(BOTH, NLB, &both), both);
+        assert_eq!(adapt(&[Family::Ipv4], NLB, &cname(NLB)), aliases(&[Type::A], NLB, "Z26RNL4JYFTOTI", true));
+    }
+
+    #[test]
+    fn other_services_get_an_alias_only_at_the_apex() {
+        let at_apex = |region, target, stored: &Records| Aliases::new(BOTH, region).adapt(cname(target), stored, true);
+        for (target, kinds, hosted_zone, checks_health) in [
+            ("a1.awsglobalaccelerator.com", &[Type::A][..], "Z2BJ6XQ5FK7U4H", true),
+            ("a1.dualstack.awsglobalaccelerator.com", &[Type::A, Type::Aaaa], "Z2BJ6XQ5FK7U4H", true),
+            ("d1.cloudfront.net", &[Type::A], "Z2FDTNDATAQYW2", false),
+            ("d-1.execute-api.eu-west-1.amazonaws.com", &[Type::A], "ZLY8HYME6SFDD", true),
+            ("vpce-1-a.vpce-svc-2.us-east-1.vpce.amazonaws.com", &[Type::A], "Z7HUB22UULQXV", true),
+            ("vpce-1-a.execute-api.us-west-2.vpce.amazonaws.com", &[Type::A], "Z1YSA3EXCYUU9Z", true),
+        ] {
+            assert_eq!(
+                at_apex("us-east-1", target, &Records::new()),
+                aliases(kinds, target, hosted_zone, checks_health)
+            );
+            assert_eq!(at_apex("cn-north-1", target, &Records::new()), cname(target));
+            assert_eq!(adapt(BOTH, target, &cname(target)), cname(target));
+        }
+        let moved = at_apex("us-east-1", "d1.cloudfront.net", &aliases(&[Type::A], ALB, "Z", true));
+        assert_eq!(moved, aliases(&[Type::A], "d1.cloudfront.net", "Z2FDTNDATAQYW2", false));
+        assert_eq!(at_apex("us-east-1", "d1.cloudfront.net.cn", &Records::new()), cname("d1.cloudfront.net.cn"));
     }
 
     #[test]

@@ -1,14 +1,9 @@
 //! The three calls of Route 53's API that we make, with paging, retries, and errors that name their cure.
 
-use std::{fmt, time::Duration};
+use std::{fmt, ops::ControlFlow, sync::Arc, time::Duration};
 
-use aws_config::{
-    ConfigLoader, environment::EnvironmentVariableRegionProvider, meta::region::RegionProviderChain,
-    profile::ProfileFileRegionProvider, retry::RetryConfig, timeout::TimeoutConfig,
-};
 use aws_sdk_route53::{
-    Client,
-    config::{ConfigBag, Intercept, Region, RuntimeComponents, interceptors::BeforeTransmitInterceptorContextRef},
+    config::{ConfigBag, Intercept, RuntimeComponents, interceptors::BeforeTransmitInterceptorContextRef},
     error::{BoxError, ProvideErrorMetadata, SdkError},
     types::{Change, ChangeBatch, HostedZone, ResourceRecordSet},
 };
@@ -19,7 +14,7 @@ use nameplate_core::{
 };
 use nameplate_intent::Fqdn;
 
-use super::sets;
+use super::{account::Account, sets};
 use crate::text::{causes, excerpt};
 
 /// The most sets in one page of a listing.
@@ -30,20 +25,12 @@ const MAX_PAGES: usize = 10_000;
 const THROTTLED_TRIES: u32 = 7;
 const FAILED_TRIES: u32 = 2;
 const RETRY: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
-const CALL_LIMIT: Duration = Duration::from_secs(30);
+/// The one code for "slow down" that is about a zone, and not about the account.
+const ZONE_IS_BUSY: &str = "PriorRequestNotComplete";
 
-/// The SDK's usual settings, except that it never asks instance metadata for a region: Route 53 has only one endpoint
-/// in each partition.
-pub(crate) fn from_environment() -> ConfigLoader {
-    let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new())
-        .or_else(ProfileFileRegionProvider::new())
-        .or_else(Region::from_static("us-east-1"));
-    aws_config::from_env().region(region)
-}
-
+#[derive(Clone)]
 pub(super) struct Api {
-    client: Client,
+    account: Arc<Account>,
     meter: Meter,
 }
 
@@ -56,24 +43,22 @@ pub(super) enum Rejection {
 }
 
 impl Api {
-    pub async fn new(aws: ConfigLoader, meter: Meter) -> Self {
-        let shared = aws.load().await;
-        // The SDK's retries would be neither counted nor fenced.
-        let config =
-            aws_sdk_route53::config::Builder::from(&shared).retry_config(RetryConfig::disabled()).timeout_config(
-                TimeoutConfig::builder().connect_timeout(CONNECT_LIMIT).operation_timeout(CALL_LIMIT).build(),
-            );
-        Self { client: Client::from_conf(config.build()), meter }
+    pub fn new(account: Arc<Account>, meter: Meter) -> Self {
+        Self { account, meter }
     }
 
     pub fn region(&self) -> &str {
-        self.client.config().region().map_or("", AsRef::as_ref)
+        self.account.client.config().region().map_or("", AsRef::as_ref)
     }
 
-    pub async fn hosted_zones(&self, purpose: Purpose) -> Result<Vec<HostedZone>, Error> {
+    pub async fn hosted_zones(&self, purpose: Purpose) -> Result<Arc<[HostedZone]>, Error> {
+        self.account.hosted_zones(Box::pin(self.list_hosted_zones(purpose))).await
+    }
+
+    async fn list_hosted_zones(&self, purpose: Purpose) -> Result<Vec<HostedZone>, Error> {
         let (mut zones, mut marker) = (Vec::new(), None);
         for _ in 0..MAX_PAGES {
-            let request = self.client.list_hosted_zones().set_marker(marker);
+            let request = self.account.client.list_hosted_zones().set_marker(marker);
             let page = self.retry(purpose, None, |gate| request.clone().customize().interceptor(gate).send()).await;
             let page = page.map_err(|error| explain(&error, "ListHostedZones", "every resource, or set zoneId"))?;
             zones.extend(page.hosted_zones);
@@ -88,22 +73,22 @@ impl Api {
     }
 
     pub async fn first_name(&self, id: &str, purpose: Purpose) -> Result<String, Error> {
-        let request = self.client.list_resource_record_sets().hosted_zone_id(id).max_items(1);
+        let request = self.account.client.list_resource_record_sets().hosted_zone_id(id).max_items(1);
         let page = self.retry(purpose, None, |gate| request.clone().customize().interceptor(gate).send()).await;
         let page = page.map_err(|error| explain(&error, "ListResourceRecordSets", &resource(id)))?;
         page.resource_record_sets.into_iter().next().map(|set| set.name).ok_or_else(endless)
     }
 
-    /// Passes `take` the sets of the zone, or of `only` one name, and gives the number of pages.
+    /// Passes `take` the sets of the zone, or of `only` one name, until it has had enough. Gives the number of pages.
     pub async fn record_sets(
         &self,
         id: &str,
         only: Option<&Fqdn>,
         purpose: Purpose,
-        take: &mut (dyn FnMut(Fqdn, ResourceRecordSet) + Send),
+        take: &mut (dyn FnMut(Fqdn, ResourceRecordSet) -> ControlFlow<()> + Send),
     ) -> Result<usize, Error> {
         let wanted = |name: &Fqdn| only.is_none_or(|only| only == name);
-        let mut request = (self.client.list_resource_record_sets().hosted_zone_id(id))
+        let mut request = (self.account.client.list_resource_record_sets().hosted_zone_id(id))
             .set_start_record_name(only.map(sets::print_name))
             .set_max_items(only.map(|_| 10));
         for pages in 1..=MAX_PAGES {
@@ -114,8 +99,10 @@ impl Api {
                 break;
             }
             for set in page.resource_record_sets {
-                if let Some(name) = sets::parse_name(&set.name).filter(wanted) {
-                    take(name, set);
+                if let Some(name) = sets::parse_name(&set.name).filter(wanted)
+                    && take(name, set).is_break()
+                {
+                    return Ok(pages);
                 }
             }
             let next = page.next_record_name.as_deref().and_then(sets::parse_name);
@@ -142,7 +129,7 @@ impl Api {
         fence: Option<&Fence>,
     ) -> Result<Option<Rejection>, Error> {
         let batch = ChangeBatch::builder().set_changes(Some(changes)).build().ok();
-        let request = self.client.change_resource_record_sets().hosted_zone_id(id).set_change_batch(batch);
+        let request = self.account.client.change_resource_record_sets().hosted_zone_id(id).set_change_batch(batch);
         let sent = self.retry(purpose, fence, |gate| request.clone().customize().interceptor(gate).send()).await;
         let Err(error) = sent else { return Ok(None) };
         fence.map_or(Ok(()), Fence::check)?;
@@ -166,7 +153,11 @@ impl Api {
     ) -> Result<T, SdkError<E>> {
         let (mut tries, mut backoff) = (0, RETRY);
         loop {
-            let error = match send(Gate { meter: self.meter.clone(), purpose, fence: fence.cloned() }).await {
+            let request = Box::pin(send(Gate { meter: self.meter.clone(), purpose, fence: fence.cloned() }));
+            let is_over_rate = |result: &Result<T, SdkError<E>>| {
+                result.as_ref().is_err_and(|error| is_throttled(error) && error.code() != Some(ZONE_IS_BUSY))
+            };
+            let error = match self.account.rate.send(purpose, request, is_over_rate).await {
                 Ok(output) => return Ok(output),
                 Err(error) => error,
             };
@@ -242,10 +233,8 @@ fn complaints<E>(error: &SdkError<E>) -> Option<Vec<String>> {
 }
 
 fn is_throttled<E: ProvideErrorMetadata>(error: &SdkError<E>) -> bool {
-    matches!(
-        error.code(),
-        Some("Throttling" | "ThrottlingException" | "PriorRequestNotComplete" | "RequestLimitExceeded")
-    ) || error.raw_response().is_some_and(|response| response.status().as_u16() == 429)
+    matches!(error.code(), Some("Throttling" | "ThrottlingException" | ZONE_IS_BUSY | "RequestLimitExceeded"))
+        || error.raw_response().is_some_and(|response| response.status().as_u16() == 429)
 }
 
 fn explain<E: ProvideErrorMetadata + std::error::Error + 'static>(

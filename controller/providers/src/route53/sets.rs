@@ -36,6 +36,14 @@ impl Spellings {
         self.0.remove(name);
     }
 
+    /// Takes `listed` in the place of what is known of `names`.
+    pub fn replace(&mut self, names: &[Fqdn], listed: Self) {
+        for name in names {
+            self.forget(name);
+        }
+        self.0.extend(listed.0);
+    }
+
     pub fn replaced(&mut self, name: &Fqdn, kind: Type) {
         self.0.get_mut(name).map(|sets| sets.remove(&kind));
     }

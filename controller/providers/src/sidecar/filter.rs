@@ -6,7 +6,10 @@ use nameplate_intent::Fqdn;
 use regex_lite::Regex;
 use serde::{Deserialize, Deserializer};
 
-use super::json::nullable;
+use super::{
+    json::nullable,
+    unicode::{to_ascii, to_unicode},
+};
 use crate::text::excerpt;
 
 /// Either lists of domains or regular expressions. An empty filter takes every name.
@@ -31,10 +34,12 @@ impl Filter {
             name.strip_suffix(domain)
                 .is_some_and(|rest| domain.starts_with('.') || rest.is_empty() || rest.ends_with('.'))
         };
+        // A pattern cannot be turned into Punycode, so it is tried on both forms of the name.
+        let matches = |pattern: &Regex| pattern.is_match(name) || pattern.is_match(&to_unicode(name));
         (self.include.is_empty() || self.include.iter().any(covers))
             && !self.exclude.iter().any(covers)
-            && self.regex_include.as_ref().is_none_or(|pattern| pattern.is_match(name))
-            && !self.regex_exclude.as_ref().is_some_and(|pattern| pattern.is_match(name))
+            && self.regex_include.as_ref().is_none_or(matches)
+            && !self.regex_exclude.as_ref().is_some_and(matches)
     }
 }
 
@@ -49,7 +54,7 @@ impl fmt::Display for Filter {
 
 fn domains<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let domains: Vec<String> = nullable(deserializer)?;
-    let plain = domains.iter().map(|domain| domain.trim().trim_end_matches('.').to_lowercase());
+    let plain = domains.iter().map(|domain| to_ascii(domain.trim()).trim_end_matches('.').to_lowercase());
     Ok(plain.filter(|domain| !domain.is_empty()).collect())
 }
 
@@ -61,6 +66,20 @@ fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_unicode_filter_is_compared_in_punycode() {
+        let names = ["xn--bcher-kva.example", "a._nameplate.xn--bcher-kva.example", "bucher.example"];
+        for (json, taken) in [
+            (r#"{"include": ["Bücher.example."]}"#, [true, true, false]),
+            (r#"{"include": [".bücher.example"]}"#, [false, true, false]),
+            (r#"{"include": ["example"], "exclude": ["bücher.example"]}"#, [false, false, true]),
+            (r#"{"regexInclude": "bücher\\.example$", "regexExclude": "^bü"}"#, [false, true, false]),
+        ] {
+            let filter: Filter = serde_json::from_str(json).unwrap();
+            assert_eq!(names.map(|name| filter.takes(&name.parse().unwrap())), taken, "{json}");
+        }
+    }
 
     #[test]
     fn takes_what_is_included_and_not_excluded() {

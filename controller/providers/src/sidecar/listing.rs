@@ -1,6 +1,9 @@
 //! A zone as a sidecar lists it, and the request that takes it from there to what is wanted.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Duration,
+};
 
 use nameplate_core::{
     provider::Edit,
@@ -8,18 +11,24 @@ use nameplate_core::{
 };
 use nameplate_intent::Fqdn;
 
-use super::client::{Changes, Endpoint};
+use super::{
+    client::{Changes, Endpoint},
+    unicode::to_ascii,
+};
 use crate::{
     change::same_values,
+    cuts::Cuts,
     text::{self, Escapes::Decimal, excerpt},
 };
+
+/// The waits for a listing that lags behind a write.
+pub(super) const LAG: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 
 #[derive(Default)]
 pub(super) struct Listing {
     /// Each set with its endpoint, which goes back as it came: sidecars keep their IDs in its labels.
     sets: BTreeMap<Fqdn, BTreeMap<Type, (RecordSet, Endpoint)>>,
-    /// The names that have NS records.
-    pub cuts: HashSet<Fqdn>,
+    pub cuts: Cuts,
     /// The names that have records of a type that we do not read.
     pub others: HashSet<Fqdn>,
 }
@@ -28,13 +37,18 @@ impl Listing {
     pub fn new(endpoints: Vec<Endpoint>, zone: &Fqdn) -> Self {
         let mut listing = Self::default();
         for endpoint in endpoints {
-            let Some(name) = text::parse_name(&endpoint.dns_name, Decimal).filter(|name| name.is_within(zone)) else {
+            let Some(name) =
+                text::parse_name(&to_ascii(&endpoint.dns_name), Decimal).filter(|name| name.is_within(zone))
+            else {
                 continue;
             };
             match Type::parse(&endpoint.record_type) {
                 Some(kind) => listing.add(name, kind, endpoint),
-                None if endpoint.record_type == "NS" => _ = listing.cuts.insert(name),
-                None => _ = listing.others.insert(name),
+                None if endpoint.record_type == "NS" => _ = listing.cuts.delegations.insert(name),
+                None => {
+                    listing.cuts.redirections.extend((endpoint.record_type == "DNAME").then(|| name.clone()));
+                    listing.others.insert(name);
+                }
             }
         }
         listing
@@ -56,6 +70,15 @@ impl Listing {
         } else {
             sets.insert(kind, (RecordSet { ttl: endpoint.ttl.try_into().unwrap_or(0), values }, endpoint));
         }
+    }
+
+    /// Whether it shows nothing at all of the zone.
+    pub fn is_empty(&self) -> bool {
+        self.sets.is_empty() && self.cuts.delegations.is_empty() && self.others.is_empty()
+    }
+
+    pub fn forget(&mut self, name: &Fqdn) {
+        self.sets.remove(name);
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Fqdn> {
@@ -114,7 +137,7 @@ impl Listing {
 /// TXT comes back as it was sent, without its outer quotes, or in a second pair.
 fn parse(kind: Type, target: &str) -> Value {
     if kind != Type::Txt {
-        return text::parse(kind, target, Decimal);
+        return text::parse(kind, &to_ascii(target), Decimal);
     }
     let unquote = |text: &str| text::unquote(text, Decimal);
     Value::Txt(match unquote(target).or_else(|| unquote(&format!("\"{target}\""))) {

@@ -3,27 +3,32 @@
 //! So each change is compared with a fresh listing and made in steps, in an order that is safe to break off anywhere. A
 //! listing then shows what was kept, and a change that was not is undone.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use nameplate_core::{
-    provider::{Change, Edit, Error, Fence, Outcome, Purpose},
-    record::Type,
+    provider::{Change, Edit, Error, ErrorKind, Fence, Outcome, Purpose},
+    record::{Records, Type},
 };
 
 use super::{
     Sidecar, Ttl,
     client::{Changes, Endpoint},
-    listing::Listing,
+    listing::{LAG, Listing},
 };
 use crate::{
     batch::{Batches, Outcomes},
-    change::{canary, cname_clash, delegated, possible_cuts, vet},
+    change::{canary, cname_clash, is_part_of, publishes, vet},
 };
 
-/// Changes in one request. It must be answered within the sidecar's own time limit.
-const BATCH: usize = 50;
-/// The waits for a listing that lags behind a write.
-const LAG: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// The most changes in one request. Fewer are sent to a sidecar that is slow.
+pub(super) const BATCH: usize = 50;
+/// external-dns's server gives up on an answer after 10 seconds. So batches shrink when one takes half of that, and grow
+/// back while they are quick.
+const SLOW: Duration = Duration::from_secs(5);
+const QUICK: Duration = Duration::from_secs(2);
 
 /// A sidecar makes the parts of one request in any order, so each step is a request of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,10 +81,11 @@ pub(super) async fn write(
     }
     let listing = sidecar.list(Purpose::Read).await?;
     let mut writer = Writer { sidecar, fence, listing, works: false };
-    for (at, change) in changes.iter().enumerate() {
-        if let Err(outcome) = writer.admit(change) {
-            outcomes.settle(at, outcome);
-        }
+    writer.admit_all(changes, outcomes);
+    if writer.listing.is_empty() && !outcomes.open().is_empty() {
+        writer.listing = writer.sidecar.prove(Listing::default(), fence).await?;
+        writer.works = true;
+        writer.admit_all(changes, outcomes);
     }
     let mut open = outcomes.open();
     open.sort_by_key(|&at| turn(&changes[at]));
@@ -103,6 +109,14 @@ fn is_in_the_way(edit: &Edit, change: &Change) -> bool {
 }
 
 impl Writer<'_> {
+    fn admit_all(&self, changes: &[Change], outcomes: &mut Outcomes) {
+        for at in outcomes.open() {
+            if let Err(outcome) = self.admit(&changes[at]) {
+                outcomes.settle(at, outcome);
+            }
+        }
+    }
+
     fn admit(&self, change: &Change) -> Result<(), Outcome> {
         let (zone, name) = (&self.sidecar.zone, &change.name);
         vet(change, zone, false).map_err(Outcome::Refused)?;
@@ -111,9 +125,8 @@ impl Writer<'_> {
         if !change.edits_in(zone).all(|edit| self.listing.has(edit, edit.before.as_ref())) {
             return Err(Outcome::Stale);
         }
-        let cut = possible_cuts(name, zone).find(|cut| self.listing.cuts.contains(cut));
-        if let Some(cut) = cut.filter(|_| change.records.iter().any(Edit::creates)) {
-            return Err(Outcome::Refused(delegated(name, &cut)));
+        if let Some(why) = self.listing.cuts.occlusion(name, zone).filter(|_| publishes(change)) {
+            return Err(Outcome::Refused(why));
         }
         let keeps_text =
             self.listing.set(name, Type::Txt).is_some() && !change.retired.iter().any(|edit| edit.name == *name);
@@ -162,8 +175,13 @@ impl Writer<'_> {
                 let mut puts = work.tasks.get_mut(&at).into_iter().flatten().filter(|task| task.step == Step::Put);
                 let turned_down = puts.find_map(|Task { edit, endpoint, .. }| {
                     *endpoint = adjusted.endpoint(edit).cloned();
-                    (!adjusted.has(edit, edit.after.as_ref()))
-                        .then(|| format!("{} records of {}", edit.kind, edit.name))
+                    let kept =
+                        adjusted.set(&edit.name, edit.kind).filter(|kept| is_part_of(Some(kept), edit.after.as_ref()));
+                    let Some((kept, asked)) = kept.zip(edit.after.as_mut()) else {
+                        return Some(format!("{} records of {}", edit.kind, edit.name));
+                    };
+                    asked.values.clone_from(&kept.values);
+                    None
                 });
                 if let Some(what) = turned_down {
                     work.refuse(
@@ -179,16 +197,8 @@ impl Writer<'_> {
     async fn run(&mut self, work: &mut Work, changes: &[Change], outcomes: &mut Outcomes) -> Result<(), Error> {
         self.stages(work).await?;
         for (at, tasks) in std::mem::take(&mut work.tasks) {
-            for Edit { name, kind, after, .. } in tasks.into_iter().map(|task| task.edit) {
-                let ttl = after
-                    .zip(self.listing.set(&name, kind))
-                    .map(|(asked, listed)| Ttl { asked: asked.ttl, listed: listed.ttl });
-                match ttl.filter(|ttl| ttl.asked != ttl.listed) {
-                    Some(ttl) => self.sidecar.ttls.insert((name, kind), ttl),
-                    None => self.sidecar.ttls.remove(&(name, kind)),
-                };
-            }
-            outcomes.settle(at, Outcome::Done);
+            let outcome = self.conclude(&changes[at], tasks);
+            outcomes.settle(at, outcome);
         }
         let inverses: Vec<_> = work.refused.keys().filter_map(|&at| Some((at, self.inverse(&changes[at])?))).collect();
         let mut undoing = self.plan(inverses.iter().map(|(at, change)| (*at, change)));
@@ -198,6 +208,22 @@ impl Writer<'_> {
             outcomes.settle(at, if undoing.tasks.contains_key(&at) { Outcome::Refused(why) } else { Outcome::Stale });
         }
         Ok(())
+    }
+
+    /// The outcome of a change that has gone through every stage, by what the listing shows of it.
+    fn conclude(&mut self, change: &Change, tasks: Vec<Task>) -> Outcome {
+        for Edit { name, kind, after, .. } in tasks.into_iter().map(|task| task.edit) {
+            let ttl = after.zip(self.listing.set(&name, kind));
+            let ttl = ttl.map(|(asked, listed)| Ttl { asked: asked.ttl, listed: listed.ttl });
+            match ttl.filter(|ttl| ttl.asked != ttl.listed && (ttl.listed == 0 || name == change.marker.name)) {
+                Some(ttl) => self.sidecar.ttls.insert((name, kind), ttl),
+                None => self.sidecar.ttls.remove(&(name, kind)),
+            };
+        }
+        let mut stored: Records = self.sidecar.records(&self.listing, &change.name);
+        stored.retain(|kind, _| change.after(*kind).is_some());
+        let is_kept = |edit: &Edit| !edit.alters() || stored.get(&edit.kind) == edit.after.as_ref();
+        if change.records.iter().all(is_kept) { Outcome::Done } else { Outcome::Altered(stored) }
     }
 
     async fn stages(&mut self, work: &mut Work) -> Result<(), Error> {
@@ -219,6 +245,7 @@ impl Writer<'_> {
         let mut batches = Batches::pack(work.at(step).into_iter().map(|at| (at, [1])), [BATCH]);
         let mut sent = false;
         while let Some(mut batch) = batches.pop() {
+            batches.retry(batch.split_off(self.sidecar.batch_size.min(batch.len())));
             let mut request = Changes::default();
             batch.retain(|&at| {
                 let differs = |task: &&Task| self.listing.diff(&task.edit, task.endpoint.as_ref(), &mut request);
@@ -228,9 +255,22 @@ impl Writer<'_> {
                 continue;
             }
             sent = true;
-            let Some(error) = self.sidecar.client.apply(&request, self.fence).await? else {
-                self.works = true;
-                continue;
+            for task in work.of(&batch, step).filter(|_| step == Step::Unmark) {
+                self.sidecar.evidence.removing(&task.edit.name);
+            }
+            let error = match self.apply(&request, batch.len()).await {
+                Ok(Some(error)) => error,
+                Ok(None) => {
+                    self.works = true;
+                    continue;
+                }
+                // The sidecar may have run out of time. If it still lists, the rest goes out in smaller batches.
+                Err(error) if error.kind == ErrorKind::Unreachable && batch.len() > 1 => {
+                    self.listing = self.sidecar.list(Purpose::Verify).await?;
+                    batches.retry(batch);
+                    continue;
+                }
+                Err(error) => return Err(error),
             };
             // Part of the request may have been made, and must not be sent again.
             self.listing = self.sidecar.list(Purpose::Verify).await?;
@@ -244,6 +284,19 @@ impl Writer<'_> {
             }
         }
         Ok(sent)
+    }
+
+    /// Sends a request with `size` changes, and learns from it how many the next may have.
+    async fn apply(&mut self, request: &Changes, size: usize) -> Result<Option<Error>, Error> {
+        let start = Instant::now();
+        let result = self.sidecar.client.apply(request, self.fence).await;
+        let most = &mut self.sidecar.batch_size;
+        if start.elapsed() >= SLOW || result.as_ref().is_err_and(|error| error.kind == ErrorKind::Unreachable) {
+            *most = (size / 2).max(1);
+        } else if result == Ok(None) && size == *most && start.elapsed() < QUICK {
+            *most = (size + size.div_ceil(4)).min(BATCH);
+        }
+        result
     }
 
     /// Fails if the sidecar takes no write at all.
@@ -264,14 +317,19 @@ impl Writer<'_> {
         let mut waits = LAG.into_iter();
         loop {
             self.listing = self.sidecar.list(Purpose::Verify).await?;
-            let is_lost =
-                |task: &&Task| steps.contains(&task.step) && !self.listing.has(&task.edit, task.edit.after.as_ref());
+            let wait = waits.next();
+            let is_lost = |Task { step, edit, .. }: &&Task| {
+                // Until the waits are over, a set that lacks some of its values may only be late.
+                let is_trimmed = is_part_of(self.listing.set(&edit.name, edit.kind), edit.after.as_ref());
+                let is_final = *step == Step::Put && is_trimmed && wait.is_none();
+                steps.contains(step) && !self.listing.has(edit, edit.after.as_ref()) && !is_final
+            };
             let lost: Vec<_> = work
                 .tasks
                 .iter()
                 .filter_map(|(at, tasks)| Some((*at, tasks.iter().find(is_lost)?.edit.clone())))
                 .collect();
-            if let Some(wait) = waits.next().filter(|_| !lost.is_empty()) {
+            if let Some(wait) = wait.filter(|_| !lost.is_empty()) {
                 tokio::time::sleep(wait).await;
                 continue;
             }

@@ -73,10 +73,11 @@ impl Files {
             for zone in &setup.zones {
                 let subtrees = setup.grant.clone().unwrap_or_else(|| vec![zone.clone()]);
                 lines.push(format!("zone {zone} {{ type primary; file \"{view}.{zone}.zone\"; {}", setup.zone_options));
+                lines.extend(setup.is_signed.then(|| "dnssec-policy default;".into()));
                 lines.push(format!("allow-transfer {{ key {admin}; {transfers} }};"));
                 lines.push(format!("update-policy {{ grant {admin} zonesub ANY;"));
                 lines.extend(
-                    subtrees.iter().map(|name| format!("grant {view} subdomain {name}. A AAAA CNAME SRV TXT;")),
+                    subtrees.iter().map(|name| format!("grant {view} subdomain {name}. {};", setup.grant_types)),
                 );
                 lines.push("}; };".into());
             }
@@ -108,13 +109,14 @@ impl Files {
              - id: update\n    key: nameplate\n    action: {update}\n  \
              - id: transfer\n    key: nameplate\n    action: transfer\n\
              template:\n  - id: default\n    storage: {folder}\n    file: nameplate.%s.zone\n    zonefile-sync: -1\n    \
-             acl: [admin, update{transfer}]\n\
+             dnssec-signing: {signing}\n    acl: [admin, update{transfer}]\n\
              zone:\n  - domain: {zones}\n",
             folder = self.0.display(),
             ip = setup.address.ip(),
             port = setup.address.port(),
             keys = [key("nameplate"), key("nameplate-admin")].join("\n"),
             transfer = if setup.transfers { ", transfer" } else { "" },
+            signing = if setup.is_signed { "on" } else { "off" },
             zones = setup.zones.join("\n  - domain: "),
         )
     }

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use axum::http::{HeaderMap, Method, Uri};
@@ -21,16 +22,26 @@ pub(super) struct Front {
     pub account: Account,
     pub faults: Route53Faults,
     pub counts: Counts,
+    pub throttled: usize,
+    /// When the requests of the last second arrived.
+    accepted: Vec<Instant>,
     /// What moto has listed since each zone's last change.
     listings: HashMap<String, Arc<Vec<Set>>>,
 }
 
 impl Front {
     pub fn new(account: Account) -> Self {
-        Self { account, faults: Route53Faults::default(), counts: Counts::default(), listings: HashMap::new() }
+        Self {
+            account,
+            faults: Route53Faults::default(),
+            counts: Counts::default(),
+            throttled: 0,
+            accepted: Vec::new(),
+            listings: HashMap::new(),
+        }
     }
 
-    pub fn answer(&mut self, method: &Method, uri: &Uri, headers: &HeaderMap, body: &str) -> Answer {
+    pub fn answer(&mut self, arrival: Instant, method: &Method, uri: &Uri, headers: &HeaderMap, body: &str) -> Answer {
         self.counts.requests += 1;
         self.counts.writes += usize::from(method == Method::POST);
         let signature = headers.get("authorization").and_then(|value| value.to_str().ok()).unwrap_or_default();
@@ -38,6 +49,19 @@ impl Front {
             return error(403, "InvalidClientTokenId", "The security token included in the request is invalid.");
         } else if let Some(code) = self.faults.next_errors.pop_front() {
             return error(if code == "InternalFailure" { 500 } else { 400 }, code, "Injected by the test");
+        }
+        self.accepted.retain(|&at| arrival.saturating_duration_since(at) < Duration::from_secs(1));
+        if self.faults.rate.is_some_and(|rate| self.accepted.len() >= rate) {
+            self.throttled += 1;
+            return error(400, "Throttling", "Rate exceeded");
+        }
+        self.accepted.push(arrival);
+        if self.faults.is_stock_moto {
+            self.listings.clear();
+            return self
+                .account
+                .call(uri.to_string().trim_start_matches("/2013-04-01/"), body)
+                .map_or_else(|error| error, |xml| (200, xml));
         }
         let query = |key: &str| {
             let value = uri.query()?.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))?;

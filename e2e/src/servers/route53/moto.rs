@@ -57,7 +57,7 @@ impl Account {
         self.call(&format!("hostedzone/{id}/rrset"), &request).unwrap();
     }
 
-    fn call(&self, path: &str, body: &str) -> Result<String, (u16, String)> {
+    pub fn call(&self, path: &str, body: &str) -> Result<String, (u16, String)> {
         let (status, body) = self.send(MOTO.0, path, body);
         if status < 300 { Ok(body) } else { Err((status, body)) }
     }

@@ -73,6 +73,8 @@ suite! {
         isolates_stale_and_oversized_names,
         refuses_a_cname_beside_other_data,
         refuses_a_name_that_would_never_be_answered,
+        knows_of_a_delegation_above_a_published_name,
+        lists_only_what_is_wanted,
         splits_a_large_write,
         sends_nothing_past_the_fence,
         never_takes_an_outage_for_an_empty_zone,
@@ -82,8 +84,10 @@ suite! {
     ] for
     bind = Subject::name_server(NameServer::bind(&[ZONE]), true, 100);
     bind_unlisted = Subject::name_server(NameServer::bind(&[ZONE]), false, 100);
+    bind_signed = Subject::name_server(NameServer::bind(&[ZONE]).signed(), true, 100);
     knot = Subject::name_server(NameServer::knot(&[ZONE]), true, 4100);
     knot_unlisted = Subject::name_server(NameServer::knot(&[ZONE]), false, 4100);
+    knot_signed = Subject::name_server(NameServer::knot(&[ZONE]).signed(), true, 4100);
     route53 = Subject::route53();
     sidecar = Subject::sidecar();
 }
@@ -304,12 +308,55 @@ fn refuses_a_name_that_would_never_be_answered(Subject { server, client, .. }: &
     client.make("a.b.sub.example.com", "", ONE);
 }
 
+fn knows_of_a_delegation_above_a_published_name(Subject { server, client, lists, .. }: &mut Subject) {
+    let (kept, going) = ("a.b.sub.example.com", "c.sub.example.com");
+    for name in [kept, going, WWW] {
+        client.make(name, "", ONE);
+    }
+    server.set("sub.example.com", 60, "NS", &["ns.example.net."]);
+    if !*lists {
+        return assert_says(&client.try_read(&[kept]).unwrap().remove(0).unwrap_err(), &["delegates sub.example.com"]);
+    }
+    client.provider.list_only(Arc::new(|name| name.as_str() != "sub.example.com"));
+    assert_eq!(client.resync()[&fqdn(kept)], records(ONE));
+    assert_says(&client.provider.occlusion(&fqdn(kept)).unwrap(), &[kept, "delegates sub.example.com"]);
+    assert_eq!(client.provider.occlusion(&fqdn(WWW)), None);
+    assert_refused(&client.swap(kept, ONE, TWO), &["delegates sub.example.com"]);
+    client.make(going, ONE, "");
+
+    server.set("sub.example.com", 60, "NS", &[]);
+    client.make(kept, ONE, TWO);
+    assert_eq!(client.provider.occlusion(&fqdn(kept)), None);
+}
+
+fn lists_only_what_is_wanted(Subject { server, client, lists, .. }: &mut Subject) {
+    // Each is spelled otherwise than we would write it, which the handle that writes must know to remove it.
+    for name in [WWW, "other.example.com"] {
+        server.set(name, 60, "TXT", &["\"heritage=\" \"old\""]);
+    }
+    let text = records("60 TXT heritage=old");
+    client.provider.list_only(Arc::new(|name| name.as_str() == WWW));
+    assert_eq!(client.provider.fork().is_some(), client.provider.is_atomic());
+    if *lists {
+        assert_eq!(client.resync(), [(fqdn(WWW), text.clone())].into());
+    } else {
+        assert_eq!(client.read(WWW), text);
+    }
+    let mut change = client.change(WWW, "", ONE);
+    change.retired.push(Edit { name: fqdn(WWW), kind: Type::Txt, before: text.get(&Type::Txt).cloned(), after: None });
+    assert_eq!(client.write(&[change]), [Outcome::Done]);
+    assert_eq!(client.try_read(&["other.example.com", WWW]).unwrap(), [Ok(text), Ok(records(ONE))]);
+}
+
 fn splits_a_large_write(Subject { server, client, lists, .. }: &mut Subject) {
     // 40 NodePort names on 30 nodes, and 300 plain names.
     let (old, new) = (addresses(0..30), addresses(1..31));
     let changes = [client.many("ports.example.com", 40, "", &old), client.many(ZONE, 300, "", ONE)].concat();
+    // A sidecar's empty listing would first be tested with a canary.
+    server.set(ZONE, 60, "MX", &["10 mx.example.net."]);
     assert_eq!(undone(client.write(&changes)), []);
     assert!((2..=14).contains(&server.counts().writes), "{:?}", server.counts());
+    server.set(ZONE, 60, "MX", &[]);
     assert_eq!(undone(client.write(&client.many("ports.example.com", 40, &old, &new))), []);
     assert_eq!(server.dump(ZONE).len(), 40 * 31 + 300 * 2);
     assert!(!*lists || client.listing().len() == 340 * 2);

@@ -222,6 +222,69 @@ fn a_full_zone_still_takes_removals_and_new_addresses() {
 }
 
 #[test]
+fn a_full_zone_that_has_markers_of_ours_refuses_only_what_needs_room() {
+    let server = NameServer::bind(&[ZONE]).zone_options("max-records 8;").start();
+    let mut client = Client::new(&server);
+    assert_eq!(undone(client.write(&client.many(ZONE, 3, "", ONE))), []);
+    client.provider.expect_markers(&["gone", "n2.example.com"].map(|name| fqdn(&client.marker(name))));
+    let zone = server.dump(ZONE);
+    for outcome in client.write(&client.many("new.example.com", 100, "", ONE)) {
+        assert_refused(&outcome, &["is full", "max-records"]);
+    }
+    assert_eq!(server.dump(ZONE), zone);
+
+    // A further address needs room too. The deletion makes enough for one new name.
+    let changes = [
+        client.change(WWW, "", ONE),
+        client.change("n1.example.com", ONE, &addresses(0..5)),
+        client.change("n0.example.com", ONE, ""),
+    ];
+    let outcomes = undone(client.write(&changes));
+    let [(1, larger)] = &outcomes[..] else { panic!("{outcomes:?}") };
+    assert_refused(larger, &["n1.example.com", "is full"]);
+}
+
+#[test]
+fn many_sets_over_binds_limit_are_refused_without_a_search_for_each() {
+    let server = NameServer::bind(&[ZONE]).start();
+    let mut client = Client::new(&server);
+    let changes = [client.many(ZONE, 100, "", &addresses(0..120)), vec![client.change(WWW, "", ONE)]].concat();
+    let outcomes = client.write(&changes);
+    for outcome in &outcomes[..100] {
+        assert_refused(outcome, &["120 records", "max-records-per-type"]);
+    }
+    assert_eq!(outcomes[100], Outcome::Done);
+    assert!(server.counts().writes < 15, "{:?}", server.counts());
+}
+
+#[test]
+fn a_dname_above_a_published_name_is_seen_in_a_transfer_and_in_a_query() {
+    let server = NameServer::bind(&[ZONE]).start();
+    let (mut client, name) = (Client::new(&server), "a.b.old.example.com");
+    for name in [name, "old.example.com"] {
+        client.make(name, "", ONE);
+    }
+    server.set("old.example.com", 60, "DNAME", &["example.net."]);
+    assert_says(&client.try_read(&[name]).unwrap().remove(0).unwrap_err(), &["DNAME at old.example.com"]);
+    assert_eq!(client.read("old.example.com"), records(ONE));
+    client.resync();
+    assert_says(&client.provider.occlusion(&fqdn(name)).unwrap(), &["DNAME at old.example.com"]);
+    assert_eq!(client.provider.occlusion(&fqdn("old.example.com")), None);
+    assert_refused(&client.swap(name, ONE, TWO), &["DNAME at old.example.com"]);
+}
+
+#[test]
+fn many_names_switch_to_a_cname_at_once_in_a_zone_that_knot_signs() {
+    let server = NameServer::knot(&[ZONE]).signed().without_transfers().start();
+    let mut client = Client::new(&server);
+    assert_eq!(undone(client.write(&client.many(ZONE, 20, "", ONE))), []);
+    let before = server.counts();
+    assert_eq!(undone(client.write(&client.many(ZONE, 20, ONE, "60 CNAME lb.example.net"))), []);
+    assert_eq!((server.counts() - before).writes, 2);
+    assert_eq!(server.values("n19.example.com", "CNAME"), ["lb.example.net."]);
+}
+
+#[test]
 fn a_signed_zones_own_records_are_in_nobodys_way() {
     let server = NameServer::bind(&[ZONE]).zone_options("dnssec-policy default;").start();
     let mut client = Client::new(&server);

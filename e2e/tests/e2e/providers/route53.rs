@@ -170,6 +170,39 @@ fn a_load_balancer_becomes_an_alias_even_at_the_apex() {
 }
 
 #[test]
+fn an_apex_becomes_an_alias_of_cloudfront_and_an_adopted_cname_keeps_both_families() {
+    let server = Route53::start(&[ZONE]);
+    server.set(WWW, 300, "CNAME", &[ALB]);
+    let mut client = Client::route53(&server);
+    for (name, target) in [(ZONE, "d1.cloudfront.net"), (WWW, ALB)] {
+        let stored = client.read(name);
+        let wanted = client.provider.adapt(&fqdn(name), records(&format!("60 CNAME {target}")), &stored);
+        let mut change = client.change_records(name, &stored, &wanted);
+        change.marker.before = None;
+        assert_eq!(client.write(&[change]), [Outcome::Done], "{name}");
+    }
+    assert_eq!(server.values(ZONE, "A"), ["alias d1.cloudfront.net. Z2FDTNDATAQYW2 false"]);
+    assert_eq!(server.values(WWW, "A"), [format!("alias {ALB}. Z32O12XQLNTSW2 true")]);
+    assert_eq!(server.values(WWW, "AAAA"), [format!("alias dualstack.{ALB}. Z32O12XQLNTSW2 true")]);
+}
+
+#[test]
+fn names_change_go_and_come_back_in_stock_moto() {
+    let server = Route53::start(&[ZONE]);
+    server.faults(|faults| faults.is_stock_moto = true);
+    server.set("zz.example.com", 60, "A", &["192.0.2.9"]);
+    let mut client = Client::route53(&server);
+    for states in ["", ONE, "60 A 192.0.2.2", ONE, "60 CNAME lb.example.net", ONE, "", ONE].windows(2) {
+        assert_eq!(undone(client.write(&client.many(ZONE, 3, states[0], states[1]))), [], "{states:?}");
+        assert_eq!(client.read("n2.example.com"), records(states[1]));
+    }
+    assert_eq!(server.dump(ZONE).len(), 3 * 2 + 1);
+
+    // A complaint that is true still stops the change.
+    assert_eq!(client.swap("n0.example.com", "", ONE), Outcome::Stale);
+}
+
+#[test]
 fn an_adopted_alias_is_not_rewritten_and_can_be_removed() {
     let server = Route53::start(&[ZONE]);
     for kind in ["A", "AAAA"] {

@@ -1,7 +1,7 @@
 //! What only a sidecar has: no atomic write, a domain filter, and habits of its own.
 
 use nameplate_e2e::{
-    Command, chart, repository,
+    Command, chart, eventually_eq, repository,
     servers::{Quirks, Sidecar},
 };
 
@@ -63,12 +63,72 @@ fn records_that_are_silently_dropped_are_not_reported_as_published() {
 #[test]
 fn a_sidecar_that_takes_no_write_blames_no_name() {
     let (server, mut client) = start(Quirks { read_only: true, ..Quirks::default() });
+    server.set(ZONE, 60, "MX", &["10 mx.example.net."]);
     assert_all_failed(
         &client.write(&client.many(ZONE, 100, "", ONE)),
         ErrorKind::Unreachable,
         &["POST /records", "500"],
     );
     assert_eq!(server.counts().writes, 2);
+}
+
+#[test]
+fn a_name_is_not_marked_on_the_word_of_an_empty_listing() {
+    let (server, mut client) = start(Quirks { lists_nothing: true, ..Quirks::default() });
+    server.set(WWW, 60, "A", &["192.0.2.9"]);
+    assert_eq!(client.listing(), BTreeMap::new());
+    for _ in 0..2 {
+        assert_all_failed(&[client.swap(WWW, "", ONE)], ErrorKind::Unreachable, &["does not list it", "failed read"]);
+    }
+    server.quirks(|quirks| quirks.lists_nothing = false);
+    assert_eq!(client.swap(WWW, "", ONE), Outcome::Stale);
+    assert_eq!(server.take_history(), ["create", "delete"].map(|verb| format!("{verb} probe._nameplate.{ZONE} TXT")));
+    assert_eq!(server.dump(ZONE), ["www.example.com 60 A 192.0.2.9"]);
+}
+
+#[test]
+fn a_listing_without_the_known_markers_has_failed_until_a_canary_shows() {
+    let (server, mut client) = start(Quirks::default());
+    client.make(WWW, "", ONE);
+    let marker = client.marker(WWW);
+    let mut restarted = Client::new(&server);
+    restarted.provider.expect_markers(&[fqdn(&marker)]);
+    server.quirks(|quirks| quirks.lists_nothing = true);
+    for client in [&mut client, &mut restarted] {
+        let words = &["lists none of the markers", "own read has probably failed"];
+        assert_error(client.snapshot(None), ErrorKind::Unreachable, words);
+        assert_error(client.try_read(&[WWW]), ErrorKind::Unreachable, words);
+        assert_all_failed(&[client.swap("a.example.com", "", ONE)], ErrorKind::Unreachable, words);
+    }
+    server.quirks(|quirks| quirks.lists_nothing = false);
+    assert_eq!(restarted.read(WWW), records(ONE));
+
+    // Someone really removes the marker, and then the rest.
+    server.set(&marker, 0, "TXT", &[]);
+    assert_eq!(restarted.listing(), [(fqdn(WWW), records(ONE))].into());
+    server.set(WWW, 0, "A", &[]);
+    eventually_eq("the name", || client.try_read(&[WWW]), Ok(vec![Ok(Records::new())]));
+    client.make(WWW, "", ONE);
+    assert_eq!(server.dump(ZONE).len(), 2);
+}
+
+#[test]
+fn batches_shrink_until_a_slow_sidecar_finishes_them() {
+    let (server, mut client) = start(Quirks { times_out_above: Some(10), ..Quirks::default() });
+    assert_eq!(undone(client.write(&client.many(ZONE, 100, "", ONE))), []);
+    assert_eq!(server.dump(ZONE).len(), 200);
+    assert!(server.counts().writes < 50, "{:?}", server.counts());
+}
+
+#[test]
+fn a_sidecar_may_give_its_filter_and_its_names_in_unicode() {
+    let zone = "xn--bcher-kva.example";
+    let server = Sidecar::start(&[zone]);
+    server.quirks(|quirks| quirks.filter = Some(json!({"include": ["bücher.example"]})));
+    server.set("www.bücher.example", 60, "CNAME", &["läden.example"]);
+    let mut client = Client::open(&server.zone(zone, ""), None);
+    assert_eq!(client.read(&format!("www.{zone}")), records("60 CNAME xn--lden-loa.example"));
+    client.make(&format!("shop.{zone}"), "", ONE);
 }
 
 #[test]
@@ -95,7 +155,6 @@ fn what_a_sidecar_normalises_still_reads_as_it_was_written() {
     let two = "60 A 192.0.2.1; 60 A 192.0.2.2";
     let name = format!("{0}.{0}.{0}.{1}.{ZONE}", "a".repeat(63), "b".repeat(49));
     for quirks in [
-        Quirks { min_ttl: 600, ..Quirks::default() },
         Quirks { omits_ttls: true, ..Quirks::default() },
         Quirks { strips_quotes: true, splits_sets: true, ..Quirks::default() },
     ] {

@@ -98,7 +98,7 @@ fn six_hundred_names_go_into_two_zones_in_a_few_messages() {
     }
     await_reason(&plane, "service/web", "Published");
     let counts = server.counts();
-    assert!((3..=12).contains(&counts.writes) && counts.connections == 2, "{counts:?}");
+    assert!((3..=12).contains(&counts.writes) && counts.connections <= 2, "{counts:?}");
 }
 
 #[test]
