@@ -26,6 +26,10 @@ impl ServerFlags {
     /// Starts the log and reads the config.
     pub fn start(&self) -> anyhow::Result<Config> {
         self.log.start();
-        config::load_or_default(self.config.as_deref())
+        let config = config::load_or_default(self.config.as_deref())?;
+        for warning in config.warnings() {
+            tracing::warn!("config: {warning}");
+        }
+        Ok(config)
     }
 }

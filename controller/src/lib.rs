@@ -8,6 +8,7 @@
 //!
 //! [`Controller`] is one replica. The public modules are the paths of release 0.1, kept for programs that use them.
 
+mod backlog;
 mod builtin;
 mod fair_queue;
 mod fitness;

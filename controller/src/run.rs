@@ -28,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use crate::{
+    backlog,
     builtin::authority,
     follow::IndexSink,
     metrics::Metrics,
@@ -128,6 +129,7 @@ impl Controller {
             let sink = IndexSink { kind, config: self.config.clone(), state: self.state.clone() };
             watches.spawn(watch.run(sink, relist.subscribe(), self.state.lock().proof.clone()));
         }
+        watches.spawn(backlog::run(self.state.clone()));
         let drain = if self.server.is_some() { self.drain } else { Duration::ZERO };
         let authority = authority(self.state.lock().index());
         let queries = self.metrics.queries.clone();

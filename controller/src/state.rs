@@ -14,6 +14,7 @@ use nameplate_intent::{Config, Kind, SetKey, config::ZoneRef};
 use nameplate_k8s::watch::ProofDemand;
 use nameplate_sources::{Change, Index};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use crate::queue::Queue;
 
@@ -29,6 +30,8 @@ pub struct State {
     pub maps: Queue<Key>,
     /// The objects whose condition and Events may be out of date.
     pub statuses: Queue<Id>,
+    /// Tells that the index has put off work.
+    pub put_off: Arc<Notify>,
     pub watches: BTreeMap<Kind, WatchState>,
     /// Raised while a deletion waits for the watches to show that they are not behind.
     pub proof: ProofDemand,
@@ -85,6 +88,7 @@ impl State {
             zones: config.zones.iter().map(|_| ZoneWork::default()).collect(),
             maps: Queue::default(),
             statuses: Queue::default(),
+            put_off: Arc::default(),
             watches: Kind::watched(config).into_iter().map(|kind| (kind, watch.clone())).collect(),
             proof: ProofDemand::default(),
         }
@@ -105,6 +109,9 @@ impl State {
     /// Changes the index, and queues the work that follows from that.
     pub fn update<T>(&mut self, change: impl FnOnce(&mut Index) -> T) -> T {
         let result = change(&mut self.index);
+        if self.index.has_put_off() {
+            self.put_off.notify_one();
+        }
         for change in self.index.take_changes() {
             match change {
                 Change::Claims(zone, key) => self.zone(zone).changed.push(key),

@@ -26,10 +26,13 @@ pub const EXTERNAL: &str = "dns.alpha.kubernetes.io/external";
 pub const TTL: &str = "nameplate.dev/ttl";
 /// The other namespaces that may add addresses to an object's names.
 pub const SHARE_WITH: &str = "nameplate.dev/share-with";
+/// The one view, `internal` or `external`, that an Ingress's hosts go to.
+pub const VIEW: &str = "nameplate.dev/view";
 /// What the webhook made of a pod's annotations. It is for people to read, and never trusted.
 pub const STAMP: &str = "nameplate.dev/intent";
 
-const KEYS: [&str; 8] = [HOSTNAME, SUBDOMAIN, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, EXTERNAL, TTL, SHARE_WITH];
+const KEYS: [&str; 9] =
+    [HOSTNAME, SUBDOMAIN, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, EXTERNAL, TTL, SHARE_WITH, VIEW];
 
 /// The API server's limit on all the annotations of one object, which it applies only after mutating admission.
 pub(crate) const MAX_LEN: usize = 256 * 1024;

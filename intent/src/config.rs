@@ -19,7 +19,7 @@ pub(crate) use self::scalar::glob_matches;
 pub use self::{
     adopt::{Adopt, AdoptFrom},
     policy::{AnnotationSchema, Check, Checks, Level, Mode, Policy, Rules},
-    route::{Unrouted, ZoneRef},
+    route::{NO_REVERSE_SOURCE, Unrouted, ZoneRef},
     scalar::{Glob, Id, NamePattern, Period},
     validate::{Error, Problem},
     zone::{Backend, Builtin, ExternalDnsWebhook, Family, Rfc2136, Route53, Source, View, Zone, ZoneView},
@@ -97,6 +97,11 @@ impl Config {
     /// The JSON Schema of the file: draft 7, with no references, so that it can sit inside another schema.
     pub fn schema() -> Value {
         validate::schema()
+    }
+
+    /// What is valid, and still will not do what its author meant.
+    pub fn warnings(&self) -> Vec<Problem> {
+        validate::warnings(self)
     }
 
     /// The zone with this id.

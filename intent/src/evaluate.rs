@@ -2,16 +2,19 @@
 
 mod external_dns;
 mod hostname;
+mod ingress;
 mod keys;
 mod names;
 pub(crate) mod replica;
 mod report;
+mod size;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use self::{
     replica::Replica,
     report::{Digests, Report},
+    size::Size,
 };
 use crate::{
     Config, Field, Finding, Fqdn, HostnamesMap, Kind, Label, Object,
@@ -31,9 +34,10 @@ pub struct Intent {
     pub subdomain: Option<Label>,
     /// Whether the pod's hostname or subdomain comes from an annotation, so that it belongs in the hostnames-map.
     pub annotated_name: bool,
-    /// The names for the internal view, whether or not a zone takes them.
+    /// The names for the internal view, whether or not a zone takes them. An Ingress has those of its hosts here that
+    /// it keeps to that view, or that only this view leads to some zone.
     pub internal: Vec<Fqdn>,
-    /// The names for the external view, which for an Ingress are its rules' hosts.
+    /// The names for the external view, which for an Ingress are its rules' hosts, unless it keeps them internal.
     pub external: Vec<Fqdn>,
     /// The class of an Ingress.
     pub ingress_class: Option<String>,
@@ -153,6 +157,9 @@ pub(crate) struct Evaluation<'a> {
     pub intent: Intent,
     pub rename: Rename,
     unstamped: Option<Unstamped>,
+    size: Size,
+    /// The host that the names of external-dns's annotations, or an Ingress's hosts, are written to be a CNAME to.
+    cname: Option<Fqdn>,
     /// The internal and the external names as the stamp shows them: those of the intent, and the patterns whose
     /// `{node}` cannot be filled in until the pod is scheduled.
     pub shown_internal: Vec<String>,
@@ -172,6 +179,8 @@ impl<'a> Evaluation<'a> {
             intent: Intent::default(),
             rename: Rename::default(),
             unstamped: None,
+            size: Size::default(),
+            cname: None,
             shown_internal: Vec::new(),
             shown_external: Vec::new(),
         }
@@ -193,6 +202,7 @@ impl<'a> Evaluation<'a> {
             Body::Ingress(spec) => self.ingress_names(spec, hosts),
             Body::Endpoints(_) => self.map(),
         }
+        self.size();
         self.keys();
         if self.schema() {
             self

@@ -12,9 +12,20 @@ use crate::config::Source;
 
 /// Something that a record set can depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(untagged)]
+#[serde(rename_all = "kebab-case")]
 pub enum Feature {
+    /// An Ingress's host in a zone that only the internal view leads to.
+    Views,
+    /// An address where release 0.1 sees a host name, no target, or an address of the other family.
+    Addresses,
+    /// A `target` that has displaced another object's own addresses.
+    ExplicitTarget,
+    /// A claim that is left out because it would close a CNAME loop.
+    Loops,
+    /// An ordinary name of an object that asks for PTR records too.
+    RecordType,
     /// The source that it comes from.
+    #[serde(untagged)]
     Source(Source),
 }
 
@@ -38,8 +49,25 @@ impl Feature {
 
 impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Source(source) => source.fmt(f),
+        self.serialize(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_feature_keeps_its_stored_name() {
+        for (feature, text) in [
+            (Feature::Views, "views"),
+            (Feature::Addresses, "addresses"),
+            (Feature::ExplicitTarget, "explicit-target"),
+            (Feature::Loops, "loops"),
+            (Feature::RecordType, "record-type"),
+            (Feature::Source(Source::Ingress), "ingress"),
+        ] {
+            assert_eq!((&*feature.to_string(), Feature::parse(text)), (text, Some(feature)));
         }
     }
 }

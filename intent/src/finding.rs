@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Write};
 
-use crate::config::{Check, Level};
+use crate::{
+    annotation::{VIEW, external_dns},
+    config::{Check, Level},
+};
 
 /// A message shows this many characters of a value.
 const SHOWN: usize = 100;
@@ -65,6 +68,18 @@ impl Finding {
     /// Whether it is about a valid name that no zone takes.
     pub fn is_unrouted(&self) -> bool {
         self.check == Check::NoEffect && self.rule.starts_with(UNROUTED)
+    }
+
+    /// Whether it leaves the right records of all the object's names unknown, so that they are neither written nor
+    /// deleted.
+    pub fn leaves_names_alone(&self) -> bool {
+        matches!(self.check, Check::View | Check::ObjectSize)
+    }
+
+    /// Whether it warns that names go out in another way than their object asks: to a wider view, or without PTR records.
+    pub fn is_caveat(&self) -> bool {
+        let is_about = |key: &str| key == VIEW || external_dns::suffix(key) == Some("record-type");
+        self.check == Check::NoEffect && self.level != Level::Ignore && self.field.key.as_deref().is_some_and(is_about)
     }
 
     /// The value and the rule that it breaks, without the field and the fix.

@@ -15,11 +15,13 @@ mod evaluate;
 mod feature;
 mod finding;
 pub mod ledger;
+pub mod limits;
 mod name;
 mod object;
 mod record_type;
 mod set_key;
 pub mod stamp;
+mod target;
 
 pub use annotation::map::HostnamesMap;
 pub use config::Config;

@@ -484,3 +484,21 @@ metadata:
   name: plain
   namespace: team-a
 spec: {rules: [{host: shop.example.com}, {host: in-no-zone.example.org}]}
+---
+# expect: deny view
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: private
+  annotations:
+    nameplate.dev/view: private
+spec: {rules: [{host: private.example.com}]}
+---
+# expect: warn no-effect
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: internal
+  annotations:
+    nameplate.dev/view: internal
+spec: {rules: [{host: internal.example.com}]}

@@ -43,7 +43,7 @@ A shape has:
 - name: services
   resources: [services]
   annotated: [""]
-  lenient: [.spec.type]
+  lenient: [.spec.type, .spec.externalName, .spec.externalIPs]
 - name: ingresses
   resources: [ingresses]
   annotated: [""]
@@ -72,6 +72,7 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 - nameplate.dev/hostname
 - nameplate.dev/ttl
 - nameplate.dev/share-with
+- nameplate.dev/view
 - nameplate.dev/intent
 {{- if (.Values.config | default dict).externalDnsAnnotations }}
 {{- $suffixes := list

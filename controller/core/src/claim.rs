@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nameplate_intent::{
-    Needs,
+    Feature, Fqdn, Needs,
     annotation::external_dns::Target,
     config::{Source, Zone},
     ledger::{self, Holder, SetEntry},
@@ -13,6 +13,7 @@ use crate::{
     id::Id,
     plan::Rights,
     record::{Records, Value, records},
+    targets::Targets,
 };
 
 /// One object's request for the record sets of one key, in one zone.
@@ -29,7 +30,9 @@ pub struct Claim {
     /// The namespaces that it lets add addresses.
     pub share_with: Vec<String>,
     /// Where the name should point. Empty while the object has no address.
-    pub targets: BTreeSet<Target>,
+    pub targets: Targets,
+    /// Whether the object's author wrote the targets, to stand in the place of its own addresses.
+    pub is_explicit: bool,
     /// Whether it has no targets because the right ones are not known, so that what is published should stay.
     pub left_alone: bool,
     /// What a release must know to make this claim.
@@ -71,6 +74,12 @@ pub enum Loss {
     Taken(Holder),
     /// It needs a CNAME, which can stand neither beside addresses nor beside another CNAME.
     Cname,
+    /// Another object has an explicit target for the name, and this one has only its own addresses.
+    Target,
+    /// Its CNAME would lead through these names, of which the last is its own.
+    Loop(Vec<Fqdn>),
+    /// Its CNAME would lead through too many others to tell where they end.
+    LongChain,
 }
 
 impl Desired {
@@ -150,13 +159,23 @@ pub fn resolve<'a>(
     });
     let mut losers: BTreeMap<_, _> = others.iter().map(|&&(id, _)| (id.clone(), Loss::Taken(holder.clone()))).collect();
 
-    let targets = choose_targets(&pool, holder);
+    let mut needs: Needs = claims.iter().flat_map(|(_, claim)| &claim.needs).copied().collect();
+    let (ranked, outranked) = rank_by_target(&pool, holder);
+    let targets = choose_targets(&ranked, holder);
+    if !outranked.is_empty() && targets != choose_targets(&pool, holder) {
+        needs.insert(Feature::ExplicitTarget);
+    }
+    for (id, claim) in outranked {
+        if !claim.targets.iter().all(|target| targets.contains(target)) {
+            losers.insert((*id).clone(), Loss::Target);
+        }
+    }
     let mut ttl = None;
     for (id, claim) in pool.iter().filter(|(_, claim)| !claim.targets.is_empty()) {
-        if claim.targets.iter().any(|target| targets.contains(target)) {
+        if !claim.targets.iter().any(|target| targets.contains(target)) {
+            losers.entry((*id).clone()).or_insert(Loss::Cname);
+        } else if !losers.contains_key(id) {
             ttl = ttl.into_iter().chain(claim.ttl).min();
-        } else {
-            losers.insert((*id).clone(), Loss::Cname);
         }
     }
     let records = records(targets.into_iter().map(Value::from), ttl.unwrap_or(zone.ttl(source)));
@@ -167,7 +186,7 @@ pub fn resolve<'a>(
         shared_with,
         losers,
         left_alone: own().any(|claim| claim.left_alone),
-        needs: claims.iter().flat_map(|(_, claim)| &claim.needs).copied().collect(),
+        needs,
     }
 }
 
@@ -178,6 +197,18 @@ fn rank(holder: &Holder) -> u8 {
         Holder::Namespace(_) => 1,
         Holder::NodeAddress(_) => 2,
     }
+}
+
+type Pool<'p, 'a> = Vec<&'p (&'a Id, &'a Claim)>;
+
+/// Splits off the claims that an explicit target outranks. Such a target is often a proxy or a tunnel, and an object's
+/// own addresses beside it would lay open what it hides. A namespace that the name is shared with outranks nobody while
+/// the holder has a target of any kind, since it may only add to that.
+fn rank_by_target<'p, 'a>(pool: &Pool<'p, 'a>, holder: &Holder) -> (Pool<'p, 'a>, Pool<'p, 'a>) {
+    let offers = || pool.iter().map(|(_, claim)| claim).filter(|claim| !claim.targets.is_empty());
+    let leads_with_own = offers().any(|claim| claim.holder == *holder);
+    let is_explicit = offers().any(|claim| claim.is_explicit && (claim.holder == *holder) == leads_with_own);
+    pool.iter().partition(|(_, claim)| claim.is_explicit || !is_explicit)
 }
 
 /// All the addresses, or else the first host. A namespace that the name is shared with may add addresses, but may not

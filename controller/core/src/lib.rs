@@ -21,6 +21,7 @@ pub mod provider;
 pub mod record;
 pub mod remote_zone;
 pub mod table;
+pub mod targets;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 pub mod time;

@@ -7,7 +7,12 @@ mod tests;
 
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
-use nameplate_intent::{Finding, Fqdn, annotation::SHARE_WITH, ledger::Holder};
+use nameplate_intent::{
+    Finding, Fqdn,
+    annotation::SHARE_WITH,
+    ledger::Holder,
+    limits::{MAX_NAMES, MAX_RECORDS},
+};
 use serde::Serialize;
 
 pub use self::{reason::Reason, reported::Reported};
@@ -28,6 +33,10 @@ pub enum Problem {
     NoAddress { name: Fqdn, cause: &'static str },
     /// The `families` of each zone of the name leave out every address of the object.
     NoFamily(Fqdn),
+    /// The object's names and addresses come to more than one object may have.
+    TooLarge,
+    /// The object's names are CNAMEs to this name, which has one label.
+    SingleLabel(Fqdn),
     /// A Node reports a name, `text`, that no zone can take, for these `causes`.
     NameSkipped { text: Arc<str>, causes: BTreeSet<String> },
     /// The object's claim has lost to another, in the way that `loss` tells.
@@ -102,12 +111,12 @@ impl Problem {
             Self::NoFamily(_) => Reason::NoZone,
             Self::NameSkipped { .. } => Reason::NameSkipped,
             Self::Lost { loss: Loss::Taken(_), .. } => Reason::NameTaken,
-            Self::Lost { loss: Loss::Cname, .. } => Reason::Conflict,
+            Self::Lost { loss: Loss::Cname | Loss::Target | Loss::Loop(_) | Loss::LongChain, .. } => Reason::Conflict,
             Self::Foreign { .. } => Reason::ForeignRecord,
             Self::CnameAtApex(_) | Self::Refused { .. } => Reason::Refused,
             Self::ZoneUnavailable { .. } => Reason::ZoneUnavailable,
             Self::Pending { .. } => Reason::Pending,
-            Self::NameTooLong { .. } => Reason::Invalid,
+            Self::NameTooLong { .. } | Self::TooLarge | Self::SingleLabel(_) => Reason::Invalid,
             Self::Unlisted { cause: Unlisted::NoService | Unlisted::NotHeadless, .. } => Reason::NoService,
             Self::Unlisted { cause: Unlisted::NotSelected, .. } => Reason::NotSelected,
             Self::Unlisted { cause: Unlisted::NotReady, .. } => Reason::NotReady,
@@ -150,6 +159,30 @@ impl Problem {
             Self::Lost { name, loss: Loss::Cname } => {
                 (format!("{name} points elsewhere for another object, and a CNAME cannot share a name"), None)
             }
+            Self::Lost { name, loss: Loss::Target } => (
+                format!("{name} points elsewhere for another object, whose explicit target beats this one's addresses"),
+                Some("give both objects the same target".into()),
+            ),
+            Self::Lost { name, loss: Loss::Loop(chain) } => {
+                let chain = chain.iter().map(Fqdn::as_str).collect::<Vec<_>>().join(" -> ");
+                let fix = "point one of these names elsewhere, or give it an address";
+                (format!("{name} would be a CNAME loop: {name} -> {chain}"), Some(fix.into()))
+            }
+            Self::Lost { name, loss: Loss::LongChain } => (
+                format!("{name} would be a CNAME loop, or a longer chain of CNAMEs than any resolver follows"),
+                Some("point it at the end of the chain".into()),
+            ),
+            Self::TooLarge => (
+                format!(
+                    "the object's names and addresses come to more than the {MAX_NAMES} names or {MAX_RECORDS} records \
+                     that one object may have, so its names are left as they are"
+                ),
+                Some("give the addresses to one name, and point the others at that [object-size]".into()),
+            ),
+            Self::SingleLabel(host) => (
+                format!("the target \"{host}\" has one label, so the CNAME leads to the top-level domain \"{host}.\""),
+                Some("write the full name, because no zone or search path is added to it [single-label]".into()),
+            ),
             Self::CnameAtApex(name) => (format!("{name} is the zone's apex, where DNS allows no CNAME"), None),
             Self::Foreign { zone, name, foreign, recourse } => {
                 (format!("{name} in zone {zone} {foreign}"), recourse.advice(foreign))

@@ -44,7 +44,7 @@ impl Asked {
         let Derived { mut intent, findings, unstamped } = derive(config, &object);
         let (withheld, mut ignored): (Vec<_>, Vec<_>) =
             findings.into_iter().map(Arc::new).partition(|finding| finding.withheld);
-        ignored.retain(|finding| matches!(finding.check, Check::Ttl | Check::DnsName));
+        ignored.retain(|finding| matches!(finding.check, Check::Ttl | Check::DnsName) || finding.is_caveat());
         let (hostname, subdomain) = (intent.hostname.take(), intent.subdomain.take());
         let annotated_name = std::mem::take(&mut intent.annotated_name);
         let unstamped = unstamped.and_then(|_| nameplate_intent::unstamped(config, &object));
@@ -67,7 +67,7 @@ impl Asked {
         &self.rest().withheld
     }
 
-    /// The invalid values that the names go out without.
+    /// The invalid values that the names go out without, and the warnings about how they go out.
     pub(crate) fn ignored(&self) -> &[Arc<Finding>] {
         &self.rest().ignored
     }
@@ -75,6 +75,11 @@ impl Asked {
     /// Why cluster DNS does not serve the name that a pod asks for.
     pub(crate) fn unstamped(&self) -> Option<&Explanation> {
         self.rest().unstamped.as_ref()
+    }
+
+    /// Whether a finding leaves all its names as they are.
+    pub(crate) fn is_left_alone(&self) -> bool {
+        self.withheld().iter().any(|finding| finding.leaves_names_alone())
     }
 
     /// Whether it has any [`listed_names`].

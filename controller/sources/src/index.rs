@@ -1,8 +1,10 @@
 //! Joins the small indexes: objects come in, the sources turn the events into claims, and the zones keep those.
 
+mod backlog;
 mod claims;
 mod map;
 mod pages;
+mod serve;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -21,13 +23,15 @@ use nameplate_intent::{Config, HostnamesMap, Kind, SetKey, config::ZoneRef};
 use tracing::warn;
 
 use self::{
+    backlog::Backlog,
     claims::{Placed, Placer},
     pages::Pages,
 };
 use crate::{
     changes::{Change, Changes},
     decode::{Content, Decoded, Object},
-    objects::{Event, Objects},
+    loops::Loops,
+    objects::{Event, Objects, PodRef},
     source::{self, Cluster, Source},
     zone::Zones,
 };
@@ -40,6 +44,8 @@ pub struct Index {
     sources: Vec<Box<dyn Source>>,
     placed: HashMap<Id, Placed>,
     zones: Zones,
+    loops: Loops,
+    backlog: Backlog,
     pages: Pages,
     /// The kinds that have yet to be listed for the first time.
     unlisted: BTreeSet<Kind>,
@@ -55,6 +61,8 @@ impl Index {
             sources: source::all(),
             placed: HashMap::new(),
             zones: Zones::new(&config),
+            loops: Loops::default(),
+            backlog: Backlog::default(),
             pages: Pages::default(),
             unlisted: Kind::watched(&config).into_iter().collect(),
             synced: Arc::default(),
@@ -90,7 +98,7 @@ impl Index {
     }
 
     /// The map for Endpoints that list these addresses and pods, or `None` if the map is not ours to write.
-    pub fn hostnames_map(&self, service: &Key, addresses: &[(IpAddr, Arc<str>)]) -> Option<HostnamesMap> {
+    pub fn hostnames_map(&self, service: &Key, addresses: &[(IpAddr, PodRef)]) -> Option<HostnamesMap> {
         map::of(service, addresses, self.cluster())
     }
 
@@ -155,8 +163,12 @@ impl Index {
 
     /// Starts or stops recording changes for the leader's tasks. At the start, every map and status counts as changed.
     pub fn lead(&mut self, is_leading: bool) {
+        // A new leader must not write addresses that its own list of the cluster has outdated.
+        self.finish();
         self.changes = Changes::new(is_leading);
         self.zones.unverify();
+        self.loops.forget_remote();
+        self.serve([]);
         self.queue_maps(&Event::Listed);
         self.queue_every_status();
     }
@@ -172,22 +184,15 @@ impl Index {
 
     fn derive(&mut self, event: &Event) {
         let Self { config, objects, sources, placed, zones, changes, .. } = self;
-        let mut placer = Placer { objects, placed, zones, changes, touched: HashSet::new() };
+        let mut placer = Placer { objects, placed, zones, changes, touched: HashSet::new(), records: 0 };
         for source in sources {
             source.update(event, Cluster { config, objects }, &mut placer);
         }
         // Every claim is in before any name is decided, so that the oldest wins whatever the order of the objects.
         let touched = placer.touched;
         self.serve(touched);
+        self.finish_unless_paced();
         self.queue_maps(event);
-    }
-
-    /// Decides on these keys of built-in zones. A follower goes by the leader's ledger.
-    fn serve(&mut self, keys: impl IntoIterator<Item = (ZoneRef, SetKey)>) {
-        for (zone, key) in keys {
-            let recorded = self.pages.get(&self.config[zone], &key).filter(|_| !self.is_leading());
-            self.zones[zone].serve(&key, recorded.as_ref(), &mut self.changes);
-        }
     }
 
     fn queue_maps(&mut self, event: &Event) {

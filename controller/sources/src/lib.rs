@@ -12,6 +12,7 @@ mod asked;
 mod changes;
 mod decode;
 mod index;
+pub mod loops;
 mod meta;
 pub mod objects;
 pub mod report;

@@ -2,9 +2,11 @@
 
 mod asker;
 mod endpoints;
+mod gate;
 pub(crate) mod links;
 mod nodes;
 mod others;
+mod pod_ref;
 mod pods;
 mod pool;
 mod services;
@@ -19,11 +21,12 @@ pub use self::{
     asker::Asker,
     endpoints::Endpoints,
     nodes::{Node, NodeFacts, Nodes},
+    pod_ref::PodRef,
     pods::{Membership, Pod, Pods},
     services::{Service, Shape},
     slices::{Endpoint, Port, Slice, Slices},
 };
-use self::{others::Others, pool::Pool};
+use self::{gate::Gate, others::Others, pool::Pool};
 
 /// The objects that concern us.
 #[derive(Debug, Default)]
@@ -131,6 +134,16 @@ impl Objects {
             Kind::Node => self.nodes.get(&id.key.name)?,
             _ => self.others.asker(id)?,
         })
+    }
+
+    /// Whether a pod counts as ready because it waits for nothing but our readiness gate.
+    pub(crate) fn waits_for_us(&self, pod: &Pod) -> bool {
+        match pod.gate {
+            Gate::Aside => false,
+            // A node that dies leaves the status of such a pod as it is.
+            Gate::Waiting => self.nodes.facts(pod.node.as_ref()).is_none_or(|node| node.ready),
+            Gate::Passed => true,
+        }
     }
 
     /// The copy of `key` to keep, which shares its texts with the keys that are kept already.

@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
+use nameplate_core::targets::Targets;
 use nameplate_intent::{
-    Config, Fqdn,
+    Config,
     annotation::{self, external_dns::Target},
 };
 use serde::{Deserialize, Deserializer};
@@ -95,6 +96,36 @@ pub struct Balancer {
     pub ingress: Vec<Place>,
 }
 
+/// Targets from the fields of an object.
+#[derive(Clone, Debug, Default)]
+pub struct Found {
+    pub targets: Targets,
+    /// Whether release 0.1 reads other targets from the same fields.
+    pub is_reread: bool,
+}
+
+impl Found {
+    /// Reads fields that are meant for `addresses` and for `hosts`, though either may hold the other. It gives all the
+    /// addresses; with none, the first host.
+    pub fn read<'a>(addresses: impl Iterator<Item = &'a String>, hosts: impl Iterator<Item = &'a String>) -> Self {
+        let (mut all, mut is_reread) = (Vec::new(), false);
+        for (text, is_for_host) in addresses.map(|text| (text, false)).chain(hosts.map(|text| (text, true))) {
+            let Some(target) = Target::parse(text) else { continue };
+            is_reread |= if is_for_host { target.host().is_none() } else { text.parse::<IpAddr>().is_err() };
+            all.push(target);
+        }
+        let first = all.iter().min().cloned();
+        let targets = all.into_iter().filter(|target| target.host().is_none()).chain(first).collect();
+        Self { targets, is_reread }
+    }
+}
+
+impl From<Targets> for Found {
+    fn from(targets: Targets) -> Self {
+        Self { targets, is_reread: false }
+    }
+}
+
 impl Metadata<'_> {
     /// Whether it has any annotation that we read.
     pub fn is_annotated(&self, config: &Config) -> bool {
@@ -108,19 +139,13 @@ impl Metadata<'_> {
 
 impl Balancer {
     /// Its addresses; with none, its first hostname.
-    pub fn targets(&self) -> Vec<Target> {
-        let addresses: Vec<_> =
-            self.ingress.iter().filter_map(|place| address(&place.ip)).map(Target::Address).collect();
-        if !addresses.is_empty() {
-            return addresses;
-        }
-        let hosts = self.ingress.iter().filter_map(|place| Fqdn::parse(&place.hostname).ok());
-        hosts.filter(|host| !host.is_wildcard()).min().map(Target::Host).into_iter().collect()
+    pub fn targets(&self) -> Found {
+        Found::read(self.ingress.iter().map(|place| &place.ip), self.ingress.iter().map(|place| &place.hostname))
     }
 }
 
 pub fn address(text: &str) -> Option<IpAddr> {
-    text.parse::<IpAddr>().ok().map(|address| address.to_canonical())
+    Target::parse_address(text)
 }
 
 /// Whether the condition of this type is true.

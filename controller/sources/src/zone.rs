@@ -7,7 +7,7 @@ use std::{
 };
 
 use nameplate_core::{
-    claim::{Claim, Claims, Desired},
+    claim::{Claim, Claims, Desired, Loss},
     decide::{Decision, Facts, Verdict, decide},
     id::{Id, Key},
     problem::Problem,
@@ -81,6 +81,11 @@ impl Zones {
     /// The zones, in the config's order.
     pub fn each(&self) -> std::slice::Iter<'_, ZoneIndex> {
         self.0.iter()
+    }
+
+    /// The same, as a slice.
+    pub fn all(&self) -> &[ZoneIndex] {
+        &self.0
     }
 
     /// Forgets all that was known of the remote zones, since another replica may have written to them.
@@ -189,15 +194,25 @@ impl ZoneIndex {
     /// The decision on a key of a built-in zone. The holder is the one in `recorded`, the leader's ledger, if that
     /// gives the key any records here, and otherwise the one that this replica knows.
     pub fn decide(&self, key: &SetKey, recorded: Option<&SetEntry>) -> Decision {
-        let claims = self.claims(key);
-        let has_records = |entry: &&SetEntry| !claims.desired(&self.config, entry.holder.as_ref()).records.is_empty();
-        let entry = recorded.filter(has_records).or(self.entries.get(key));
-        decide(Facts { zone: &self.config, key, claims: &claims, entry, remote: None })
+        let mut claims = self.claims(key);
+        if let Claims::Objects(claims) = &mut claims {
+            let is_loop =
+                |problem: &Problem| matches!(problem, Problem::Lost { loss: Loss::Loop(_) | Loss::LongChain, .. });
+            claims.retain(|(id, _)| !matches!(self.status(key, id), Some((_, Status::Failed(it))) if is_loop(it)));
+        }
+        self.decide_among(key, &claims, recorded)
     }
 
-    /// Decides on a key of a built-in zone, and answers with the result from now on.
-    pub(crate) fn serve(&mut self, key: &SetKey, recorded: Option<&SetEntry>, changes: &mut Changes) {
-        let Decision { desired, entry, verdict, .. } = self.decide(key, recorded);
+    /// The same, from these claims and with none of them left out.
+    pub(crate) fn decide_among(&self, key: &SetKey, claims: &Claims<'_>, recorded: Option<&SetEntry>) -> Decision {
+        let has_records = |entry: &&SetEntry| !claims.desired(&self.config, entry.holder.as_ref()).records.is_empty();
+        let entry = recorded.filter(has_records).or(self.entries.get(key));
+        decide(Facts { zone: &self.config, key, claims, entry, remote: None })
+    }
+
+    /// Has a built-in zone answer with what was decided, from now on.
+    pub(crate) fn serve(&mut self, key: &SetKey, decision: Decision, changes: &mut Changes) {
+        let Decision { desired, entry, verdict, .. } = decision;
         {
             let mut table = self.table.write();
             let mut records = table.get(key.name().as_str()).map(Node::records).unwrap_or_default();

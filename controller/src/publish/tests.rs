@@ -1,4 +1,5 @@
 mod dry_run;
+mod loops;
 mod rig;
 mod sequences;
 

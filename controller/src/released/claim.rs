@@ -81,7 +81,8 @@ pub fn resolve<'a>(zone: &Zone, claims: impl Iterator<Item = (&'a Id, &'a Claim)
         created,
         ttl,
         share_with,
-        targets,
+        targets: targets.into_iter().collect(),
+        is_explicit: false,
         left_alone,
         needs: Needs::new(),
     };

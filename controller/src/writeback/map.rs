@@ -5,7 +5,6 @@
 use std::{
     collections::{HashMap, HashSet},
     convert::Infallible,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -18,6 +17,7 @@ use kube::{
 use nameplate_core::{backoff::Backoff, id::Key};
 use nameplate_intent::annotation::HOSTNAMES_MAP;
 use nameplate_k8s::api;
+use nameplate_sources::objects::PodRef;
 use serde_json::json;
 use tracing::warn;
 
@@ -84,7 +84,7 @@ impl Writer {
         let listed = subsets.flat_map(|subset| [&subset.addresses, &subset.not_ready_addresses]).flatten().flatten();
         let pods = listed.filter_map(|address| {
             let pod = address.target_ref.as_ref().filter(|target| target.kind.as_deref() == Some("Pod"))?;
-            Some((address.ip.parse().ok()?, Arc::from(pod.name.as_deref()?)))
+            Some((address.ip.parse().ok()?, PodRef::new(pod.name.as_deref()?, pod.uid.as_deref())))
         });
         let Some(map) = self.state.lock().index().hostnames_map(key, &pods.collect::<Vec<_>>()) else { return Ok(()) };
         let wanted = (!map.is_empty()).then(|| map.to_json());

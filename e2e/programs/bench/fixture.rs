@@ -169,7 +169,7 @@ impl Group {
             .annotate(SUBDOMAIN, &self.name)
             .set("/spec/hostname", hostname)
             .set("/spec/subdomain", &*self.name);
-        published(running(pod, node, self.address(number)), &self.fqdn(number))
+        published(running(pod, node, self.address(number)), &self.fqdn(number)).set("/metadata/uid", pod_uid(number))
     }
 
     /// The EndpointSlice that lists this pod.
@@ -213,9 +213,13 @@ impl Group {
     }
 
     fn reference(&self, number: usize) -> Value {
-        let uid = format!("00000000-0000-4000-8000-{number:012x}");
-        json!({"kind": "Pod", "namespace": NAMESPACE, "name": self.pod_name(number), "uid": uid})
+        json!({"kind": "Pod", "namespace": NAMESPACE, "name": self.pod_name(number), "uid": pod_uid(number)})
     }
+}
+
+/// It has the number as it is printed, so that one pod's JSON becomes another's when that is replaced.
+fn pod_uid(number: usize) -> String {
+    format!("{number}-0000-4000-8000-000000000000")
 }
 
 fn label(text: &str) -> nameplate_intent::Label {

@@ -14,6 +14,7 @@ mod remote;
 mod review;
 mod synthetic;
 mod table;
+mod unready;
 mod unrelated;
 mod zones;
 
@@ -34,6 +35,7 @@ const RACES: [(&str, Race); 10] = [
     ("unrelated", unrelated::race),
     ("pods", growth::pods),
     ("names", growth::names),
+    ("unready", unready::race),
     ("creation", creation::race),
 ];
 

@@ -9,6 +9,7 @@ mod holders;
 mod lifecycle;
 mod ownership;
 mod sources;
+mod targets;
 mod traffic;
 mod watches;
 

@@ -1,9 +1,8 @@
 //! external-dns's annotations, which are read when the config says `externalDnsAnnotations: true`.
 
-use std::net::IpAddr;
-
-use super::{Fault, hosts, scalar};
-use crate::{Fqdn, duration};
+use super::{Fault, scalar};
+pub use crate::target::Target;
+use crate::{Fqdn, Needs, duration};
 
 /// The prefix from external-dns v0.22 on, which wins where an object has a key under both, and the one before.
 pub(crate) const PREFIXES: [&str; 2] = ["external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"];
@@ -54,19 +53,12 @@ pub struct ExternalDns {
     pub endpoints_type: Option<EndpointsType>,
     /// Whether the right records are not known. These names, or an Ingress's, are then neither written nor deleted.
     pub left_alone: bool,
-}
-
-/// Where a name points.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Target {
-    /// At an address.
-    Address(IpAddr),
-    /// At another name.
-    Host(Fqdn),
+    /// What a release must know to read these annotations in the same way.
+    pub needs: Needs,
 }
 
 /// The values of `access`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
     /// The nodes' ExternalIPs.
     Public,
@@ -99,24 +91,16 @@ pub(crate) fn changes_records(suffix: &str, value: &str) -> bool {
     const ROUTING: [&str; 7] =
         ["weight", "region", "failover", "geolocation-", "geoproximity-", "multi-value-answer", "health-check-id"];
     match suffix {
-        "set-identifier" | "record-type" => !value.is_empty(),
+        "set-identifier" => !value.is_empty(),
+        "record-type" => !value.is_empty() && !asks_for_ptr(suffix, value),
         "cloudflare-proxied" => !value.eq_ignore_ascii_case("false"),
         _ => suffix.strip_prefix("aws-").is_some_and(|name| ROUTING.iter().any(|routing| name.starts_with(routing))),
     }
 }
 
-/// Reads one entry of `target`.
-pub(crate) fn parse_target(entry: &str) -> Result<Target, Fault> {
-    if let Ok(address) = entry.parse() {
-        return Ok(Target::Address(address));
-    }
-    // A CNAME may lead to a name that is no host name, such as one with an underscore.
-    let host = hosts::parse(&entry.replace('_', "x"), false).and_then(|_| {
-        let host = Fqdn::parse(entry).ok().filter(|host| !host.is_wildcard());
-        host.ok_or_else(|| Fault::new("is a wildcard", ""))
-    });
-    let fix = "list IP addresses or one host name, such as \"192.0.2.1\" or \"lb.example.com\"";
-    host.map(Target::Host).map_err(|fault| Fault { fix: fix.into(), ..fault })
+/// Whether this is `record-type: ptr`, which asks for a PTR record beside the ordinary ones, and changes none of those.
+pub(crate) fn asks_for_ptr(suffix: &str, value: &str) -> bool {
+    suffix == "record-type" && value.trim_ascii().eq_ignore_ascii_case("ptr")
 }
 
 /// Reads `ttl` as external-dns does: a fraction of a second is dropped, and zero is invalid.

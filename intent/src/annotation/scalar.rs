@@ -1,7 +1,10 @@
-//! The TTL, and the namespaces of `share-with`.
+//! The TTL, the view, and the namespaces of `share-with`.
 
 use super::Fault;
-use crate::{config::Glob, duration};
+use crate::{
+    config::{Glob, View},
+    duration,
+};
 
 /// The largest TTL (RFC 2181, section 8).
 const MAX_TTL: u32 = i32::MAX.unsigned_abs();
@@ -16,6 +19,18 @@ pub fn parse_ttl(text: &str) -> Result<u32, Fault> {
         Ok(time) => u32::try_from(time.as_secs()).ok().filter(|&ttl| ttl <= MAX_TTL).ok_or_else(too_long),
         Err(duration::Error::Overflow) => Err(too_long()),
         Err(error) => Err(Fault::new(error.to_string(), "try \"60\" or \"5m\"")),
+    }
+}
+
+/// Reads a view.
+pub fn parse_view(text: &str) -> Result<View, Fault> {
+    match text.trim_ascii() {
+        "internal" => Ok(View::Internal),
+        "external" => Ok(View::External),
+        _ => Err(Fault::new(
+            "is not a view, so the hosts are left as they are",
+            "use \"internal\" or \"external\", or remove it for both",
+        )),
     }
 }
 

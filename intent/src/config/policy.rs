@@ -75,6 +75,14 @@ pub enum Check {
     SharedHostname,
     /// An annotation would do nothing.
     NoEffect,
+    /// The view annotation is invalid.
+    View,
+    /// The object asks for more names or records than one object may.
+    ObjectSize,
+    /// A name would be a CNAME to itself.
+    CnameLoop,
+    /// A name would be a CNAME to a name of one label.
+    SingleLabel,
 }
 
 impl Check {
@@ -89,7 +97,7 @@ impl Check {
     /// The level where the config sets none.
     pub fn default_level(self) -> Level {
         match self {
-            Self::SharedHostname | Self::NoEffect => Level::Warn,
+            Self::SharedHostname | Self::NoEffect | Self::CnameLoop | Self::SingleLabel => Level::Warn,
             _ => Level::Deny,
         }
     }

@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    AdoptFrom, AnnotationSchema, Config, Glob, Id, NamePattern, Period, Source, Zone, scalar::needless_wildcard,
+    AdoptFrom, AnnotationSchema, Config, Glob, Id, NO_REVERSE_SOURCE, NamePattern, Period, Source, Zone,
+    scalar::needless_wildcard,
 };
 use crate::Fqdn;
 
@@ -98,6 +99,17 @@ pub(super) fn read(mut value: Value) -> Result<Config, Error> {
         });
     }
     if problems.is_empty() { Ok(config) } else { Err(Error(problems)) }
+}
+
+pub(super) fn warnings(config: &Config) -> Vec<Problem> {
+    let reverse = config.zones.iter().enumerate().filter(|(_, zone)| zone.name.is_reverse());
+    let warning = |(index, zone): (usize, &Zone)| {
+        let sources = zone.sources().iter().map(Source::to_string).collect::<Vec<_>>().join(", ");
+        let message =
+            format!("{} is a reverse zone, so it gets no addresses from {sources}; {NO_REVERSE_SOURCE}", zone.name);
+        (!sources.is_empty()).then(|| Problem { path: format!("zones[{index}].sources"), message })
+    };
+    reverse.filter_map(warning).collect()
 }
 
 fn describe(error: &ValidationError<'_>, schema: &Value) -> Problem {

@@ -2,13 +2,13 @@
 
 use super::Evaluation;
 use crate::{
-    Kind,
+    Feature, Field, Kind,
     annotation::{
         Fault,
-        external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES, Target},
+        external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES, Target, asks_for_ptr},
     },
-    config::{Check, View},
-    object::Body,
+    config::{Check, NO_REVERSE_SOURCE, View},
+    object::{Body, wire::ServiceSpec},
 };
 
 /// The only value of `controller` under which external-dns, and so we, look at an object.
@@ -52,25 +52,9 @@ impl<'a> Evaluation<'a> {
             return IngressHosts::NONE;
         }
         let mut asked = ExternalDns { left_alone: !self.all_understood(), ..ExternalDns::default() };
-        if let Some((key, _)) = self.their_annotation("target") {
-            for entry in self.entries(key) {
-                match external_dns::parse_target(entry) {
-                    Ok(target) => asked.targets.push(target),
-                    // With a bad target the names are left alone. Falling back to the object's own addresses would
-                    // publish exactly what its author meant to replace.
-                    Err(fault) => {
-                        self.report.withhold(Check::DnsName, self.field(key), Some(entry), fault);
-                        asked.left_alone = true;
-                    }
-                }
-            }
-            let host = asked.targets.iter().filter(|target| matches!(target, Target::Host(_))).max();
-            if host.is_some() && asked.targets.iter().any(|target| Some(target) != host) {
-                let rule =
-                    "has a host name beside other targets, and only the addresses, or one host name, are published";
-                let fault = Fault::new(rule, "list IP addresses or one host name");
-                self.report.add(Check::NoEffect, false, self.field(key), None, fault);
-            }
+        self.targets(&mut asked);
+        if self.their_annotation("record-type").is_some_and(|(_, value)| asks_for_ptr("record-type", value)) {
+            asked.needs.insert(Feature::RecordType);
         }
         if let Some((key, value)) = self.their_annotation("ttl") {
             match external_dns::parse_ttl(value) {
@@ -88,6 +72,64 @@ impl<'a> Evaluation<'a> {
             self.intent.external_dns = Some(Box::new(asked));
         }
         hosts
+    }
+
+    /// Reads where the object's author has pointed its names: at `target`, or else at fields of a Service.
+    fn targets(&mut self, asked: &mut ExternalDns) {
+        let Some((key, _)) = self.their_annotation("target") else { return self.service_targets(asked) };
+        let field = self.field(key);
+        for entry in self.entries(key) {
+            if let Some(target) = self.target(&field, entry, asked) {
+                if target.host().is_none() && !target.is_plain_address(entry) {
+                    asked.needs.insert(Feature::Addresses);
+                }
+                asked.targets.push(target);
+            }
+        }
+        if asked.targets.is_empty() && !asked.left_alone {
+            return self.service_targets(asked);
+        }
+        let host = asked.targets.iter().filter(|target| matches!(target, Target::Host(_))).max();
+        if host.is_some() && asked.targets.iter().any(|target| Some(target) != host) {
+            let rule = "has a host name beside other targets, and only the addresses, or one host name, are published";
+            let fault = Fault::new(rule, "list IP addresses or one host name");
+            self.report.add(Check::NoEffect, false, field.clone(), None, fault);
+        }
+        // Addresses sort first, so the least target is a host only if there is no address.
+        self.cname = asked.targets.iter().min().and_then(Target::host).cloned();
+        self.size.targets = Some((field, asked.targets.len()));
+    }
+
+    fn service_targets(&mut self, asked: &mut ExternalDns) {
+        let has_names = ["hostname", "internal-hostname"].iter().any(|key| self.their_annotation(key).is_some());
+        let (Body::Service(ServiceSpec { kind, external_name, external_ips, .. }), true) =
+            (&self.object.body, has_names)
+        else {
+            return;
+        };
+        if !external_ips.is_empty() && matches!(&**kind, "LoadBalancer" | "ExternalName") {
+            self.size.targets = Some((Field::new("spec.externalIPs"), external_ips.len()));
+        } else if kind == "ExternalName" && !external_name.is_empty() {
+            let target = self.target(&Field::new("spec.externalName"), external_name, asked);
+            self.cname = target.as_ref().and_then(Target::host).cloned();
+        }
+    }
+
+    fn target(&mut self, field: &Field, text: &str, asked: &mut ExternalDns) -> Option<Target> {
+        let target = Target::read(text).map_err(|fault| {
+            // With a bad target the names are left alone. Falling back to the object's own addresses would publish
+            // exactly what its author meant to replace.
+            self.report.withhold(Check::DnsName, field.clone(), Some(text), fault);
+            asked.left_alone = true;
+        });
+        if let Some(host) = target.as_ref().ok()?.host().filter(|host| host.parent().is_none()) {
+            let fault = Fault::new(
+                format!("has one label, so the CNAME leads to the top-level domain \"{host}.\""),
+                "write the full name, because no zone or search path is added to it",
+            );
+            self.report.add(Check::SingleLabel, false, field.clone(), Some(text), fault);
+        }
+        target.ok()
     }
 
     pub(super) fn is_for_another_controller(&self) -> bool {
@@ -110,6 +152,10 @@ impl<'a> Evaluation<'a> {
                 _ if withheld => Fault::new(
                     "asks for records that Nameplate cannot make, so this object's external-dns names are left alone",
                     "remove it to publish plain records, or leave these names to external-dns",
+                ),
+                _ if asks_for_ptr(suffix, value) => Fault::new(
+                    format!("makes no PTR record, though the names are published: {NO_REVERSE_SOURCE}"),
+                    "remove it, or keep the PTR records by other means",
                 ),
                 _ if readers(suffix).is_none() => Fault::new("is not supported, and is ignored", "remove it"),
                 Some((winner, other)) if other != value => {

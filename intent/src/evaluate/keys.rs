@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Evaluation;
 use crate::{
     Field, Kind,
-    annotation::{self, EXTERNAL, Fault, HOSTNAMES_MAP, INTERNAL, SHARE_WITH, STAMP, TTL, near_miss},
+    annotation::{self, EXTERNAL, Fault, HOSTNAMES_MAP, INTERNAL, SHARE_WITH, STAMP, TTL, VIEW, near_miss},
     config::Check,
     object::{Body, wire::Annotations},
 };
@@ -15,6 +15,7 @@ fn readers(key: &str) -> (&'static [Kind], &'static str) {
     match key {
         HOSTNAMES_MAP => (&[Kind::Endpoints], "Endpoints"),
         INTERNAL | EXTERNAL => (&[Kind::Pod, Kind::Service], "a pod, a pod template or a Service"),
+        VIEW => (&[Kind::Ingress], "an Ingress"),
         TTL | SHARE_WITH => (&[Kind::Pod, Kind::Service, Kind::Ingress], "a pod, a Service or an Ingress"),
         _ => (&[Kind::Pod], "a pod or a pod template"),
     }

@@ -4,28 +4,26 @@ use std::collections::HashSet;
 
 use super::{
     Evaluation,
-    external_dns::IngressHosts,
     replica::{Name, Replica},
 };
 use crate::{
     Field, Fqdn,
-    annotation::{self, EXTERNAL, Fault, INTERNAL, SHARE_WITH, TTL, hosts, pattern, scalar},
-    config::{Check, Source, View, Zone},
+    annotation::{self, EXTERNAL, Fault, INTERNAL, SHARE_WITH, TTL, external_dns, hosts, pattern, scalar},
+    config::{Check, NO_REVERSE_SOURCE, Source, View, Zone},
     finding::{UNROUTED, quoted},
-    object::wire::{IngressSpec, ServiceSpec},
+    limits::MAX_NAMES,
+    object::wire::ServiceSpec,
 };
 
-const LEGACY_INGRESS_CLASS: &str = "kubernetes.io/ingress.class";
-
 /// A valid name that an object asks for.
-struct Claim<'a> {
+pub(super) struct Claim<'a> {
     field: &'a Field,
     /// The entry as it was typed.
     entry: &'a str,
     /// The entry in its one spelling, with its placeholders.
     pattern: String,
     /// The name, or the longest that the pattern gives.
-    name: Fqdn,
+    pub name: Fqdn,
     exact: bool,
 }
 
@@ -72,52 +70,6 @@ impl<'a> Evaluation<'a> {
             )
         });
         self.lists(None, useless.as_ref());
-    }
-
-    pub(super) fn ingress_names(&mut self, spec: &'a IngressSpec, from: IngressHosts<'a>) {
-        let class = Some(&*spec.ingress_class_name).filter(|class| !class.is_empty());
-        let class = class.or(self.object.annotations().get(LEGACY_INGRESS_CLASS));
-        self.intent.ingress_class = class.map(Into::into);
-        let (annotated, wanted) = (self.object.is_annotated(self.config), self.config.has_source(Source::Ingress));
-        let allowed = self.rules.allowed_names();
-        let mut listed = HashSet::new();
-        for (field, host) in self.ingress_entries(spec, from) {
-            if host.is_empty() || !(annotated || wanted) {
-                continue;
-            }
-            let Some(claim) = self.claim(&field, host, None) else { continue };
-            if !listed.insert(claim.name.clone()) {
-                continue;
-            }
-            let zones = self.zones(&claim, View::External, Source::Ingress).and_then(|mut zones| {
-                zones.retain(|zone| zone.takes_ingress_class(class));
-                if zones.is_empty() { Err("its zone does not take this Ingress class".into()) } else { Ok(zones) }
-            });
-            // Most Ingresses have nothing to do with us, and their hosts are someone else's to publish.
-            let usable = if annotated || zones.is_ok() {
-                self.judge(&claim, allowed.as_deref(), zones)
-            } else {
-                is_allowed(&claim, allowed.as_deref()) || !self.report.denies(Check::NameAllowed)
-            };
-            if usable && wanted {
-                self.intent.external.push(claim.name);
-            }
-        }
-    }
-
-    fn ingress_entries(
-        &mut self,
-        spec: &'a IngressSpec,
-        from: IngressHosts<'a>,
-    ) -> impl Iterator<Item = (Field, &'a str)> + use<'a> {
-        let rules = spec.rules.iter().enumerate().filter(move |_| from.rules);
-        let rules = rules.map(|(index, rule)| (Field::new(format!("spec.rules[{index}].host")), &*rule.host));
-        let tls = spec.tls.iter().enumerate().filter(move |_| from.tls).flat_map(|(index, tls)| {
-            let hosts = tls.hosts.iter().enumerate();
-            hosts.map(move |(at, host)| (Field::new(format!("spec.tls[{index}].hosts[{at}]")), &**host))
-        });
-        let listed = from.annotation.map(|key| std::iter::repeat(self.field(key)).zip(self.entries(key)));
-        rules.chain(tls).chain(listed.into_iter().flatten())
     }
 
     /// Reads the annotations that qualify an object's names.
@@ -179,8 +131,8 @@ impl<'a> Evaluation<'a> {
                 self.report.withhold(Check::DnsName, field.clone(), Some(entry), Fault::new(rule, "list fewer names"));
                 break;
             }
-            let zones = self.zones(&claim, view, Source::Annotations);
-            if !self.judge(&claim, allowed.as_deref(), zones) {
+            let zones = self.zones(&claim, view);
+            if !self.judge(&claim, allowed.as_deref(), zones, external_dns::suffix(key).is_some()) {
                 continue;
             }
             if claim.exact {
@@ -195,7 +147,12 @@ impl<'a> Evaluation<'a> {
         Default::default()
     }
 
-    fn claim<'c>(&mut self, field: &'c Field, entry: &'c str, replica: Option<&Replica<'_>>) -> Option<Claim<'c>> {
+    pub(super) fn claim<'c>(
+        &mut self,
+        field: &'c Field,
+        entry: &'c str,
+        replica: Option<&Replica<'_>>,
+    ) -> Option<Claim<'c>> {
         let report = |fault: Fault| {
             let check = if fault.too_long { Check::FqdnLength } else { Check::DnsName };
             self.report.withhold(check, field.clone(), Some(entry), fault);
@@ -204,13 +161,20 @@ impl<'a> Evaluation<'a> {
     }
 
     /// The zones that take the name, or why none does.
-    fn zones(&self, claim: &Claim<'_>, view: View, source: Source) -> Result<Vec<&'a Zone>, String> {
-        let zones = self.config.route(&claim.name, view, source, self.object.namespace());
+    fn zones(&self, claim: &Claim<'_>, view: View) -> Result<Vec<&'a Zone>, String> {
+        let zones = self.config.route(&claim.name, view, Source::Annotations, self.object.namespace());
         Ok(zones.map_err(|why| why.to_string())?.into_iter().map(|index| &self.config.zones[index]).collect())
     }
 
-    /// Applies the policies to a valid name, and says whether it belongs in the intent.
-    fn judge(&mut self, claim: &Claim<'_>, allowed: Option<&[Fqdn]>, zones: Result<Vec<&Zone>, String>) -> bool {
+    /// Applies the policies to a valid name, and says whether it belongs in the intent. It `follows_target` if
+    /// external-dns's annotations say where it points.
+    pub(super) fn judge(
+        &mut self,
+        claim: &Claim<'_>,
+        allowed: Option<&[Fqdn]>,
+        zones: Result<Vec<&Zone>, String>,
+        follows_target: bool,
+    ) -> bool {
         let (namespace, field, entry) = (self.object.namespace(), || claim.field.clone(), Some(claim.entry));
         if !is_allowed(claim, allowed) {
             let denied = self.report.denies(Check::NameAllowed);
@@ -226,8 +190,27 @@ impl<'a> Evaluation<'a> {
                 return false;
             }
         }
+        let cname = self.cname.as_ref().filter(|_| follows_target);
+        // A CNAME has its use there: it delegates part of a network (RFC 2317).
+        if claim.name.is_reverse() && cname.is_none() {
+            let fault = Fault::new(format!("{UNROUTED} a reverse zone takes no addresses"), NO_REVERSE_SOURCE);
+            self.report.withhold(Check::NoEffect, field(), entry, fault);
+            return false;
+        }
         match zones {
             Ok(zones) => {
+                if cname == Some(&claim.name) {
+                    let fault = Fault::new(
+                        "is also its own target, and a CNAME to itself is a loop that is never written",
+                        "point it at another name, or leave it to the object that gives it an address",
+                    );
+                    self.report.withhold(Check::CnameLoop, field(), entry, fault);
+                }
+                self.size.names += 1;
+                self.size.pointed += usize::from(follows_target);
+                if self.size.names == MAX_NAMES + 1 {
+                    self.size.past_limit = Some(field());
+                }
                 let holders = self.holders.filter(|_| claim.exact);
                 let holder = zones.iter().find_map(|zone| holders?.get(zone.id(), &claim.name)?.blocker(namespace));
                 if let Some(holder) = holder {
@@ -249,6 +232,6 @@ impl<'a> Evaluation<'a> {
     }
 }
 
-fn is_allowed(claim: &Claim<'_>, allowed: Option<&[Fqdn]>) -> bool {
+pub(super) fn is_allowed(claim: &Claim<'_>, allowed: Option<&[Fqdn]>) -> bool {
     allowed.is_none_or(|domains| domains.iter().any(|domain| claim.is_within(domain)))
 }

@@ -3,6 +3,7 @@
 mod external_dns;
 mod hostnames;
 mod names;
+mod views;
 mod writes;
 
 use serde_json::{Value, json};

@@ -97,6 +97,11 @@ impl Fqdn {
         self.0.starts_with("*.")
     }
 
+    /// Whether it is in one of the trees that lead from addresses back to names (RFC 1035, section 3.5, and RFC 3596).
+    pub fn is_reverse(&self) -> bool {
+        self.0.strip_suffix(".arpa").is_some_and(|rest| matches!(rest.rsplit('.').next(), Some("in-addr" | "ip6")))
+    }
+
     /// Whether this is `domain` or a name below it.
     pub fn is_within(&self, domain: &Self) -> bool {
         self == domain || self.labels_before(domain).is_some()

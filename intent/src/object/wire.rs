@@ -67,7 +67,12 @@ wire! {
     struct CronJobSpec { job_template: Resource<WorkloadSpec>, }
     struct PodTemplate { metadata: Metadata, template: Resource<PodSpec>, }
 
-    struct ServiceSpec { kind as "type": String, cluster_ip as "clusterIP": String, }
+    struct ServiceSpec {
+        kind as "type": String,
+        cluster_ip as "clusterIP": String,
+        external_name: String,
+        external_ips as "externalIPs": Vec<String>,
+    }
     struct IngressSpec { ingress_class_name: String, rules: Vec<IngressRule>, tls: Vec<IngressTls>, }
     struct IngressRule { host: String, }
     struct IngressTls { hosts: Vec<String>, }

@@ -34,6 +34,7 @@ fn claim(namespace: &str, target: Option<&str>) -> (Id, Claim) {
         ttl: None,
         share_with: Vec::new(),
         targets: BTreeSet::from_iter(target),
+        is_explicit: false,
         left_alone: false,
         needs: Needs::new(),
     };

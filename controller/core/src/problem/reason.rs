@@ -17,7 +17,7 @@ pub enum Reason {
     NoEffect,
     /// Another namespace, or a Node, holds a name.
     NameTaken,
-    /// A name needs a CNAME, and other objects give it addresses or another CNAME.
+    /// A name's targets cannot stand beside another object's, or would close a CNAME loop.
     Conflict,
     /// A name has records that are not ours.
     ForeignRecord,

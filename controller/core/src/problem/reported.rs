@@ -9,10 +9,11 @@ use nameplate_intent::Fqdn;
 use super::{Explanation, Reason};
 
 /// How the cause of a problem goes on after the name that it begins with.
-const AFTER_NAME: [(&str, Reason); 5] = [
+const AFTER_NAME: [(&str, Reason); 6] = [
     ("has no address", Reason::NoAddress),
     ("is held by ", Reason::NameTaken),
     ("points elsewhere ", Reason::Conflict),
+    ("would be a CNAME loop", Reason::Conflict),
     ("is the zone's apex, where", Reason::Refused),
     ("its zone's families ", Reason::NoZone),
 ];

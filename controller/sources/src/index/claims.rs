@@ -32,6 +32,8 @@ pub struct Placer<'a> {
     pub changes: &'a mut Changes,
     /// The keys of built-in zones whose claims have changed.
     pub touched: HashSet<(ZoneRef, SetKey)>,
+    /// How many records the changed claims ask for.
+    pub records: usize,
 }
 
 /// Asks for an object's status to be looked at, unless it is a Service that has nothing to do with us. One that is gone
@@ -63,7 +65,9 @@ impl Output for Placer<'_> {
             self.placed.insert(id.clone(), Placed { keys: claims.keys().cloned().collect(), problems });
         }
         for ((zone, key), claim) in claims {
+            let records = claim.targets.len();
             if self.zones[zone].claim(&key, &id, claim, self.changes) {
+                self.records += records;
                 self.touch(zone, key);
             }
         }

@@ -1,12 +1,12 @@
 //! The hostnames-map that we write, on the Endpoints of a Service with a selector.
 
-use std::{net::IpAddr, sync::Arc};
+use std::net::IpAddr;
 
 use nameplate_core::id::Key;
 use nameplate_intent::{HostnamesMap, config::Mode};
 
 use crate::{
-    objects::{Event, Service},
+    objects::{Event, PodRef, Service},
     source::Cluster,
 };
 
@@ -33,9 +33,10 @@ fn is_ours(service: &Key, Cluster { config, objects }: Cluster<'_>) -> bool {
 }
 
 /// The map for Endpoints that list these addresses and pods, or `None` if the map is not ours to write.
-pub fn of(service: &Key, addresses: &[(IpAddr, Arc<str>)], cluster: Cluster<'_>) -> Option<HostnamesMap> {
+pub fn of(service: &Key, addresses: &[(IpAddr, PodRef)], cluster: Cluster<'_>) -> Option<HostnamesMap> {
     let named = addresses.iter().filter_map(|(address, pod)| {
-        let member = cluster.objects.pods.membership(service, pod).filter(|member| member.annotated)?;
+        let member =
+            cluster.objects.pods.referred(service, pod)?.membership_in(service).filter(|member| member.annotated)?;
         Some((*address, member.hostname))
     });
     // Pods on one node's network share an address, and the map has room for one name. The first by name has it.

@@ -2,8 +2,8 @@
 
 use nameplate_core::{id::Id, problem::Problem};
 use nameplate_intent::{
-    Kind, Label, Scope, SetKey,
-    config::{Mode, ZoneRef},
+    Fqdn, Kind, Label, Scope, SetKey,
+    config::{Check, Level, Mode, ZoneRef},
 };
 
 use super::{Index, claims::queue_status};
@@ -17,6 +17,8 @@ use crate::{
 impl Index {
     /// Takes what became of a key in a remote zone, and queues the objects for which that is news.
     pub fn settle(&mut self, zone: ZoneRef, key: &SetKey, settled: &Settled<'_>) {
+        self.loops.settle(self.zones.all(), zone, key, settled);
+        self.serve([]);
         let zone = &mut self.zones[zone];
         if !(key.is_plain() && zone.config.reserves(key.name())) {
             return zone.settle_claims(key, settled, &mut self.changes);
@@ -100,7 +102,15 @@ impl Index {
     fn report_claim(&self, id: &Id, zone: ZoneRef, key: &SetKey, report: &mut Report) {
         let Some((claim, status)) = self.zones[zone].status(key, id) else { return };
         if !claim.targets.is_empty() {
-            self.zones[zone].report(key.name(), status, report);
+            // A name that is its own target has a finding that says so.
+            let is_found = |problem: &Problem| matches!(problem, Problem::Finding(it) if it.check == Check::CnameLoop);
+            if !(claim.targets.cname() == Some(key.name()) && report.problems.iter().any(is_found)) {
+                self.zones[zone].report(key.name(), status, report);
+            }
+            let short = claim.targets.cname().filter(|host| !host.as_str().contains('.'));
+            let is_checked =
+                |_: &&Fqdn| self.config.rules(&id.key.namespace).level(Check::SingleLabel) != Level::Ignore;
+            report.remarks.extend(short.filter(is_checked).cloned().map(Problem::SingleLabel));
         } else if let Some(source) = self.sources.iter().find(|it| it.name() == claim.source && !claim.left_alone) {
             let cause = source.why_no_address(id, &self.objects);
             report.problems.push(Problem::NoAddress { name: key.name().clone(), cause });

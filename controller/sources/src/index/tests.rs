@@ -1,7 +1,10 @@
 mod external_dns;
 mod headless;
 mod holders;
+mod loops;
 mod sources;
+mod targets;
+mod views;
 
 use nameplate_core::{
     problem::{Problem, Reason},

@@ -104,6 +104,10 @@ impl Nodes {
         self.0.iter()
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.0.len()
+    }
+
     /// Stores or removes a Node, and says whether anything that records are made from has changed.
     pub(super) fn put(&mut self, key: &Key, node: Option<Node>) -> bool {
         let old = match node {

@@ -6,7 +6,13 @@ use nameplate_core::id::Key;
 use nameplate_intent::{Config, Kind, Label};
 use serde::Deserialize;
 
-use super::{asker::Asker, links::Links, pool::Pool};
+use super::{
+    asker::Asker,
+    gate::{Gate, ReadinessGate},
+    links::Links,
+    pod_ref::{PodRef, Uid},
+    pool::Pool,
+};
 use crate::{
     asked::Asked,
     meta::{CONDITION, Condition, Meta},
@@ -27,7 +33,7 @@ pub struct Pod {
     pub(crate) terminating: bool,
     /// Whether it lists [`CONDITION`] as a readiness gate.
     pub(crate) gated: bool,
-    containers_ready: bool,
+    pub(crate) gate: Gate,
 }
 
 /// A pod's part in the headless Service that its subdomain names.
@@ -37,8 +43,6 @@ pub struct Membership {
     pub(crate) hostname: Label,
     /// Whether the name comes from annotations, so that it belongs in the hostnames-map.
     pub(crate) annotated: bool,
-    /// See [`Pod::waits_for_us`].
-    pub(crate) waits_for_us: bool,
 }
 
 /// The pods that concern us.
@@ -47,6 +51,8 @@ pub struct Pods {
     by_key: HashMap<Key, Box<Pod>>,
     /// By Service: the hostname and the name of each pod that has it as its subdomain.
     members: Links<Key, (Label, Arc<str>)>,
+    /// By Node: its pods that are [`Gate::Waiting`], which few are for long.
+    waiting: Links<Arc<str>, Key>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,13 +61,7 @@ struct Spec {
     hostname: String,
     node_name: Option<String>,
     #[serde(deserialize_with = "nullable")]
-    readiness_gates: Vec<Gate>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Gate {
-    condition_type: String,
+    readiness_gates: Vec<ReadinessGate>,
 }
 
 #[derive(Default, Deserialize)]
@@ -98,7 +98,10 @@ impl Pod {
             addresses: addresses.into(),
             terminating: metadata.deletion_timestamp.is_some(),
             gated,
-            containers_ready: wire::holds(&status.conditions, "ContainersReady"),
+            gate: match metadata.deletion_timestamp {
+                Some(_) => Gate::Aside,
+                None => Gate::of(&spec.readiness_gates, &status.conditions),
+            },
         };
         Ok((metadata, Some(Box::new(pod))))
     }
@@ -108,14 +111,12 @@ impl Pod {
             subdomain: self.asked.subdomain.clone()?,
             hostname: self.asked.hostname.clone()?,
             annotated: self.asked.annotated_name,
-            waits_for_us: self.waits_for_us(),
         })
     }
 
-    /// Whether its containers are ready and it has our readiness gate. The gate opens only once the pod is published,
-    /// so such a pod must be published before it is ready.
-    pub(crate) fn waits_for_us(&self) -> bool {
-        self.gated && self.containers_ready && !self.terminating
+    /// Its part in `service`, if that is its subdomain.
+    pub(crate) fn membership_in(&self, service: &Key) -> Option<Membership> {
+        self.membership().filter(|member| member.subdomain.as_str() == &*service.name)
     }
 }
 
@@ -155,8 +156,11 @@ impl Pods {
         if let Some(old) = self.by_key.get(key).filter(|old| old.asked.hostname == pod.asked.hostname) {
             pod.asked.hostname.clone_from(&old.asked.hostname);
         }
-        let member = pod.membership();
+        let (member, waits_on) = (pod.membership(), pod.node.clone().filter(|_| pod.gate == Gate::Waiting));
         let old = self.by_key.insert(key.clone(), pod).inspect(|old| self.unlink(key, old));
+        if let Some(node) = waits_on {
+            self.waiting.insert(node, key.clone());
+        }
         if let Some(Membership { subdomain, hostname, .. }) = member {
             self.members.insert(key.sibling(subdomain.as_str()), (hostname, key.name.clone()));
         }
@@ -168,6 +172,7 @@ impl Pods {
     }
 
     fn unlink(&mut self, key: &Key, old: &Pod) {
+        old.node.iter().for_each(|node| self.waiting.remove(node, key));
         if let Some(Membership { subdomain, hostname, .. }) = old.membership() {
             self.members.remove(&key.sibling(subdomain.as_str()), &(hostname, key.name.clone()));
         }
@@ -186,16 +191,20 @@ impl Pods {
         matching.map(|(_, pod)| service.sibling(pod.clone())).collect()
     }
 
-    /// The part that `pod` has in `service`, if that is its subdomain.
-    pub(crate) fn membership(&self, service: &Key, pod: &Arc<str>) -> Option<Membership> {
-        let membership = self.get(&service.sibling(pod.clone()))?.membership()?;
-        (membership.subdomain.as_str() == &*service.name).then_some(membership)
+    /// The pod that an endpoint of `service` refers to, unless another has taken its name.
+    pub(crate) fn referred(&self, service: &Key, PodRef { name, uid }: &PodRef) -> Option<&Pod> {
+        self.get(&service.sibling(name.clone())).filter(|pod| uid.is_none() || *uid == Uid::of(&pod.meta.uid))
+    }
+
+    /// The pods on a Node that count as ready only for as long as that Node is.
+    pub(crate) fn waiting_on(&self, node: &Arc<str>) -> impl Iterator<Item = &Key> {
+        self.waiting.of(node)
     }
 
     /// The Services in which the pod's part has changed since it was `old`: none, one, or the one left and the one joined.
     pub(crate) fn changed_memberships(&self, key: &Key, old: Option<&Pod>) -> Vec<Key> {
-        let [old, new] = [old, self.get(key)].map(|pod| pod?.membership());
+        let [old, new] = [old, self.get(key)].map(|pod| Some((pod?.membership()?, pod?.gate, &pod?.meta.uid)));
         let changed = old.iter().chain(&new).filter(|_| old != new);
-        changed.map(|member| key.sibling(member.subdomain.as_str())).collect()
+        changed.map(|(member, ..)| key.sibling(member.subdomain.as_str())).collect()
     }
 }

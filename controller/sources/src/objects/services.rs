@@ -1,15 +1,15 @@
 //! Services.
 
-use std::net::IpAddr;
+use std::{iter, net::IpAddr};
 
-use nameplate_intent::{Config, Fqdn, Kind, annotation::external_dns::Target};
+use nameplate_intent::{Config, Kind};
 use serde::Deserialize;
 
 use super::asker::Asker;
 use crate::{
     asked::Asked,
     meta::{Condition, Meta},
-    wire::{self, BalancedStatus, Lazy, Parsed, Standard, nullable},
+    wire::{self, BalancedStatus, Found, Lazy, Parsed, Standard, nullable},
 };
 
 /// A Service's type, with the headless ones told apart.
@@ -36,9 +36,9 @@ pub struct Service {
     /// `externalTrafficPolicy: Local`.
     pub(crate) local: bool,
     pub(crate) cluster_ip: Option<IpAddr>,
-    pub(crate) external_ips: Vec<IpAddr>,
-    pub(crate) external_name: Option<Fqdn>,
-    pub(crate) balancer: Vec<Target>,
+    /// Its `externalIPs`, or else its `externalName`.
+    pub(crate) external: Found,
+    pub(crate) balancer: Found,
 }
 
 #[derive(Default, Deserialize)]
@@ -74,8 +74,12 @@ impl Service {
             has_selector: !spec.selector.is_empty() && spec.r#type != "ExternalName",
             local: spec.external_traffic_policy == "Local",
             cluster_ip: wire::address(&spec.cluster_ip),
-            external_ips: spec.external_ips.iter().filter_map(|text| wire::address(text)).collect(),
-            external_name: Fqdn::parse(&spec.external_name).ok(),
+            external: match Found::read(spec.external_ips.iter(), iter::empty()) {
+                found if found.targets.is_empty() && spec.r#type == "ExternalName" => {
+                    Found::read(iter::empty(), iter::once(&spec.external_name))
+                }
+                found => found,
+            },
             balancer: status.load_balancer.targets(),
         };
         Ok((metadata, Some(Box::new(service))))

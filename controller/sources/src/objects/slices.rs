@@ -6,7 +6,12 @@ use nameplate_core::id::Key;
 use nameplate_intent::Label;
 use serde::Deserialize;
 
-use super::{links::Links, pods::Pods, pool::Pool};
+use super::{
+    links::Links,
+    pod_ref::{PodRef, Uid},
+    pods::Pods,
+    pool::Pool,
+};
 use crate::wire::{self, Metadata, Parsed, nullable};
 
 /// An EndpointSlice of a Service.
@@ -39,7 +44,15 @@ pub struct Endpoint {
     pub hostname: Option<Label>,
     /// The name of its pod.
     pub pod: Option<Arc<str>>,
+    /// It stands apart from the name, because here it fills a gap.
+    pub(crate) pod_uid: Option<Uid>,
     pub(crate) node: Option<Arc<str>>,
+}
+
+impl Endpoint {
+    pub(crate) fn pod_ref(&self) -> Option<PodRef> {
+        Some(PodRef { name: self.pod.clone()?, uid: self.pod_uid })
+    }
 }
 
 /// Every EndpointSlice of a Service.
@@ -90,6 +103,7 @@ struct Reference {
     kind: String,
     namespace: String,
     name: String,
+    uid: String,
 }
 
 impl Slice {
@@ -104,7 +118,9 @@ impl Slice {
         let mut kept = Vec::with_capacity(endpoints.len());
         for endpoint in endpoints {
             let is_ours = |to: &Reference| to.kind == "Pod" && ["", &metadata.namespace].contains(&&*to.namespace);
-            let pod = endpoint.target_ref.filter(is_ours).map(|to| Arc::<str>::from(to.name));
+            let to = endpoint.target_ref.filter(is_ours);
+            let pod_uid = to.as_ref().and_then(|to| Uid::of(&to.uid));
+            let pod = to.map(|to| Arc::<str>::from(to.name));
             let node = endpoint.node_name.map(Arc::<str>::from);
             let hostname = endpoint.hostname.and_then(|text| Label::parse(&text).ok());
             let ready = endpoint.conditions.ready.unwrap_or(true);
@@ -115,6 +131,7 @@ impl Slice {
                 serving,
                 hostname: hostname.clone(),
                 pod: pod.clone(),
+                pod_uid,
                 node: node.clone(),
             }));
         }

@@ -1,25 +1,32 @@
 //! The source `annotations`: the names that pods and Services list in dns-controller's and external-dns's annotations.
 
 mod external_dns;
+mod node_ports;
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    net::IpAddr,
-    sync::Arc,
+use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
+
+use nameplate_core::{
+    id::{Id, Key},
+    targets::Targets,
 };
-
-use nameplate_core::id::{Id, Key};
 use nameplate_intent::{
-    Kind,
-    annotation::external_dns::{ExternalDns, Target},
+    Config, Kind,
     config::{self, View},
 };
 
+use self::node_ports::{Choice, NodePorts};
 use super::{
     interface::{Claimed, Cluster, Output, Source},
-    request::{Request, addresses},
+    request::{List, Request, addresses},
 };
-use crate::objects::{Event, NodeFacts, Objects, Pod, Service, Shape, links::Links};
+use crate::{
+    asked::Asked,
+    meta::Meta,
+    objects::{Event, NodeFacts, Objects, Pod, Service, Shape, links::Links},
+    wire::Found,
+};
+
+const NAME: config::Source = config::Source::Annotations;
 
 /// Knows which objects take their addresses from other objects, so that a change to one of those reaches just them.
 #[derive(Debug, Default)]
@@ -29,11 +36,14 @@ pub struct Annotations {
     followers: BTreeSet<Key>,
     /// By Node: its pods that list names.
     pods_by_node: Links<Arc<str>, Key>,
+    node_ports: NodePorts,
+    /// Whether a Node has changed since the followers were last put off.
+    nodes_changed: bool,
 }
 
 impl Source for Annotations {
     fn name(&self) -> config::Source {
-        config::Source::Annotations
+        NAME
     }
 
     fn update(&mut self, event: &Event, cluster: Cluster<'_>, out: &mut dyn Output) {
@@ -41,13 +51,32 @@ impl Source for Annotations {
         if let Event::Pod { key, old: Some(old) } = event {
             old.node.iter().for_each(|node| self.pods_by_node.remove(node, key));
         }
+        if let Event::Node(_) = event {
+            self.node_ports.nodes_changed();
+            self.nodes_changed |= !self.followers.is_empty();
+        }
         let changed = [Kind::Pod, Kind::Service].map(|kind| event.changed(kind, objects));
         changed.iter().flatten().for_each(|id| self.link(id, objects));
         for id in self.dependents(event, cluster).into_iter().chain(changed.into_iter().flatten()) {
-            let claimed =
-                if id.kind == Kind::Pod { pod_claims(&id.key, cluster) } else { service_claims(&id.key, cluster) };
-            out.claims(id, claimed.unwrap_or_default());
+            self.derive(id, cluster, out);
         }
+    }
+
+    fn has_put_off(&self) -> bool {
+        self.nodes_changed
+    }
+
+    fn take_put_off(&mut self) -> Vec<Id> {
+        let is_due = std::mem::take(&mut self.nodes_changed);
+        self.followers.iter().filter(|_| is_due).map(|key| key.of(Kind::Service)).collect()
+    }
+
+    fn derive(&mut self, id: Id, cluster: Cluster<'_>, out: &mut dyn Output) {
+        let claimed = match id.kind {
+            Kind::Pod => pod_claims(&id.key, cluster),
+            _ => service_claims(&id.key, cluster, &mut self.node_ports),
+        };
+        out.claims(id, claimed.unwrap_or_default());
     }
 
     fn why_no_address(&self, id: &Id, objects: &Objects) -> &'static str {
@@ -58,6 +87,7 @@ impl Source for Annotations {
             (Kind::Pod, _) => "the pod's Node is gone, or reports no address of this view",
             (_, Some(Shape::Headless)) => "the Service selects no ready pod that has one",
             (_, Some(Shape::NodePort)) => "no worker node that serves the Service has an address of this view",
+            (_, Some(Shape::ExternalName)) => "its externalName is neither an address nor a host name",
             _ => "the load balancer has none yet",
         }
     }
@@ -93,10 +123,7 @@ impl Annotations {
                 let services = objects.slices.services(key, old.as_ref());
                 services.iter().filter(|it| self.followers.contains(it)).map(service).collect()
             }
-            Event::Node(key) => {
-                let pods = self.pods_by_node.of(&key.name).map(|pod| pod.of(Kind::Pod));
-                pods.chain(self.followers.iter().map(service)).collect()
-            }
+            Event::Node(key) => self.pods_by_node.of(&key.name).map(|pod| pod.of(Kind::Pod)).collect(),
             _ => Vec::new(),
         }
     }
@@ -104,36 +131,45 @@ impl Annotations {
 
 fn pod_claims(key: &Key, Cluster { config, objects }: Cluster<'_>) -> Option<Claimed> {
     let pod = objects.pods.get(key).filter(|pod| !pod.terminating)?;
-    let request = Request::new(config, config::Source::Annotations, &key.namespace, &pod.meta, pod.asked.intent());
-    let (node, mut claimed) = (objects.nodes.facts(pod.node.as_ref()), Claimed::default());
-    request.claim_lists(&mut claimed, |view| node.map(|node| pod_targets(pod, node, view)).unwrap_or_default());
-    claim_theirs(request, &mut claimed, |asked| external_dns::pod(asked, pod, node));
-    Some(claimed)
+    let node = objects.nodes.facts(pod.node.as_ref());
+    let mut lists = ours(&pod.asked, |view| node.map(|node| pod_targets(pod, node, view)).unwrap_or_default().into());
+    lists.extend(pod.asked.intent().external_dns.iter().flat_map(|asked| external_dns::pod(asked, pod, node)));
+    Some(claim(config, key, &pod.meta, &pod.asked, &lists))
 }
 
-fn service_claims(key: &Key, Cluster { config, objects }: Cluster<'_>) -> Option<Claimed> {
-    let (service, mut claimed) = (objects.service(key)?, Claimed::default());
-    let request =
-        Request::new(config, config::Source::Annotations, &key.namespace, &service.meta, service.asked.intent());
-    match service.shape {
-        Shape::LoadBalancer => request.claim_lists(&mut claimed, |_| service.balancer.clone()),
-        Shape::NodePort => request.claim_lists(&mut claimed, |view| node_port_targets(objects, key, service, view)),
-        Shape::Headless | Shape::ClusterIp | Shape::ExternalName => {}
+fn service_claims(key: &Key, cluster: Cluster<'_>, node_ports: &mut NodePorts) -> Option<Claimed> {
+    let Cluster { config, objects } = cluster;
+    let service = objects.service(key)?;
+    let mut lists = match service.shape {
+        Shape::LoadBalancer => ours(&service.asked, |_| service.balancer.clone()),
+        Shape::NodePort => {
+            ours(&service.asked, |view| node_ports.targets(Choice::Workers(view), key, service, objects).into())
+        }
+        Shape::Headless | Shape::ClusterIp | Shape::ExternalName => Vec::new(),
+    };
+    if let Some(asked) = &service.asked.intent().external_dns {
+        lists.extend(external_dns::service(asked, key, service, cluster, node_ports));
     }
-    claim_theirs(request, &mut claimed, |asked| external_dns::service(asked, key, service, objects));
-    Some(claimed)
+    Some(claim(config, key, &service.meta, &service.asked, &lists))
 }
 
-/// Claims the names of the object's external-dns annotations.
-fn claim_theirs(request: Request<'_>, claimed: &mut Claimed, names: impl FnOnce(&ExternalDns) -> external_dns::Names) {
-    for (name, view, targets) in request.intent.external_dns.as_deref().map(names).unwrap_or_default() {
-        request.for_external_dns().claim(claimed, &name, view, &targets);
-    }
+/// The names of dns-controller's two annotations.
+fn ours(asked: &Asked, mut own: impl FnMut(View) -> Found) -> Vec<List<'_>> {
+    let lists = [(View::Internal, &asked.intent().internal), (View::External, &asked.intent().external)];
+    lists.into_iter().filter_map(|(view, names)| List::new(names, view, || own(view))).collect()
+}
+
+fn claim(config: &Config, key: &Key, meta: &Meta, asked: &Asked, lists: &[List<'_>]) -> Claimed {
+    Request { config, source: NAME, namespace: &key.namespace, meta, asked }.claim(lists, |name, view| {
+        // Where a name that no zone takes is a mistake, the rules have a finding for it.
+        let zones = config.zones_for(name, view, NAME, &key.namespace).unwrap_or_default();
+        zones.into_iter().map(|zone| (zone, None)).collect()
+    })
 }
 
 /// A pod on its node's network has the internal addresses that it reports itself. The node may have more, but nothing
 /// may be listening on those.
-fn pod_targets(pod: &Pod, node: &NodeFacts, view: View) -> Vec<Target> {
+fn pod_targets(pod: &Pod, node: &NodeFacts, view: View) -> Targets {
     let own = |address: &&IpAddr| pod.addresses.contains(address);
     match view {
         View::Internal if pod.addresses.len() == 1 => addresses(&pod.addresses),
@@ -144,22 +180,6 @@ fn pod_targets(pod: &Pod, node: &NodeFacts, view: View) -> Vec<Target> {
             addresses(node.external.iter().chain(ipv6))
         }
     }
-}
-
-fn node_port_targets(objects: &Objects, key: &Key, service: &Service, view: View) -> Vec<Target> {
-    let workers = || objects.nodes.iter().filter(|(_, node)| node.facts.worker);
-    // When no node is ready, the control plane has more likely lost sight of them than they have all failed.
-    let any_ready = workers().any(|(_, node)| node.facts.ready);
-    let serving: Option<HashSet<_>> = service.local.then(|| {
-        let endpoints = objects.slices.endpoints(key);
-        endpoints.filter(|endpoint| endpoint.ready).filter_map(|endpoint| endpoint.node.as_ref()).collect()
-    });
-    let chosen = workers().filter(|(key, node)| {
-        (node.facts.ready || !any_ready) && serving.as_ref().is_none_or(|serving| serving.contains(&key.name))
-    });
-    addresses(
-        chosen.flat_map(|(_, node)| if view == View::Internal { &node.facts.internal } else { &node.facts.external }),
-    )
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ use nameplate_intent::{
 
 use super::interface::{Cluster, Output, Source};
 use crate::{
-    objects::{Event, Objects, Pod, Port, Service, Shape, Slice},
+    objects::{Endpoint, Event, Objects, Pod, Port, Service, Shape, Slice},
     report::Report,
     service_name,
     zone::{ZoneIndex, Zones},
@@ -68,6 +68,14 @@ impl Source for Headless {
                     self.refresh(&service, &objects.slices.with_pod(&service, &key.name), cluster, out);
                 }
             }
+            Event::Node(node) => {
+                for key in objects.pods.waiting_on(&node.name) {
+                    let Some(member) = objects.pods.get(key).and_then(Pod::membership) else { continue };
+                    let service = key.sibling(member.subdomain.as_str());
+                    self.refresh(&service, &objects.slices.with_pod(&service, &key.name), cluster, out);
+                    out.status(key.of(Kind::Pod));
+                }
+            }
             Event::Service { key, old } if Service::differs_for_endpoints(old.as_deref(), objects.service(key)) => {
                 self.refresh(key, &objects.slices.names(key), cluster, out);
                 objects.pods.members(key, None).iter().for_each(|pod| out.status(pod.of(Kind::Pod)));
@@ -101,7 +109,7 @@ impl Source for Headless {
 }
 
 fn takes(zone: &Zone, namespace: &str) -> bool {
-    zone.has_source(config::Source::Headless) && zone.takes_namespace(namespace)
+    zone.has_source(config::Source::Headless) && zone.takes_namespace(namespace) && !zone.name.is_reverse()
 }
 
 impl Headless {
@@ -152,15 +160,16 @@ impl SliceRecords {
         let users_map = users.and_then(|endpoints| endpoints.map(config));
         let (mut rows, mut named) = (Vec::new(), false);
         for endpoint in &slice.endpoints {
-            let pod = endpoint.pod.as_ref().filter(|_| service.has_selector);
-            let member = pod.and_then(|pod| objects.pods.membership(key, pod));
+            let pod =
+                endpoint.pod_ref().filter(|_| service.has_selector).and_then(|pod| objects.pods.referred(key, &pod));
+            let member = pod.and_then(|pod| pod.membership_in(key));
             let mapped = match &member {
                 Some(member) => Some(&member.hostname).filter(|_| member.annotated),
                 None => users_map.and_then(|map| map.get(endpoint.address)),
             };
             let host = mapped.or(endpoint.hostname.as_ref()).cloned();
             named |= host.is_some();
-            if endpoint.ready || member.is_some_and(|member| member.waits_for_us) {
+            if endpoint.ready || (member.is_some() && pod.is_some_and(|pod| objects.waits_for_us(pod))) {
                 rows.push(Row { address: endpoint.address, host, ports: slice.ports.clone() });
             }
         }
@@ -197,7 +206,7 @@ impl Row {
 fn changed_pods(key: &Key, old: Option<&Slice>, objects: &Objects) -> Vec<Key> {
     let [old, new] = [old, objects.slices.get(key)].map(|slice| -> HashSet<_> {
         let endpoints = slice.into_iter().flat_map(|slice| &slice.endpoints);
-        endpoints.filter_map(|endpoint| Some((endpoint.pod.as_ref()?, endpoint.address, endpoint.ready))).collect()
+        endpoints.filter_map(|it| Some((it.pod.as_ref()?, it.pod_uid, it.address, it.ready))).collect()
     });
     let changed = old.symmetric_difference(&new).map(|(pod, ..)| key.sibling((*pod).clone()));
     changed.filter(|pod| objects.pods.get(pod).is_some()).collect()
@@ -222,11 +231,15 @@ fn report_pod(key: &Key, pod: &Pod, objects: &Objects, zones: &Zones, report: &m
             zone.report(&name, &zone.headless_status(&service, &name), report);
             continue;
         }
+        let is_pod = |endpoint: &Endpoint| {
+            let named = endpoint.pod_ref().filter(|it| it.name == key.name);
+            named.is_some_and(|it| objects.pods.referred(&service, &it).is_some())
+        };
         let cause = match objects.service(&service) {
             None => Unlisted::NoService,
             Some(found) if found.shape != Shape::Headless => Unlisted::NotHeadless,
             Some(_) if pod.addresses.is_empty() => Unlisted::NoAddress,
-            Some(_) if objects.slices.with_pod(&service, &key.name).is_empty() => Unlisted::NotSelected,
+            Some(_) if !objects.slices.endpoints(&service).any(is_pod) => Unlisted::NotSelected,
             Some(_) => Unlisted::NotReady,
         };
         report.problems.push(Problem::Unlisted { service: service.name.clone(), cause });

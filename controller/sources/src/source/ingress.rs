@@ -1,22 +1,25 @@
 //! The source `ingress`: the hosts of an Ingress's rules, pointed at its load balancer.
 
+use std::collections::HashSet;
+
 use nameplate_core::id::Id;
 use nameplate_intent::{
-    Config, Kind,
-    annotation::external_dns::Target,
-    config::{self, Zone},
+    Config, Feature, Fqdn, Kind,
+    config::{self, View},
 };
 
 use super::{
     interface::{Claimed, Cluster, Output, Source},
-    request::Request,
+    request::{List, Request},
 };
 use crate::{
     asked::Asked,
     meta::Meta,
     objects::{Asker, Event, Objects},
-    wire::{BalancedStatus, Parsed, Standard, Unread},
+    wire::{BalancedStatus, Found, Parsed, Standard, Unread},
 };
+
+const NAME: config::Source = config::Source::Ingress;
 
 #[derive(Debug)]
 pub struct Ingresses;
@@ -25,12 +28,12 @@ pub struct Ingresses;
 struct Ingress {
     meta: Meta,
     asked: Asked,
-    balancer: Vec<Target>,
+    balancer: Found,
 }
 
 impl Source for Ingresses {
     fn name(&self) -> config::Source {
-        config::Source::Ingress
+        NAME
     }
 
     fn decode<'a>(&self, kind: Kind, json: &'a str, config: &Config) -> Option<Parsed<'a, Box<dyn Asker>>> {
@@ -59,13 +62,25 @@ impl Ingress {
 
     fn claims(&self, config: &Config, namespace: &str) -> Claimed {
         let intent = self.asked.intent();
-        let is_for = &|zone: &Zone| zone.takes_ingress_class(intent.ingress_class.as_deref());
-        let request =
-            Request { is_for, ..Request::new(config, config::Source::Ingress, namespace, &self.meta, intent) };
-        let chosen = intent.external_dns.as_ref().map(|asked| &asked.targets).filter(|targets| !targets.is_empty());
-        let mut claimed = Claimed::default();
-        request.for_external_dns().claim_lists(&mut claimed, |_| chosen.unwrap_or(&self.balancer).clone());
-        claimed
+        // A host that has both views is in both lists, and one list of them all does for both.
+        let (hosts, view) = if intent.external.is_empty() {
+            (&intent.internal, View::Internal)
+        } else {
+            (&intent.external, View::External)
+        };
+        let list = List::governed(intent.external_dns.as_deref(), hosts, view, || self.balancer.clone());
+        let has_internal: HashSet<_> = intent.internal.iter().collect();
+        let route = |host: &Fqdn, view| {
+            let only = (view == View::Internal || !has_internal.contains(host)).then_some(view);
+            let mut zones = config.zones_for_host(host, only, namespace).unwrap_or_default();
+            zones.retain(|(_, zone)| config[*zone].takes_ingress_class(intent.ingress_class.as_deref()));
+            // Release 0.1 looks for a host in the external view alone.
+            let is_external =
+                |zone| config.zones_for(host, View::External, NAME, namespace).is_ok_and(|all| all.contains(&zone));
+            let feature = |view, zone| (view == View::Internal && !is_external(zone)).then_some(Feature::Views);
+            zones.into_iter().map(|(view, zone)| (zone, feature(view, zone))).collect()
+        };
+        Request { config, source: NAME, namespace, meta: &self.meta, asked: &self.asked }.claim(list.as_slice(), route)
     }
 }
 

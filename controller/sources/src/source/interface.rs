@@ -33,6 +33,19 @@ pub trait Source: Debug + Send + Sync {
     /// Gives `out` the claims of each object that `event` may have affected, and does no work for the others.
     fn update(&mut self, event: &Event, cluster: Cluster<'_>, out: &mut dyn Output);
 
+    /// Whether [`Source::update`] has put off work that many events would each call for, so that it is done once for all.
+    fn has_put_off(&self) -> bool {
+        false
+    }
+
+    /// The objects that this work is for. Each is then given to [`Source::derive`].
+    fn take_put_off(&mut self) -> Vec<Id> {
+        Vec::new()
+    }
+
+    /// Gives `out` the claims of one object whose work was put off.
+    fn derive(&mut self, _id: Id, _cluster: Cluster<'_>, _out: &mut dyn Output) {}
+
     /// Why this object's claims have no targets, in words that follow "NAME has no address: ".
     fn why_no_address(&self, _id: &Id, _objects: &Objects) -> &'static str {
         "the object has none yet"

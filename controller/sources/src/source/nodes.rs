@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, net::IpAddr};
 use nameplate_core::{claim::Claim, id::Id, problem::Problem};
 use nameplate_intent::{
     Config, Feature, Fqdn, Kind, Label,
-    config::{self, Mode, Zone},
+    annotation::external_dns::Target,
+    config::{self, Mode, NO_REVERSE_SOURCE, Zone},
     ledger::Holder,
 };
 
@@ -65,6 +66,7 @@ fn claims(config: &Config, own_name: &str, node: &Node) -> Claimed {
                     ttl: None,
                     share_with: Vec::new(),
                     targets: taken,
+                    is_explicit: false,
                     left_alone: false,
                     needs: Feature::needed_by(NAME),
                 });
@@ -82,7 +84,7 @@ fn claims(config: &Config, own_name: &str, node: &Node) -> Claimed {
 
 /// The name under which `zone` publishes a name that a Node reports, or the cause why it does not.
 pub fn node_name(text: &str, zone: &Zone) -> Result<Fqdn, String> {
-    if text.parse::<IpAddr>().is_ok() {
+    if Target::parse_address(text).is_some() {
         return Err("is an IP address".into());
     }
     let domain = zone.node_domain();
@@ -92,6 +94,9 @@ pub fn node_name(text: &str, zone: &Zone) -> Result<Fqdn, String> {
     let labels = name.labels_before(domain).ok_or_else(|| format!("is outside the nodeDomain {domain}"))?;
     if let Some(error) = labels.split('.').find_map(|label| Label::parse(label).err()) {
         return Err(format!("has a label that {error}"));
+    }
+    if name.is_reverse() {
+        return Err(format!("would be an address record in the reverse zone {}: {NO_REVERSE_SOURCE}", zone.name));
     }
     if zone.reserves(&name) {
         return Err(format!("is below svc.{}, which is kept for headless Services", zone.name));

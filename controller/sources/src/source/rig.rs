@@ -62,7 +62,11 @@ impl<S: Source> Rig<S> {
         let body = object.map(|object| if let Content::Object(body) = object.0 { body } else { panic!("a page") });
         let mut lines = Vec::new();
         if let Some(event) = self.objects.put(manifest.0, &manifest.key(), body) {
-            self.source.update(&event, Cluster { config: &self.config, objects: &self.objects }, &mut lines);
+            let cluster = Cluster { config: &self.config, objects: &self.objects };
+            self.source.update(&event, cluster, &mut lines);
+            for id in self.source.take_put_off() {
+                self.source.derive(id, cluster, &mut lines);
+            }
         }
         lines
     }

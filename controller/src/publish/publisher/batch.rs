@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use nameplate_core::{
+    claim::Claims,
     decide::{Decision, Deletions, Observation, Verdict, Wait},
     provider::{Change, Purpose},
     time::Millis,
@@ -67,8 +68,10 @@ impl Publisher {
             let mut state = self.task.state.lock();
             let is_paused = if deletions == Deletions::Deferred { state.is_behind() } else { !state.may_delete() };
             let deletions = if is_paused { Deletions::Paused } else { deletions };
-            let index = &state.index().zones()[self.task.zone];
-            (self.zone.decide(&key, &index.claims(&key), &*self.provider, observed, deletions, now), index.revision())
+            let decide =
+                |claims: &Claims<'_>| self.zone.decide(&key, claims, &*self.provider, observed, deletions, now);
+            let decision = state.update(|index| index.decide(self.task.zone, &key, observed, decide));
+            (decision, state.index().zones()[self.task.zone].revision())
         };
         if matches!(decision.verdict, Verdict::Write(..) | Verdict::Delete(_)) {
             self.zone.record_grace(&key, &decision);

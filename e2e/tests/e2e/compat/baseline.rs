@@ -35,7 +35,8 @@ impl Baseline {
             assert!(updated.iter().any(|name| name == owner(line)), "BIND's log shows no update for {line}");
         }
         let versions = world.history.until_now(&world.plane).len();
-        let objects = world.steady.iter().flat_map(|case| case.objects.iter().chain(&case.rivals));
+        let cases = world.steady.iter().filter(|case| !case.is_later);
+        let objects = cases.flat_map(|case| case.objects.iter().chain(&case.rivals));
         let conditions = objects.map(|object| (object.clone(), condition(&world.plane, object))).collect();
         Self { records, updates: updated.len(), pages: ledger::pages(&world.plane), versions, conditions }
     }

@@ -14,7 +14,9 @@ pub struct Page {
 
 impl Page {
     pub fn entries(&self) -> BTreeMap<&str, &Value> {
-        self.content["names"].as_object().into_iter().flatten().map(|(name, entry)| (&**name, entry)).collect()
+        let names = self.content["names"].as_object().into_iter().flatten().map(|(name, entry)| (&**name, entry));
+        let sets = self.content["sets"].as_array().into_iter().flatten();
+        names.chain(sets.map(|entry| (entry["name"].as_str().unwrap(), entry))).collect()
     }
 }
 

@@ -45,6 +45,9 @@ pub struct Case {
     /// These are older than the objects, but get their annotations only afterwards. Each must get `NameTaken`.
     pub rivals: Vec<Object>,
     pub records: Vec<RecordSet>,
+    /// Whether its names are stored in format 2. The released version reports those as someone else's, so only their
+    /// records must stay, and not their objects' conditions.
+    pub is_later: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -90,66 +93,73 @@ pub fn steady(version: Version) -> Vec<Case> {
     let balancer = |name: &str, targets: &[&str]| bare_balancer(&own(name), targets).annotate(EXTERNAL, &host(name));
     let rival = |object: Object| object.set("/metadata/namespace", RIVAL);
     let wildcard = format!("*.{}", host("wildcard"));
-    vec![
-        // A headless Service, with SRV records.
-        headless(&own("db"), "10.1.0.1"),
-        // A pod on the host's network, in both views.
-        Case::new([host_pod(&own("pod"), WORKER, &["10.0.0.1"])
-            .annotate(INTERNAL, &host("pod-inside"))
-            .annotate(EXTERNAL, &host("pod-outside"))])
-        .gives(&host("pod-inside"), A, &["10.0.0.1"])
-        .gives(&host("pod-outside"), A, &["198.51.100.1"]),
-        // A LoadBalancer Service, with both families and a TTL of its own.
-        Case::new([balancer("balancer", &["192.0.2.1", "2001:db8::1"]).annotate(TTL, "17")])
-            .gives(&host("balancer"), A, &["192.0.2.1"])
-            .gives(&host("balancer"), AAAA, &["2001:db8::1"]),
-        // A NodePort Service.
-        Case::new([node_port(&own("port")).annotate(EXTERNAL, &host("port"))]).gives(
-            &host("port"),
-            A,
-            &["198.51.100.1"],
-        ),
-        // A CNAME.
-        Case::new([balancer("cname", &["lb.example.net"])]).gives(&host("cname"), CNAME, &["lb.example.net."]),
-        // A wildcard.
-        Case::new([balancer("wildcard", &["192.0.2.2"]).annotate(EXTERNAL, &wildcard)]).gives(
-            &wildcard,
-            A,
-            &["192.0.2.2"],
-        ),
-        // A name that two namespaces share.
-        Case::new([
-            balancer("shared", &["192.0.2.3"]).annotate(SHARE_WITH, RIVAL),
-            rival(balancer("shared", &["192.0.2.4"])),
-        ])
-        .gives(&host("shared"), A, &["192.0.2.3", "192.0.2.4"]),
-        // A name whose holder is not the oldest claim, which only the ledger can tell.
-        Case::new([balancer("contested", &["192.0.2.5"])]).against(rival(balancer("contested", &["192.0.2.6"]))).gives(
-            &host("contested"),
-            A,
-            &["192.0.2.5"],
-        ),
-        // The same in the built-in zone.
-        Case::new([balancer("local", &["192.0.2.7"]).annotate(EXTERNAL, &builtin("local"))])
-            .against(rival(balancer("local", &["192.0.2.8"]).annotate(EXTERNAL, &builtin("local"))))
-            .gives(&builtin("local"), A, &["192.0.2.7"]),
-        // external-dns's annotations, under both of its prefixes.
-        Case::new([bare_balancer(&own("theirs"), &["192.0.2.9"])
-            .annotate("external-dns.alpha.kubernetes.io/hostname", &host("theirs"))
-            .annotate("external-dns.kubernetes.io/target", "192.0.2.10")
-            .annotate("external-dns.kubernetes.io/ttl", "2m")])
-        .gives(&host("theirs"), A, &["192.0.2.10"]),
-        // An Ingress.
-        Case::new([ingress(&own("ingress"), &[&host("ingress")], &["192.0.2.11"])]).gives(
-            &host("ingress"),
-            A,
-            &["192.0.2.11"],
-        ),
-        // A Node's own name, and another that it reports.
-        Case::new([control_node(&own("node"), &[("InternalIP", "10.0.0.2"), ("InternalDNS", &host("reported"))])])
-            .gives(&host("node"), A, &["10.0.0.2"])
-            .gives(&host("reported"), A, &["10.0.0.2"]),
-    ]
+    let mut cases =
+        vec![
+            // A headless Service, with SRV records.
+            headless(&own("db"), "10.1.0.1"),
+            // A pod on the host's network, in both views.
+            Case::new([host_pod(&own("pod"), WORKER, &["10.0.0.1"])
+                .annotate(INTERNAL, &host("pod-inside"))
+                .annotate(EXTERNAL, &host("pod-outside"))])
+            .gives(&host("pod-inside"), A, &["10.0.0.1"])
+            .gives(&host("pod-outside"), A, &["198.51.100.1"]),
+            // A LoadBalancer Service, with both families and a TTL of its own.
+            Case::new([balancer("balancer", &["192.0.2.1", "2001:db8::1"]).annotate(TTL, "17")])
+                .gives(&host("balancer"), A, &["192.0.2.1"])
+                .gives(&host("balancer"), AAAA, &["2001:db8::1"]),
+            // A NodePort Service.
+            Case::new([node_port(&own("port")).annotate(EXTERNAL, &host("port"))]).gives(
+                &host("port"),
+                A,
+                &["198.51.100.1"],
+            ),
+            // A CNAME.
+            Case::new([balancer("cname", &["lb.example.net"])]).gives(&host("cname"), CNAME, &["lb.example.net."]),
+            // A wildcard.
+            Case::new([balancer("wildcard", &["192.0.2.2"]).annotate(EXTERNAL, &wildcard)]).gives(
+                &wildcard,
+                A,
+                &["192.0.2.2"],
+            ),
+            // A name that two namespaces share.
+            Case::new([
+                balancer("shared", &["192.0.2.3"]).annotate(SHARE_WITH, RIVAL),
+                rival(balancer("shared", &["192.0.2.4"])),
+            ])
+            .gives(&host("shared"), A, &["192.0.2.3", "192.0.2.4"]),
+            // A name whose holder is not the oldest claim, which only the ledger can tell.
+            Case::new([balancer("contested", &["192.0.2.5"])])
+                .against(rival(balancer("contested", &["192.0.2.6"])))
+                .gives(&host("contested"), A, &["192.0.2.5"]),
+            // The same in the built-in zone.
+            Case::new([balancer("local", &["192.0.2.7"]).annotate(EXTERNAL, &builtin("local"))])
+                .against(rival(balancer("local", &["192.0.2.8"]).annotate(EXTERNAL, &builtin("local"))))
+                .gives(&builtin("local"), A, &["192.0.2.7"]),
+            // external-dns's annotations, under both of its prefixes.
+            Case::new([bare_balancer(&own("theirs"), &["192.0.2.9"])
+                .annotate("external-dns.alpha.kubernetes.io/hostname", &host("theirs"))
+                .annotate("external-dns.kubernetes.io/target", "192.0.2.10")
+                .annotate("external-dns.kubernetes.io/ttl", "2m")])
+            .gives(&host("theirs"), A, &["192.0.2.10"]),
+            // An Ingress.
+            Case::new([ingress(&own("ingress"), &[&host("ingress")], &["192.0.2.11"])]).gives(
+                &host("ingress"),
+                A,
+                &["192.0.2.11"],
+            ),
+            // A Node's own name, and another that it reports.
+            Case::new([control_node(&own("node"), &[("InternalIP", "10.0.0.2"), ("InternalDNS", &host("reported"))])])
+                .gives(&host("node"), A, &["10.0.0.2"])
+                .gives(&host("reported"), A, &["10.0.0.2"]),
+        ];
+    if version == Version::Current {
+        // An ExternalName that is an address, which the released version would turn into a CNAME.
+        let spec = json!({"type": "ExternalName", "externalName": "192.0.2.12"});
+        let service = Object::new("Service", &own("address")).set("/spec", spec);
+        let service = service.annotate("external-dns.kubernetes.io/hostname", &host("address"));
+        cases.push(Case { is_later: true, ..Case::new([service]).gives(&host("address"), A, &["192.0.2.12"]) });
+    }
+    cases
 }
 
 /// The Node on which every pod runs.

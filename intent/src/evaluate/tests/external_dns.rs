@@ -91,6 +91,57 @@ fn a_bad_target_withholds_the_names() {
 }
 
 #[test]
+fn a_name_that_is_its_own_target_or_a_target_of_one_label_draws_a_warning() {
+    let external_name = |name| balancer().set("spec.type", "ExternalName").set("spec.externalName", name);
+    for looped in [
+        balancer().theirs("target", "WEB.example.com."),
+        balancer().theirs("target", "z.test,web.example.com").theirs("controller", "dns-controller"),
+        external_name("web.example.com."),
+        ingress().theirs("target", "tls.example.com"),
+    ] {
+        let findings = looped.created(&on());
+        let found = findings.iter().find(|finding| finding.to_string().contains("its own target")).unwrap();
+        assert_eq!((&*verdict(std::slice::from_ref(found)), found.withheld), ("warn cname-loop", true));
+    }
+    balancer().theirs("target", "lb.example.com").with(EXTERNAL, "lb.example.com").draws("", "");
+    for short in [balancer().theirs("target", "lb"), balancer().theirs("target", "LB."), external_name("lb")] {
+        assert_eq!(short.draws("warn single-label", "has one label").hostnames().len(), 1);
+    }
+    external_name("192.0.2.18").draws("", "");
+    assert!(external_name("192.0.2.256").draws("deny dns-name", "spec.externalName").hostnames().is_empty());
+}
+
+#[test]
+fn record_type_ptr_warns_and_keeps_no_name_back() {
+    for value in ["ptr", "PTR"] {
+        let service = balancer().theirs("record-type", value);
+        assert_eq!(service.draws("warn no-effect", "source reverse").hostnames(), ["web.example.com"]);
+    }
+    assert!(balancer().theirs("record-type", "MX").draws("warn no-effect", "left alone").hostnames().is_empty());
+}
+
+#[test]
+fn an_object_past_a_bound_is_refused() {
+    let names = |count| (0..count).map(|at| format!("n{at}.example.com")).collect::<Vec<_>>().join(",");
+    let addresses = |count| (0..count).map(|at| format!("10.0.{}.{}", at / 256, at % 256)).collect::<Vec<_>>();
+    let sized =
+        |hosts, count| balancer().theirs("hostname", &names(hosts)).theirs("target", &addresses(count).join(","));
+    sized(5000, 50).draws("", "");
+    sized(250, 1000).draws("", "");
+    for (object, words) in [
+        (sized(4000, 4000), "has 4000 targets, and one object may have 1000"),
+        (sized(251, 1000), "may have 250000 records"),
+        (balancer().theirs("hostname", &names(300)).set("spec.externalIPs", addresses(900)), "spec.externalIPs"),
+        (balancer().with(EXTERNAL, &names(5000)), "5001 names, and one object may have 5000"),
+        (ingress().theirs("hostname", &names(4999)), "5001 names"),
+    ] {
+        assert!(object.draws("deny object-size", words).derived(&on()).findings[0].leaves_names_alone());
+    }
+    let others: Vec<_> = (0..6000).map(|at| json!({"host": format!("n{at}.example.org")})).collect();
+    ingress().set("spec.rules", others).draws("", "");
+}
+
+#[test]
 fn a_ttl_reads_as_theirs_does_and_the_lowest_wins() {
     let ttl = |service: Manifest| service.derived(&on()).intent.ttl;
     assert_eq!(ttl(balancer().theirs("ttl", "1.5s")), Some(1));

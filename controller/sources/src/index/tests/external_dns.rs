@@ -4,7 +4,7 @@ const WEB: &str = "web.example.com";
 const INSIDE: &str = "inside.example.com";
 
 impl Manifest {
-    fn theirs(self, suffix: &str, value: &str) -> Self {
+    pub(super) fn theirs(self, suffix: &str, value: &str) -> Self {
         self.annotate(&format!("external-dns.kubernetes.io/{suffix}"), value)
     }
 

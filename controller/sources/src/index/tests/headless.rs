@@ -91,7 +91,7 @@ fn the_map_lists_pods_that_take_their_name_from_annotations() {
         .apply(Manifest::pod("fields", &[]).annotate(TTL, "5").set("spec/hostname", "d").set("spec/subdomain", "db"));
     cluster.apply(named_pod("invalid", "E", "10.0.0.5"));
     let pods = ["both", "half", "elsewhere", "fields", "invalid", "unknown"].into_iter().zip(1..);
-    let addresses: Vec<_> = pods.map(|(pod, last)| ([10, 0, 0, last].into(), pod.into())).collect();
+    let addresses: Vec<_> = pods.map(|(pod, last)| ([10, 0, 0, last].into(), PodRef::new(pod, None))).collect();
     let map = cluster.index.hostnames_map(&Key::new("ns", "db"), &addresses).unwrap();
     assert_eq!(map.to_json(), r#"{"10.0.0.1":{"HostName":"a"},"10.0.0.2":{"HostName":"b"}}"#);
 }
@@ -105,6 +105,62 @@ fn a_gated_pod_goes_by_its_containers() {
     let ready = gated.condition("ContainersReady", true);
     assert_eq!(below(cluster.apply(ready.clone()), "a"), ["10.0.0.1"]);
     assert_eq!(below(cluster.apply(ready.set("metadata/deletionTimestamp", "2026-01-01T00:01:00Z")), "a"), NONE);
+}
+
+#[test]
+fn a_gated_pod_counts_as_ready_only_while_it_waits_for_nothing_else() {
+    let zone = json!({"name": "cluster.local", "sources": ["headless", "annotations"], "builtin": {}});
+    let mut cluster = Cluster::new(json!({"zones": [zone]}));
+    cluster.apply(Manifest::headless("db")).apply(Manifest::slice("s", "db", &[("10.0.0.1", "p", false)]));
+    // Each condition is its status, its reason, and the second of its last change.
+    let pod = |other: &str, ours: (&str, &str, u8), ready: (&str, &str, u8)| {
+        let all =
+            [("ContainersReady", ("True", "", 0)), ("other", (other, "", 0)), (CONDITION, ours), ("Ready", ready)];
+        let conditions = all.map(|(kind, (status, reason, second))| {
+            let time = format!("2026-01-01T00:00:0{second}Z");
+            json!({"type": kind, "status": status, "reason": reason, "lastTransitionTime": time})
+        });
+        let gates = json!([{"conditionType": CONDITION}, {"conditionType": "other"}]);
+        named_pod("p", "a", "10.0.0.1").set("spec/readinessGates", gates).set("status/conditions", conditions.to_vec())
+    };
+    let (shut, open, waiting) = (("False", "", 1), ("True", "", 2), ("False", "ReadinessGatesNotReady", 1));
+    for (what, pod, is_published) in [
+        ("another gate is shut", pod("False", shut, waiting), false),
+        ("only ours is shut", pod("True", shut, waiting), true),
+        ("the kubelet has yet to see it open", pod("True", open, waiting), true),
+        ("the slice has yet to follow", pod("True", open, ("True", "", 3)), true),
+        ("the other gate shuts again", pod("False", open, waiting), false),
+        ("the node has died", pod("True", open, ("False", "", 4)), false),
+        ("the same, with a reason", pod("True", open, ("False", "NodeNotReady", 4)), false),
+    ] {
+        assert_eq!(!below(cluster.apply(pod), "a").is_empty(), is_published, "{what}");
+    }
+    cluster.apply(pod("True", open, waiting));
+    assert_eq!(below(cluster.apply(Manifest::node("node-1", &[]).condition("Ready", false)), "a"), NONE);
+    assert_eq!(below(cluster.apply(Manifest::node("node-1", &[])), "a"), ["10.0.0.1"]);
+}
+
+#[test]
+fn an_endpoint_of_the_last_pod_of_a_name_is_not_the_new_pods() {
+    let zone = json!({"name": "cluster.local", "sources": ["headless", "annotations"], "builtin": {}});
+    let mut cluster = Cluster::new(json!({"externalDnsAnnotations": true, "zones": [zone]}));
+    let pod = |host, address| named_pod("p", host, address).set("spec/hostname", host).set("metadata/uid", host);
+    let slice =
+        |uid, address| Manifest::slice("s", "db", &[(address, "p", true)]).set("endpoints/0/targetRef/uid", uid);
+    let map = |cluster: &Cluster, uid| {
+        let addresses = [([10, 0, 0, 1].into(), PodRef::new("p", Some(uid)))];
+        cluster.index.hostnames_map(&Key::new("ns", "db"), &addresses).unwrap().to_json()
+    };
+    cluster.apply(Manifest::headless("db").theirs("hostname", "db.cluster.local"));
+    cluster.apply(pod("old", "10.0.0.1")).apply(slice("old", "10.0.0.1"));
+    assert_eq!([below(&cluster, "old"), cluster.values("old.db.cluster.local")], [["10.0.0.1"]; 2]);
+    assert_eq!(map(&cluster, "old"), r#"{"10.0.0.1":{"HostName":"old"}}"#);
+
+    cluster.apply(pod("new", "10.0.0.2"));
+    assert_eq!([below(&cluster, "new"), cluster.values("new.db.cluster.local")], [NONE; 2]);
+    assert_eq!(map(&cluster, "old"), "{}");
+    cluster.apply(slice("new", "10.0.0.2"));
+    assert_eq!([below(&cluster, "new"), cluster.values("new.db.cluster.local")], [["10.0.0.2"]; 2]);
 }
 
 #[test]

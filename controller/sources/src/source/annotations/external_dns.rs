@@ -2,103 +2,105 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
-use nameplate_core::id::Key;
+use nameplate_core::{id::Key, targets::Targets};
 use nameplate_intent::{
-    Fqdn,
-    annotation::external_dns::{Access, EndpointsType, ExternalDns, Target},
-    config::View,
+    Feature, Fqdn,
+    annotation::external_dns::{EndpointsType, ExternalDns, Target},
+    config::{Source, View},
+    limits::MAX_NAMES,
 };
 
+use super::node_ports::{Choice, NodePorts};
 use crate::{
-    objects::{Endpoint, NodeFacts, Objects, Pod, Service, Shape},
-    source::request::addresses,
+    objects::{NodeFacts, Pod, Service, Shape},
+    source::{
+        interface::Cluster,
+        request::{List, addresses},
+    },
+    wire::Found,
 };
 
-/// Names, each with its view and its targets.
-pub type Names = Vec<(Fqdn, View, Vec<Target>)>;
+/// The most names of pods that are listed for one Service, whose names times pods can be millions. It is well past the
+/// bound on an object, so that a Service which has grown across that bound still claims, and so keeps, what it had.
+const MAX_HOST_NAMES: usize = 4 * MAX_NAMES;
 
 /// The listed names, pointed at `target` if the object has that annotation, and otherwise at `own`.
-fn listed(asked: &ExternalDns, own: impl Fn(View) -> Vec<Target>) -> Names {
+fn listed(asked: &ExternalDns, mut own: impl FnMut(View) -> Found) -> Vec<List<'_>> {
     let lists = [(View::External, &asked.hostnames), (View::Internal, &asked.internal_hostnames)];
-    let each = |(view, names): (View, &Vec<Fqdn>)| {
-        let targets = if asked.targets.is_empty() && !names.is_empty() { own(view) } else { asked.targets.clone() };
-        names.iter().map(|name| (name.clone(), view, targets.clone())).collect::<Names>()
-    };
-    lists.into_iter().flat_map(each).collect()
+    lists.into_iter().filter_map(|(view, names)| List::governed(Some(asked), names, view, || own(view))).collect()
 }
 
-pub fn pod(asked: &ExternalDns, pod: &Pod, node: Option<&NodeFacts>) -> Names {
+pub fn pod<'a>(asked: &'a ExternalDns, pod: &Pod, node: Option<&NodeFacts>) -> Vec<List<'a>> {
     listed(asked, |view| match (node, view) {
-        (None, _) => Vec::new(),
-        (Some(_), View::Internal) => addresses(pod.addresses.first()),
+        (None, _) => Found::default(),
+        (Some(_), View::Internal) => addresses(pod.addresses.first()).into(),
         (Some(node), View::External) => {
-            addresses(node.external.iter().chain(node.internal.iter().filter(|ip| ip.is_ipv6())))
+            addresses(node.external.iter().chain(node.internal.iter().filter(|ip| ip.is_ipv6()))).into()
         }
     })
 }
 
-pub fn service(asked: &ExternalDns, key: &Key, service: &Service, objects: &Objects) -> Names {
-    let own_or = |others: &[Target]| {
-        if service.external_ips.is_empty() { others.to_vec() } else { addresses(&service.external_ips) }
-    };
+pub fn service<'a>(
+    asked: &'a ExternalDns,
+    key: &Key,
+    service: &Service,
+    cluster: Cluster<'_>,
+    node_ports: &mut NodePorts,
+) -> Vec<List<'a>> {
+    let objects = cluster.objects;
     match service.shape {
-        Shape::Headless if asked.targets.is_empty() => headless(asked, key, service, objects),
+        Shape::Headless if asked.targets.is_empty() => headless(asked, key, service, cluster),
         _ => listed(asked, |view| match (service.shape, view) {
-            (Shape::NodePort, _) => node_port(asked.access, key, service, objects),
-            (Shape::ExternalName, _) => own_or(service.external_name.clone().map(Target::Host).as_slice()),
-            (Shape::LoadBalancer, View::External) => own_or(&service.balancer),
-            (_, View::External) => Vec::new(),
-            (_, View::Internal) => addresses(&service.cluster_ip),
+            (Shape::NodePort, _) => node_ports.targets(Choice::Schedulable(asked.access), key, service, objects).into(),
+            (Shape::LoadBalancer, View::External) if service.external.targets.is_empty() => service.balancer.clone(),
+            (Shape::ExternalName, _) | (Shape::LoadBalancer, View::External) => service.external.clone(),
+            (_, View::External) => Found::default(),
+            (_, View::Internal) => addresses(&service.cluster_ip).into(),
         }),
     }
 }
 
-/// Every node that is not cordoned, ready or not, the control plane too.
-fn node_port(access: Option<Access>, key: &Key, service: &Service, objects: &Objects) -> Vec<Target> {
-    let mut nodes: Vec<_> = if service.local {
-        // Nodes with a ready pod; else with one that is terminating but still serves; else with any.
-        let tier = |endpoint: &Endpoint| (!endpoint.ready, !endpoint.serving);
-        let endpoints = || objects.slices.endpoints(key);
-        let best = endpoints().map(tier).min();
-        let chosen = endpoints().filter(|endpoint| Some(tier(endpoint)) == best);
-        chosen.filter_map(|endpoint| objects.nodes.facts(endpoint.node.as_ref())).collect()
-    } else {
-        objects.nodes.iter().map(|(_, node)| &node.facts).collect()
-    };
-    nodes.retain(|node| !node.cordoned);
-    let is_public =
-        access.map_or(nodes.iter().any(|node| !node.external.is_empty()), |access| access == Access::Public);
-    addresses(nodes.into_iter().flat_map(|node| if is_public { &node.external } else { &node.internal }))
-}
-
 /// Each name gets every ready pod, and `HOSTNAME.NAME` each pod that has a `spec.hostname`.
-fn headless(asked: &ExternalDns, key: &Key, service: &Service, objects: &Objects) -> Names {
-    let (mut all, mut by_host) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+fn headless<'a>(asked: &'a ExternalDns, key: &Key, service: &Service, cluster: Cluster<'_>) -> Vec<List<'a>> {
+    let Cluster { config, objects } = cluster;
+    let (mut all, mut by_host, mut is_reread) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), false);
     for endpoint in objects.slices.endpoints(key).filter(|_| service.has_selector) {
-        let Some(name) = &endpoint.pod else { continue };
-        let pod = objects.pods.get(&key.sibling(name.clone()));
-        if !(endpoint.ready || pod.is_some_and(Pod::waits_for_us)) {
+        let Some(reference) = endpoint.pod_ref() else { continue };
+        let pod = objects.pods.referred(key, &reference);
+        if !(endpoint.ready || pod.is_some_and(|pod| objects.waits_for_us(pod))) {
             continue;
         }
         let node = objects.nodes.facts(endpoint.node.as_ref());
         let targets = match (pod.map(own_targets).unwrap_or_default(), asked.endpoints_type) {
-            ([], None) => vec![Target::Address(endpoint.address)],
+            ([], None) => addresses([&endpoint.address]),
             ([], Some(EndpointsType::NodeExternalIp)) => addresses(node.into_iter().flat_map(|node| &node.external)),
             ([], Some(EndpointsType::HostIp)) => addresses(node.and_then(host_ip)),
-            (own, _) => own.to_vec(),
+            (own, _) => own.iter().cloned().collect(),
         };
+        let theirs = pod.and_then(|pod| pod.asked.intent().external_dns.as_ref());
+        is_reread |= theirs.is_some_and(|asked| asked.needs.contains(&Feature::Addresses));
         if let Some(host) = pod.and_then(|pod| pod.hostname.as_ref()) {
             by_host.entry(host).or_default().extend(targets.iter().cloned());
         }
-        all.extend(targets);
+        all.extend(targets.iter().cloned());
     }
-    let mut names = listed(asked, |_| all.clone());
-    for (name, view, _) in listed(asked, |_| Vec::new()) {
-        let hosts =
-            by_host.iter().filter_map(|(host, targets)| Some((name.child(host.as_str()).ok()?, view, targets.clone())));
-        names.extend(hosts);
+    let all = Found { targets: all.into_iter().collect(), is_reread };
+    let (mut lists, mut below, mut count) = (listed(asked, |_| all.clone()), Vec::new(), 0);
+    for (host, targets) in by_host {
+        if count > MAX_HOST_NAMES {
+            break;
+        }
+        let found = Found { targets: Targets::from_iter(targets), is_reread };
+        for list in &lists {
+            let names = list.names.iter().filter_map(|name| name.child(host.as_str()).ok());
+            let is_taken = |name: &Fqdn| config.zones_for(name, list.view, Source::Annotations, &key.namespace).is_ok();
+            let names: Vec<_> = names.filter(is_taken).collect();
+            count += names.len();
+            below.push(List { names: names.into(), found: found.clone(), ..*list });
+        }
     }
-    names
+    lists.append(&mut below);
+    lists
 }
 
 /// What the kubelet reports as a pod's `hostIP`.
@@ -113,6 +115,6 @@ fn own_targets(pod: &Pod) -> &[Target] {
 
 /// Whether two states of a pod differ in what the names of its headless Services take from it.
 pub fn differs(old: Option<&Pod>, new: Option<&Pod>) -> bool {
-    let [old, new] = [old, new].map(|pod| pod.map(|pod| (&pod.hostname, own_targets(pod), pod.waits_for_us())));
+    let [old, new] = [old, new].map(|pod| pod.map(|pod| (&pod.meta.uid, &pod.hostname, own_targets(pod), pod.gate)));
     old != new
 }

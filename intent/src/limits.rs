@@ -1,0 +1,8 @@
+//! The most that one object may ask for. docs/limits.md lists these.
+
+/// Names, in all its lists together.
+pub const MAX_NAMES: usize = 5000;
+/// Entries of `target`, or of `externalIPs`.
+pub const MAX_TARGETS: usize = 1000;
+/// Records: the sum, over its names, of the addresses of each.
+pub const MAX_RECORDS: usize = 250_000;
