@@ -4,6 +4,7 @@
 
 mod condition;
 mod event;
+mod event_queue;
 mod map;
 mod schedule;
 mod status;

@@ -42,6 +42,11 @@ pub fn is_ours(config: &Config, key: &str) -> bool {
     KEYS.contains(&key) || (config.external_dns_annotations && external_dns::suffix(key).is_some())
 }
 
+/// Whether `key` is none of ours, but was probably meant to be.
+pub fn is_misspelt(config: &Config, key: &str) -> bool {
+    !is_ours(config, key) && near_miss::check(key).is_some()
+}
+
 /// Every key whose value bears on an object's names under this config. Admission must see a write that changes one.
 ///
 /// [`is_ours`] also accepts the other keys under external-dns's prefixes, which only draw a warning.

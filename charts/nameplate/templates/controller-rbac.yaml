@@ -13,7 +13,8 @@ ClusterRole:
   - {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch, patch]}
   # The condition nameplate.dev/Published.
   - {apiGroups: [""], resources: [pods/status, services/status], verbs: [patch]}
-  - {apiGroups: [""], resources: [events], verbs: [create]}
+  # A new leader reads which Events have been sent, and a warning that lasts is renewed.
+  - {apiGroups: [""], resources: [events], verbs: [create, list, patch]}
   # The default owner comes from this namespace's UID.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 Role:

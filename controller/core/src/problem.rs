@@ -43,6 +43,10 @@ pub enum Problem {
     Lost { name: Fqdn, loss: Loss },
     /// The name is the apex of a built-in zone, and would be a CNAME.
     CnameAtApex(Fqdn),
+    /// The name, in a built-in zone, is a CNAME that ends at `target`, which no built-in zone has.
+    OutsideCname { name: Fqdn, target: Fqdn },
+    /// The namespace `by` has the name, for which the `wildcard` of the namespace `holder` would otherwise answer.
+    CarvedOut { name: Fqdn, by: Arc<str>, wildcard: Fqdn, holder: Arc<str> },
     /// The name has records of `foreign`, and `recourse` tells what can be done.
     Foreign { zone: Arc<str>, name: Fqdn, foreign: Foreign, recourse: Recourse },
     /// The DNS service will not take the name, or will not show it, and says `why`.
@@ -112,6 +116,8 @@ impl Problem {
             Self::NameSkipped { .. } => Reason::NameSkipped,
             Self::Lost { loss: Loss::Taken(_), .. } => Reason::NameTaken,
             Self::Lost { loss: Loss::Cname | Loss::Target | Loss::Loop(_) | Loss::LongChain, .. } => Reason::Conflict,
+            Self::OutsideCname { .. } => Reason::OutsideCname,
+            Self::CarvedOut { .. } => Reason::CarvedOut,
             Self::Foreign { .. } => Reason::ForeignRecord,
             Self::CnameAtApex(_) | Self::Refused { .. } => Reason::Refused,
             Self::ZoneUnavailable { .. } => Reason::ZoneUnavailable,
@@ -184,6 +190,16 @@ impl Problem {
                 Some("write the full name, because no zone or search path is added to it [single-label]".into()),
             ),
             Self::CnameAtApex(name) => (format!("{name} is the zone's apex, where DNS allows no CNAME"), None),
+            Self::OutsideCname { name, target } => (
+                format!(
+                    "{name} is a CNAME to {target}, outside the built-in zones, so behind CoreDNS's forward it has no address"
+                ),
+                Some("give the object addresses, or publish the name in a remote zone".into()),
+            ),
+            Self::CarvedOut { name, by, wildcard, holder } => (
+                format!("{name} of namespace {by} is carved out of {wildcard} of namespace {holder}"),
+                Some(format!("if that is meant, list {by} in the wildcard's {SHARE_WITH}")),
+            ),
             Self::Foreign { zone, name, foreign, recourse } => {
                 (format!("{name} in zone {zone} {foreign}"), recourse.advice(foreign))
             }

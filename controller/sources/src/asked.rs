@@ -3,7 +3,11 @@
 use std::sync::{Arc, LazyLock};
 
 use nameplate_core::problem::Explanation;
-use nameplate_intent::{Config, Derived, Finding, Fqdn, Intent, Kind, Label, Object, config::Check, derive};
+use nameplate_intent::{
+    Config, Derived, Finding, Fqdn, Intent, Kind, Label, Object, annotation,
+    config::{Check, Level},
+    derive,
+};
 
 /// What an object asks for, and what is wrong with that.
 ///
@@ -37,6 +41,16 @@ pub fn listed_names(intent: &Intent) -> impl Iterator<Item = &Fqdn> {
     intent.internal.iter().chain(&intent.external).chain(theirs)
 }
 
+/// Whether the finding is about a misspelt key, and the config has not turned its check off.
+fn is_typo(finding: &Finding, config: &Config) -> bool {
+    let key =
+        finding.field.steps().last().filter(|_| finding.check == Check::NoEffect && finding.level != Level::Ignore);
+    key.is_some_and(|key| {
+        annotation::is_misspelt(config, key)
+            || (annotation::is_ours(config, key) && !annotation::keys(config).iter().any(|known| known == key))
+    })
+}
+
 impl Asked {
     /// Applies the rules to the object in `json`.
     pub(crate) fn derive(kind: Kind, json: &str, annotated: bool, config: &Config) -> serde_json::Result<Self> {
@@ -44,7 +58,7 @@ impl Asked {
         let Derived { mut intent, findings, unstamped } = derive(config, &object);
         let (withheld, mut ignored): (Vec<_>, Vec<_>) =
             findings.into_iter().map(Arc::new).partition(|finding| finding.withheld);
-        ignored.retain(|finding| matches!(finding.check, Check::Ttl | Check::DnsName) || finding.is_caveat());
+        ignored.retain(|finding| matches!(finding.check, Check::Ttl | Check::DnsName) || finding.is_caveat() || is_typo(finding, config));
         let (hostname, subdomain) = (intent.hostname.take(), intent.subdomain.take());
         let annotated_name = std::mem::take(&mut intent.annotated_name);
         let unstamped = unstamped.and_then(|_| nameplate_intent::unstamped(config, &object));

@@ -8,6 +8,7 @@ mod serve;
 mod status;
 #[cfg(test)]
 mod tests;
+mod wildcards;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -26,6 +27,7 @@ use self::{
     backlog::Backlog,
     claims::{Placed, Placer},
     pages::Pages,
+    wildcards::Wildcards,
 };
 use crate::{
     changes::{Change, Changes},
@@ -47,6 +49,7 @@ pub struct Index {
     loops: Loops,
     backlog: Backlog,
     pages: Pages,
+    wildcards: Wildcards,
     /// The kinds that have yet to be listed for the first time.
     unlisted: BTreeSet<Kind>,
     synced: Arc<AtomicBool>,
@@ -64,6 +67,7 @@ impl Index {
             loops: Loops::default(),
             backlog: Backlog::default(),
             pages: Pages::default(),
+            wildcards: Wildcards::default(),
             unlisted: Kind::watched(&config).into_iter().collect(),
             synced: Arc::default(),
             changes: Changes::default(),
@@ -167,6 +171,7 @@ impl Index {
         self.finish();
         self.changes = Changes::new(is_leading);
         self.zones.unverify();
+        self.wildcards = if is_leading { Wildcards::new(&self.zones) } else { Wildcards::default() };
         self.loops.forget_remote();
         self.serve([]);
         self.queue_maps(&Event::Listed);

@@ -132,6 +132,11 @@ impl Metadata<'_> {
         self.annotations.keys().any(|key| annotation::is_ours(config, key))
     }
 
+    /// Whether it has a key that was probably meant to be ours. That is worth an Event, and nothing more.
+    pub fn has_typo(&self, config: &Config) -> bool {
+        self.annotations.keys().any(|key| annotation::is_misspelt(config, key))
+    }
+
     pub fn label(&self, key: &str) -> Option<String> {
         serde_json::from_str(self.labels.get(key)?.get()).ok()
     }

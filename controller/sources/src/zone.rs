@@ -167,6 +167,11 @@ impl ZoneIndex {
         self.claims.keys().cloned().chain(headless).collect()
     }
 
+    /// Every key that an object claims.
+    pub(crate) fn claimed_keys(&self) -> impl Iterator<Item = &SetKey> {
+        self.claims.keys()
+    }
+
     /// The objects that claim `key`, with their claims.
     pub fn claimants(&self, key: &SetKey) -> impl Iterator<Item = (&Id, &Claim)> + use<'_> {
         self.claims.get(key).into_iter().flatten().map(|(id, claim, _)| (id, claim))

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 /// More problems than this never fit a message, so the rest are not put into words.
 const MOST_PROBLEMS: usize = 100;
+const GATE_STAYS_OPEN: &str = "the readiness gate stays open, but not every name is published: ";
 
 /// A change to an object's condition.
 #[derive(Debug, PartialEq, Eq)]
@@ -35,7 +36,13 @@ pub fn update(subject: &Subject) -> Option<Update> {
     let problems = if report.problems.is_empty() { &report.unverified } else { &report.problems };
     let (reason, message) = match problems.first() {
         // Once a gate has opened it stays open, so that a dead provider never makes a running pod unready.
-        Some(_) if subject.gated && was_true => return None,
+        // Only its message follows, unless the names are merely on their way.
+        Some(first) if subject.gated && was_true => {
+            if report.problems.is_empty() || first.reason() == Reason::Pending {
+                return None;
+            }
+            (Reason::Published, event::message([GATE_STAYS_OPEN, &summary(problems)].into_iter(), ""))
+        }
         // This leader has not compared the names with their zone yet, so what the last leader wrote stays.
         Some(first) if report.problems.is_empty() && (was_true || (old.is_some() && first.reason().is_passing())) => {
             return None;
@@ -163,9 +170,14 @@ mod tests {
     }
 
     #[test]
-    fn an_open_gate_stays_open() {
+    fn an_open_gate_stays_open_and_its_message_tells_what_is_wrong() {
         let broken = subject(Some(Reason::Published), &[Reason::ZoneUnavailable], &[]);
-        assert_eq!(outcome(&Subject { gated: true, ..broken }), None);
+        let patch = update(&Subject { gated: true, ..broken }).unwrap().patch("1");
+        let condition = &patch["status"]["conditions"][0];
+        assert_eq!((&condition["status"], &condition["lastTransitionTime"]), (&json!("True"), &json!("then")));
+        assert_eq!(condition["message"], format!("{GATE_STAYS_OPEN}zone zone: text"));
+        let pending = subject(Some(Reason::Published), &[Reason::Pending], &[]);
+        assert_eq!(outcome(&Subject { gated: true, ..pending }), None);
     }
 
     #[test]

@@ -25,6 +25,7 @@ use super::{
     Writer,
     schedule::{Schedule, until},
 };
+use crate::fair_queue::FairQueue;
 
 /// The least time between two visits to one Service: each patch can cost Kubernetes' own controller a retry.
 const PACE: Duration = Duration::from_secs(1);
@@ -35,7 +36,7 @@ impl Writer {
     /// Runs until it is dropped.
     pub async fn keep_maps(self) -> Infallible {
         let notify = self.state.lock().maps.notify();
-        let (mut due, mut resting) = (Schedule::<Key>::default(), Schedule::<Key>::default());
+        let (mut due, mut resting) = (FairQueue::<Key>::default(), Schedule::<Key>::default());
         // `again` has the Services that changed while they were visited or resting.
         let (mut busy, mut again, mut failures) = (HashSet::new(), HashSet::new(), HashMap::new());
         let mut visits = FuturesUnordered::new();
@@ -45,13 +46,13 @@ impl Writer {
                 if busy.contains(&key) || resting.contains(&key) {
                     again.insert(key);
                 } else {
-                    due.add(key, now);
+                    due.push(&key.namespace.clone(), key);
                 }
             }
             while let Some(key) = resting.pop(now) {
-                again.take(&key).into_iter().for_each(|key| due.add(key, now));
+                again.take(&key).into_iter().for_each(|key| due.push(&key.namespace.clone(), key));
             }
-            while let Some(key) = (busy.len() < AT_ONCE).then(|| due.pop(now)).flatten() {
+            while let Some(key) = (busy.len() < AT_ONCE).then(|| due.pop()).flatten() {
                 busy.insert(key.clone());
                 visits.push(async { (self.update_map(&key).await, key) });
             }

@@ -30,6 +30,12 @@ impl<T: Clone + Ord + Hash> Schedule<T> {
         self.order.insert((at, item));
     }
 
+    pub fn remove(&mut self, item: &T) {
+        if let Some(at) = self.times.remove(item) {
+            self.order.remove(&(at, item.clone()));
+        }
+    }
+
     pub fn contains(&self, item: &T) -> bool {
         self.times.contains_key(item)
     }

@@ -1,7 +1,9 @@
-//! Writes conditions and Events: only on change, at a bounded rate, and for gated pods first.
+//! Writes conditions, only on change and at a bounded rate, and passes each object's state on to the Events.
+//!
+//! Namespaces take turns. Gated pods, whose rollouts wait for the condition, have every other turn to themselves.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::HashMap,
     convert::Infallible,
     time::{Duration, Instant},
 };
@@ -10,7 +12,7 @@ use kube::api::{Patch, PatchParams};
 use nameplate_core::{
     backoff::Backoff,
     id::Id,
-    problem::{Printed, Problem, Reason},
+    problem::{Problem, Reason},
 };
 use nameplate_k8s::{api, resource::Resource};
 use nameplate_sources::report::Subject;
@@ -20,9 +22,11 @@ use tracing::warn;
 use super::{
     Writer,
     condition::{self, Update},
-    event,
+    event::Notes,
+    event_queue::EventQueue,
     schedule::{Schedule, until},
 };
+use crate::fair_queue::FairQueue;
 
 /// The least time between two writes.
 const PACE: Duration = Duration::from_millis(10);
@@ -33,9 +37,12 @@ const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_mins(
 /// The objects whose status is to be looked at, each at its own time.
 #[derive(Default)]
 struct StatusQueue {
-    gated: Schedule<Id>,
-    others: Schedule<Id>,
-    /// Only objects that have Events, that wait or fail, or whose condition we have changed, are in here.
+    waiting: Schedule<Id>,
+    gated: FairQueue<Id>,
+    others: FairQueue<Id>,
+    /// Whether the last turn was a gated pod's.
+    was_gated: bool,
+    /// Only objects that wait or fail, or whose condition we have changed, are in here.
     written: HashMap<Id, Written>,
     last_write: Option<Instant>,
 }
@@ -44,8 +51,6 @@ struct StatusQueue {
 #[derive(Default)]
 struct Written {
     uid: Box<str>,
-    /// What its Events say already.
-    events: BTreeSet<Printed>,
     /// Since when it has been in a passing state.
     passing_since: Option<Instant>,
     backoff: Option<Backoff>,
@@ -84,31 +89,40 @@ impl Written {
 impl Writer {
     /// Runs until it is dropped.
     pub async fn keep_status(self) -> Infallible {
+        let events = EventQueue::default();
+        tokio::select! {
+            never = self.keep_conditions(&events) => never,
+            never = self.keep_events(&events) => never,
+        }
+    }
+
+    async fn keep_conditions(&self, events: &EventQueue) -> Infallible {
         let notify = self.state.lock().statuses.notify();
         let mut queue = StatusQueue::default();
         loop {
             {
                 let mut state = self.state.lock();
-                for (id, at) in state.statuses.take() {
-                    queue.add(state.index().is_gated(&id), id, at);
+                state.statuses.take().into_iter().for_each(|(id, at)| queue.waiting.add(id, at));
+                while let Some(id) = queue.waiting.pop(Instant::now()) {
+                    let line = if state.index().is_gated(&id) { &mut queue.gated } else { &mut queue.others };
+                    line.push(&id.key.namespace.clone(), id);
                 }
             }
-            let now = Instant::now();
-            if let Some(id) = queue.gated.pop(now).or_else(|| queue.others.pop(now)) {
-                self.sync(id, &mut queue).await;
+            if let Some(id) = queue.pop() {
+                self.sync(id, &mut queue, events).await;
                 tokio::task::consume_budget().await;
             } else {
                 tokio::select! {
                     () = notify.notified() => {}
-                    () = until(queue.gated.next().into_iter().chain(queue.others.next()).min()) => {}
+                    () = until(queue.waiting.next()) => {}
                 }
             }
         }
     }
 
-    async fn sync(&self, id: Id, queue: &mut StatusQueue) {
+    async fn sync(&self, id: Id, queue: &mut StatusQueue, events: &EventQueue) {
         let written = queue.written.remove(&id);
-        let Some(subject) = self.state.lock().index().subject(&id) else { return };
+        let Some(subject) = self.state.lock().index().subject(&id) else { return events.offer(&id, None) };
         let fresh = || Written { uid: subject.meta.uid.clone(), ..Written::default() };
         let mut written = written.filter(|written| written.uid == subject.meta.uid).unwrap_or_else(fresh);
 
@@ -119,6 +133,9 @@ impl Writer {
         let repeat_at = condition::update(&subject).and_then(|update| written.repeat_at(&subject, &update));
         let wait =
             written.passing_since.map(|since| since + SETTLE_TIME).max(repeat_at).filter(|end| *end > Instant::now());
+        if wait.is_none() {
+            events.offer(&id, Some(Notes::new(&id, &subject)));
+        }
         let again = match wait {
             Some(end) => Some(end),
             None => match self.write(&id, &subject, &mut written, queue).await {
@@ -131,11 +148,11 @@ impl Writer {
                 }
             },
         };
-        if again.is_some() || is_passing || !written.events.is_empty() || written.overwrite.is_some() {
+        if again.is_some() || is_passing || written.overwrite.is_some() {
             queue.written.insert(id.clone(), written);
         }
         if let Some(at) = again {
-            queue.add(subject.gated, id, at);
+            queue.waiting.add(id, at);
         }
     }
 
@@ -146,26 +163,20 @@ impl Writer {
         written: &mut Written,
         queue: &mut StatusQueue,
     ) -> Result<(), api::Error> {
-        let mut result = Ok(());
         if let Some(update) = condition::update(subject)
             && queue.may_write(self).await
         {
-            let patched = self.patch(id, &update, &subject.meta.version).await;
-            if patched.is_ok() {
-                written.wrote(id, subject, &update);
-            }
-            result = self.counted("condition", patched);
-        }
-        let notes = event::notes(id, subject);
-        written.events.retain(|note| notes.contains(note));
-        for note in notes {
-            if !written.events.contains(&note) && queue.may_write(self).await {
-                let sent = nameplate_k8s::event::send(&self.client, id, &subject.meta.uid, &note, &self.instance).await;
-                self.counted("event", sent)?;
-                written.events.insert(note);
+            match self.patch(id, &update, &subject.meta.version).await {
+                Ok(()) => {
+                    written.wrote(id, subject, &update);
+                    self.metrics.wrote("condition", 1);
+                }
+                // The object has changed, and its watch will bring it here again.
+                Err(error) if error.is_conflict() || error.is_not_found() => {}
+                Err(error) => return Err(error),
             }
         }
-        result
+        Ok(())
     }
 
     async fn patch(&self, id: &Id, update: &Update, version: &str) -> Result<(), api::Error> {
@@ -178,21 +189,12 @@ impl Writer {
         })
         .await
     }
-
-    /// A conflict is no failure: the Event exists, or the object has changed and its watch will bring it here again.
-    fn counted(&self, kind: &'static str, result: Result<(), api::Error>) -> Result<(), api::Error> {
-        match result {
-            Ok(()) => self.metrics.wrote(kind, 1),
-            Err(error) if error.is_conflict() || error.is_not_found() => {}
-            Err(error) => return Err(error),
-        }
-        Ok(())
-    }
 }
 
 impl StatusQueue {
-    fn add(&mut self, is_gated: bool, id: Id, at: Instant) {
-        if is_gated { &mut self.gated } else { &mut self.others }.add(id, at);
+    fn pop(&mut self) -> Option<Id> {
+        self.was_gated = !self.gated.is_empty() && (!self.was_gated || self.others.is_empty());
+        if self.was_gated { &mut self.gated } else { &mut self.others }.pop()
     }
 
     /// Waits for the next turn to write, and says whether the lease still allows it.

@@ -41,6 +41,10 @@ pub enum Reason {
     Unstamped,
     /// Only in Events: a name that a Node reports cannot be published.
     NameSkipped,
+    /// Only in Events: one namespace has a name below another's wildcard.
+    CarvedOut,
+    /// Only in Events: a built-in zone has a CNAME whose target it cannot look up for its clients.
+    OutsideCname,
 }
 
 impl Reason {

@@ -106,7 +106,7 @@ fn controller_rights(config: &Config) -> Rights {
         }
     }
     rights.add(&["get", "patch"], "", "endpoints", false, None);
-    rights.add(&["create"], "", "events", false, None);
+    rights.add(&["create", "list", "patch"], "", "events", false, None);
     rights.add(&["create"], "coordination.k8s.io", "leases", true, None);
     rights.add(&["get", "update"], "coordination.k8s.io", "leases", true, Some(lease::NAME));
     if config.owner.is_none() && config.zones.iter().any(|zone| !zone.is_builtin()) {
@@ -145,10 +145,11 @@ mod tests {
             listed.map(|right| format!("{} {}", right.verb, right.resource)).collect::<Vec<_>>().join(", ")
         };
         let first = "list pods, patch pods/status, list services, patch services/status";
-        assert_eq!(needed(json!({})), format!("{first}, list endpoints, list endpointslices, patch endpoints"));
+        let last = "patch endpoints, list events, patch events";
+        assert_eq!(needed(json!({})), format!("{first}, list endpoints, list endpointslices, {last}"));
         assert_eq!(
             needed(json!({"zones": [{"name": "a.test", "sources": ["ingress"], "route53": {}}]})),
-            format!("{first}, list ingresses, list endpoints, list endpointslices, list configmaps, patch endpoints")
+            format!("{first}, list ingresses, list endpoints, list endpointslices, list configmaps, {last}")
         );
     }
 }

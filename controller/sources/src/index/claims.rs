@@ -40,7 +40,9 @@ pub struct Placer<'a> {
 /// is asked for too, so that what was kept about it is dropped.
 pub fn queue_status(id: Id, objects: &Objects, changes: &mut Changes) {
     let service = objects.services.get(&id.key).filter(|_| id.kind == Kind::Service);
-    if service.is_none_or(|service| service.asked.annotated || service.condition.is_some()) {
+    if service.is_none_or(|service| {
+        service.asked.annotated || service.condition.is_some() || !service.asked.ignored().is_empty()
+    }) {
         changes.push(Change::Status(id));
     }
 }

@@ -57,6 +57,7 @@ impl Index {
             let answer = self.vet_builtin(zone, &key);
             let decision = self.loops.serve(self.zones.all(), &self.zones[zone], &key, answer);
             self.zones[zone].serve(&key, decision, &mut self.changes);
+            self.wildcards.update(&self.zones[zone], &key, &mut self.changes);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What became of each object's names: the publishers put it in, and the writer of conditions takes it out.
 
-use nameplate_core::{id::Id, problem::Problem};
+use nameplate_core::{id::Id, problem::Problem, record::Value};
 use nameplate_intent::{
     Fqdn, Kind, Label, Scope, SetKey,
     config::{Check, Level, Mode, ZoneRef},
@@ -14,6 +14,9 @@ use crate::{
     zone::Settled,
 };
 
+/// As many as the built-in server follows.
+const MOST_CNAMES: usize = 8;
+
 impl Index {
     /// Takes what became of a key in a remote zone, and queues the objects for which that is news.
     pub fn settle(&mut self, zone: ZoneRef, key: &SetKey, settled: &Settled<'_>) {
@@ -21,7 +24,8 @@ impl Index {
         self.serve([]);
         let zone = &mut self.zones[zone];
         if !(key.is_plain() && zone.config.reserves(key.name())) {
-            return zone.settle_claims(key, settled, &mut self.changes);
+            zone.settle_claims(key, settled, &mut self.changes);
+            return self.wildcards.update(zone, key, &mut self.changes);
         }
         let Some((service, labels)) = zone.settle_headless(key.name(), settled) else { return };
         if matches!(settled.status, Status::Failed(_)) {
@@ -40,6 +44,11 @@ impl Index {
             self.zones[zone].fault = fault;
             self.queue_every_status();
         }
+    }
+
+    /// Asks for an object's status to be looked at again.
+    pub fn queue_status(&mut self, id: Id) {
+        queue_status(id, &self.objects, &mut self.changes);
     }
 
     pub(super) fn queue_every_status(&mut self) {
@@ -90,6 +99,8 @@ impl Index {
             list.extend(placed.problems.iter().cloned());
             for (zone, key) in &placed.keys {
                 self.report_claim(id, *zone, key, &mut report);
+                self.wildcards.report(&self.zones[*zone], key, id, &mut report);
+                report.remarks.extend(self.outside_cname(id, *zone, key));
             }
         }
         for source in &self.sources {
@@ -97,6 +108,25 @@ impl Index {
         }
         report.tidy();
         report
+    }
+
+    /// The built-in server does not recurse, and CoreDNS's `forward` passes its answer on as it is. So a client gets no
+    /// address for a name whose CNAMEs lead out of the built-in zones.
+    fn outside_cname(&self, id: &Id, zone: ZoneRef, key: &SetKey) -> Option<Problem> {
+        let zone = Some(&self.zones[zone]).filter(|zone| zone.config.is_builtin())?;
+        zone.status(key, id).filter(|(_, status)| matches!(status, Status::Published { .. }))?;
+        let mut target = key.name().clone();
+        for _ in 0..MOST_CNAMES {
+            let builtin =
+                self.zones.each().filter(|zone| zone.config.is_builtin() && target.is_within(&zone.config.name));
+            let Some(zone) = builtin.max_by_key(|zone| zone.config.name.as_str().len()) else {
+                return Some(Problem::OutsideCname { name: key.name().clone(), target });
+            };
+            let table = zone.table().read();
+            let (Value::Cname(next), _) = table.find(target.as_str())?.values.first()? else { return None };
+            target = next.clone();
+        }
+        None
     }
 
     fn report_claim(&self, id: &Id, zone: ZoneRef, key: &SetKey, report: &mut Report) {

@@ -5,6 +5,7 @@ mod loops;
 mod sources;
 mod targets;
 mod views;
+mod warnings;
 
 use nameplate_core::{
     problem::{Problem, Reason},

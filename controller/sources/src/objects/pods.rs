@@ -82,7 +82,7 @@ impl Pod {
         let condition = Condition::find(&status.conditions);
         // external-dns names each pod of an annotated headless Service by this field.
         let hostname = Label::parse(&spec.hostname).ok().filter(|_| config.external_dns_annotations);
-        let is_ours = annotated || gated || condition.is_some();
+        let is_ours = annotated || gated || condition.is_some() || metadata.has_typo(config);
         if matches!(&*status.phase, "Succeeded" | "Failed") || !(is_ours || hostname.is_some()) {
             return Ok((metadata, None));
         }

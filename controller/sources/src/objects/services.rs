@@ -61,7 +61,11 @@ impl Service {
         let annotated = metadata.is_annotated(config);
         let service = Self {
             meta: Meta::of(&metadata),
-            asked: if annotated { Asked::derive(Kind::Service, json, true, config)? } else { Asked::default() },
+            asked: if annotated || metadata.has_typo(config) {
+                Asked::derive(Kind::Service, json, annotated, config)?
+            } else {
+                Asked::default()
+            },
             condition: Condition::find(&status.conditions),
             shape: match &*spec.r#type {
                 "NodePort" => Shape::NodePort,

@@ -84,3 +84,99 @@ fn nothing_is_said_twice_not_even_after_a_restart() {
         assert_eq!(reasons(&plane, object), [(reason.into(), 1)], "{object}");
     }
 }
+
+const BUILTIN: &str = "zones: [{name: example.com, sources: [annotations, ingress, headless], builtin: {}}]";
+
+/// Waits until the Ingress `shop` has one Event that is newer than all its others, with this reason and count.
+#[track_caller]
+fn await_newest(kube: &Kube, reason: &str, count: u64) {
+    let newest = || {
+        let mut events = kube.list("event");
+        events.retain(|event| event["involvedObject"]["kind"] == "Ingress");
+        let last = events.iter().filter_map(|event| event["lastTimestamp"].as_str()).max().map(String::from);
+        events.retain(|event| event["lastTimestamp"].as_str() == last.as_deref());
+        events
+            .iter()
+            .map(|event| format!("{} {}", event["reason"].as_str().unwrap(), event["count"]))
+            .collect::<Vec<_>>()
+    };
+    eventually_eq("the newest Event", newest, [format!("{reason} {count}")]);
+}
+
+#[test]
+fn the_newest_event_is_the_present_state_even_if_that_came_between_two_leaders() {
+    let plane = Plane::new();
+    let mut controller = Controller::run(&plane, BUILTIN);
+    let shop = |ttl| {
+        [crate::publishing::ingress("shop", &["shop.example.com"], &["192.0.2.1"]).annotate("nameplate.dev/ttl", ttl)]
+    };
+    plane.put(shop("60"));
+    await_newest(&plane, "Published", 1);
+    for count in [1, 2] {
+        plane.put(shop("soon"));
+        eventually("the warning", || reasons(&plane, "ingress/shop"), |all| all.contains(&("Invalid".into(), count)));
+        await_newest(&plane, "Invalid", count);
+        if count == 2 {
+            controller.stop();
+        }
+        plane.put(shop("60"));
+        if count == 2 {
+            controller.start();
+        }
+        await_newest(&plane, "Published", count + 1);
+    }
+}
+
+#[test]
+fn a_gated_pod_that_its_service_drops_keeps_its_gate_open_and_says_so() {
+    let plane = Plane::with_controllers();
+    let _controller = Controller::run(&plane, BUILTIN);
+    let pod = Object::pod("db-0").label("app", "db").set("/spec/hostname", "db-0").set("/spec/subdomain", "db");
+    let pod = pod.set("/spec/readinessGates", json!([{"conditionType": PUBLISHED}])).running("node-1", &["10.1.0.1"]);
+    plane.put([Object::node("node-1", &[("InternalIP", "192.0.2.1")]), Object::headless("db"), pod]);
+    let message = || await_reason(&plane, "pod/db-0", "Published");
+    assert_eq!(message(), "db-0.db.default.svc.example.com");
+
+    plane.kubectl("label pod/db-0 app=quarantine --overwrite").ok();
+    eventually("the message", message, |message| {
+        message.contains("gate stays open") && message.contains("does not list")
+    });
+    assert_eq!(plane.await_event("pod/db-0", "NotSelected").kind, "Warning");
+    plane.kubectl("label pod/db-0 app=db --overwrite").ok();
+    eventually_eq("the message", message, "db-0.db.default.svc.example.com");
+}
+
+#[test]
+fn a_namespace_with_many_problems_holds_up_no_other_and_a_restart_sends_nothing_again() {
+    const SERVICES: usize = 100;
+    let plane = Plane::new();
+    let noisy = plane.create_namespace("noisy");
+    let names = |at| (0..12).map(|name| format!("n{name}.s{at}.example.com")).collect::<Vec<_>>().join(",");
+    noisy.put((0..SERVICES).map(|at| balancer(&format!("s{at}"), &names(at), "192.0.2.1")));
+    let text = format!("{BUILTIN}\npolicies: [{{namespaces: [noisy], allowedNames: [noisy.example.com]}}]");
+    let mut controller = Controller::run(&plane, &text);
+    let sent = |controller: &Controller| controller.metrics().sum("nameplate_api_writes_total", &[("kind", "event")]);
+    eventually("the first Events", || sent(&controller), |sent| *sent > 0);
+
+    let speak = |name| {
+        plane.put([balancer(name, "a_b.example.com", "192.0.2.2")]);
+        await_reason(&plane, &format!("service/{name}"), "Invalid");
+        plane.await_event(&format!("service/{name}"), "Invalid");
+    };
+    speak("first");
+    assert!(noisy.list("event").len() < SERVICES * 10, "the other namespace came last");
+    eventually_eq("the noisy namespace's Events", || noisy.list("event").len(), SERVICES * 10);
+
+    // The API server also counts the tries that it refuses as repeats.
+    let tries = || {
+        let metrics = nameplate_e2e::Metrics { text: plane.kubectl("get --raw /metrics").ok() };
+        let count = |verb| metrics.sum("apiserver_request_total", &[("resource", "events"), ("verb", verb)]);
+        count("POST") + count("PATCH")
+    };
+    controller.stop();
+    let before = tries();
+    controller.start();
+    noisy.put([balancer("last", &names(SERVICES), "192.0.2.1")]);
+    eventually_eq("the last Service's Events", || noisy.events("service/last").len(), 10);
+    eventually_eq("the tries to send an Event", || tries() - before, 10);
+}
