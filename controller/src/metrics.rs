@@ -102,12 +102,13 @@ impl Collector for Gauges {
         let state = self.0.lock();
         let number = |count: usize| f64::from(u32::try_from(count).unwrap_or(u32::MAX));
         let (index, mut names, mut held, mut up) = (state.index(), Vec::new(), Vec::new(), Vec::new());
+        let mut contests = Vec::new();
         // Only the leader knows a remote zone. A follower's zeros would hide the leader's figures in an average.
         for zone in index.zones().each().filter(|zone| zone.config.is_builtin() || index.is_leading()) {
             let id = ("zone", zone.config.id());
             let counts = state.counts(zone.id);
             let counts = if zone.config.is_builtin() { Counts { published: zone.served(), ..counts } } else { counts };
-            let Counts { published, pending, blocked, leaving, held: waiting } = counts;
+            let Counts { published, pending, blocked, leaving, held: waiting, contested } = counts;
             let states = [
                 ("published", published),
                 ("pending", pending),
@@ -117,6 +118,7 @@ impl Collector for Gauges {
             ];
             names.extend(states.map(|(state, count)| (vec![id, ("state", state)], number(count))));
             held.push((vec![id], number(waiting)));
+            contests.push((vec![id], number(contested)));
             up.push((vec![id], f64::from(zone.is_up())));
         }
         // The ledger has two watches of one resource, and the older sign of life speaks for both.
@@ -129,6 +131,7 @@ impl Collector for Gauges {
         for (name, help, series) in [
             ("nameplate_names", "Names by zone and state.", names),
             ("nameplate_held_deletions", "Deletions that wait for approve-deletions.", held),
+            ("nameplate_contested_names", "Names of ours that someone else keeps changing.", contests),
             ("nameplate_zone_up", "Whether the zone and its ledger can be read and written.", up),
             ("nameplate_watch_age_seconds", "Time since the watch last showed a sign of life.", ages.collect()),
         ] {

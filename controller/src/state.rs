@@ -55,6 +55,8 @@ pub struct Counts {
     pub blocked: usize,
     pub leaving: usize,
     pub held: usize,
+    /// Of the published names, those that someone else keeps changing.
+    pub contested: usize,
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
 //! The config file: its types, its JSON Schema, and what it says about a namespace or a name.
 
 mod adopt;
+mod deletion;
 #[cfg(test)]
 mod docs;
 mod policy;
@@ -18,6 +19,7 @@ use serde_json::Value;
 pub(crate) use self::scalar::glob_matches;
 pub use self::{
     adopt::{Adopt, AdoptFrom},
+    deletion::{Approval, Deletion},
     policy::{AnnotationSchema, Check, Checks, Level, Mode, Policy, Rules},
     route::{NO_REVERSE_SOURCE, Unrouted, ZoneRef},
     scalar::{Glob, Id, NamePattern, Period},
@@ -52,21 +54,6 @@ pub struct Config {
     pub zones: Vec<Zone>,
 }
 
-/// How carefully names leave remote zones.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Deletion {
-    /// How long a name stays after it loses its last address.
-    pub grace: Period,
-    /// Deletions are held when more than this share of a zone's `annotations` and `ingress` names would go within five
-    /// minutes. 100 turns the brake off.
-    #[schemars(range(max = 100))]
-    pub brake_percent: u8,
-    /// Deletions are held only when at least this many names would go, so that a small zone does not trip the brake.
-    pub brake_minimum: u32,
-}
-
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -79,12 +66,6 @@ impl Default for Config {
             policies: Vec::new(),
             zones: vec![Zone::cluster(Fqdn::cluster_local())],
         }
-    }
-}
-
-impl Default for Deletion {
-    fn default() -> Self {
-        Self { grace: Period::from_secs(30), brake_percent: 30, brake_minimum: 25 }
     }
 }
 

@@ -8,9 +8,10 @@ mod holders;
 mod page;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use self::{
-    any_page::{AnyPage, SetEntry},
+    any_page::{Answer, AnyPage, Deleted, SetEntry},
     holders::Holders,
     page::{Deletion, DeletionState, Entry, Error, Format, Holder, KEY, LABEL, Page, shares},
 };

@@ -8,7 +8,8 @@ use crate::{
 };
 
 /// Where a name points.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(untagged)]
 pub enum Target {
     /// At an address.
     Address(IpAddr),

@@ -52,7 +52,7 @@ pub struct Desired {
     pub shared_with: Vec<String>,
     /// The claims that are left out of the records.
     pub losers: BTreeMap<Id, Loss>,
-    /// Whether the holder wants whatever is published to stay, even with no records wanted.
+    /// Whether one of the claims that may publish here wants whatever is published to stay.
     pub left_alone: bool,
     /// What a release must know to come to the same result: all that any of the claims needs.
     pub needs: Needs,
@@ -113,11 +113,16 @@ impl Desired {
             unconfirmed: false,
             deletion: None,
         };
-        SetEntry { entry, needs: self.needs.clone() }
+        SetEntry { needs: self.needs.clone(), ..entry.into() }
     }
 }
 
-impl Claims<'_> {
+impl<'a> Claims<'a> {
+    /// The claims of objects. A headless name has none.
+    pub fn each(&self) -> impl Iterator<Item = (&'a Id, &'a Claim)> + Clone {
+        (if let Self::Objects(claims) = self { &claims[..] } else { &[] }).iter().copied()
+    }
+
     /// What should be there, if `holder` holds the key now.
     pub fn desired(&self, zone: &Zone, holder: Option<&Holder>) -> Desired {
         match self {
@@ -185,7 +190,7 @@ pub fn resolve<'a>(
         holder: Some(holder.clone()),
         shared_with,
         losers,
-        left_alone: own().any(|claim| claim.left_alone),
+        left_alone: pool.iter().any(|(_, claim)| claim.left_alone),
         needs,
     }
 }

@@ -3,6 +3,8 @@
 //! The leader keeps each zone's pages in memory and writes those that change. The only other writer is [`approve`].
 
 mod approval;
+mod digests;
+mod loaded;
 mod store;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,8 @@
 //! From those and the time, [`decide`](decide::decide) gives a change, a wait or a [`Problem`](problem::Problem).
 
 pub mod backoff;
-mod brake;
+pub mod brake;
+pub mod capacity;
 pub mod claim;
 pub mod decide;
 pub mod digest;

@@ -8,9 +8,11 @@ mod external_dns;
 mod tests;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fmt,
+    hash::{BuildHasher, RandomState},
     net::{Ipv4Addr, Ipv6Addr},
+    sync::Arc,
 };
 
 use nameplate_intent::{
@@ -19,9 +21,10 @@ use nameplate_intent::{
 };
 
 pub use self::external_dns::Mark;
+use self::external_dns::Search;
 use crate::{
     marker::{self, Marker},
-    provider::{Change, Edit},
+    provider::{Change, Edit, NameFilter},
     record::{RecordSet, Records, Type, Value},
 };
 
@@ -103,10 +106,25 @@ impl Planner {
 
     /// The names whose records tell how `key` stands: its own, its marker's, and those of external-dns's markers.
     pub fn names_to_read(&self, key: &SetKey) -> Vec<Fqdn> {
+        self.names_for(key, Search::Everywhere)
+    }
+
+    fn names_for(&self, key: &SetKey, search: Search) -> Vec<Fqdn> {
         let mut names =
-            if key.is_plain() { external_dns::names_to_read(&self.zone, key.name()) } else { BTreeSet::new() };
+            if key.is_plain() { external_dns::names_to_read(&self.zone, key.name(), search) } else { BTreeSet::new() };
         names.extend([key.name().clone(), self.marker_place(key)]);
         names.into_iter().collect()
+    }
+
+    /// Lets through the names of a listing that bear on these keys, and every marker. It keeps only hashes, so that it
+    /// is small beside the listing; a name that gets through by chance does no harm.
+    pub fn filter<'a>(&self, keys: impl Iterator<Item = &'a SetKey>) -> NameFilter {
+        let hasher = RandomState::new();
+        let names = keys.flat_map(|key| external_dns::names_to_read(&self.zone, key.name(), Search::Everywhere));
+        let hashes: HashSet<_> = names.map(|name| hasher.hash_one(name)).collect();
+        Arc::new(move |name| {
+            name.as_str().split('.').nth(1) == Some(marker::LABEL) || hashes.contains(&hasher.hash_one(name))
+        })
     }
 
     /// Gathers what bears on `key` from the records of its [`Planner::names_to_read`].
@@ -127,7 +145,7 @@ impl Planner {
         Vec::from_iter(keys.iter().flat_map(|key| self.names_to_read(key)).collect::<BTreeSet<_>>())
     }
 
-    /// [`Planner::observe`] for each key, from the answers to a reading. A key fails with any of its names.
+    /// [`Planner::observe`] for each key, from the answers to a reading. A key fails with any name that it needs.
     pub fn observe_all(
         &self,
         keys: &[SetKey],
@@ -140,7 +158,11 @@ impl Planner {
                 Err(cause) => drop(failures.insert(name, cause)),
             }
         }
-        let failure = |key| self.names_to_read(key).iter().find_map(|name| failures.get(name)).cloned();
+        // `a-web` may be a zone of its own, which has no marker of `web` and must not keep `web` from being published.
+        let failure = |key| {
+            let names = if failures.is_empty() { Vec::new() } else { self.names_for(key, Search::IfAdoptable) };
+            names.iter().find_map(|name| failures.get(name)).cloned()
+        };
         keys.iter().map(|key| failure(key).map_or_else(|| Ok(self.observe(key, &stored)), Err)).collect()
     }
 
@@ -274,7 +296,8 @@ impl Planner {
             && self.zone.adopt.iter().any(|rule| rule.from == from && rule.covers(key.name()))
     }
 
-    fn marker_place(&self, key: &SetKey) -> Fqdn {
+    /// Where the marker of `key` stands.
+    pub(crate) fn marker_place(&self, key: &SetKey) -> Fqdn {
         let domain = self.zone.marker_domain();
         marker::place(key, domain).unwrap_or_else(|| domain.clone())
     }

@@ -5,7 +5,7 @@ mod reported;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc, time::Duration};
 
 use nameplate_intent::{
     Finding, Fqdn,
@@ -16,7 +16,7 @@ use nameplate_intent::{
 use serde::Serialize;
 
 pub use self::{reason::Reason, reported::Reported};
-use crate::{claim::Loss, plan::Foreign};
+use crate::{capacity::Shortfall, claim::Loss, plan::Foreign};
 
 /// Something that keeps a name from being published, or that people should know about one. A `zone` is a zone's id.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub enum Problem {
     Unstamped(Explanation),
     /// The object has no address for the name. The source gives the `cause`.
     NoAddress { name: Fqdn, cause: &'static str },
+    /// The same, for a name that was published. `fate` tells what has become of its last answer.
+    AddressLost { name: Fqdn, cause: &'static str, fate: Fate },
     /// The `families` of each zone of the name leave out every address of the object.
     NoFamily(Fqdn),
     /// The object's names and addresses come to more than one object may have.
@@ -41,6 +43,8 @@ pub enum Problem {
     NameSkipped { text: Arc<str>, causes: BTreeSet<String> },
     /// The object's claim has lost to another, in the way that `loss` tells.
     Lost { name: Fqdn, loss: Loss },
+    /// The name keeps its records, because another object that asks for it is left alone.
+    Frozen(Fqdn),
     /// The name is the apex of a built-in zone, and would be a CNAME.
     CnameAtApex(Fqdn),
     /// The name, in a built-in zone, is a CNAME that ends at `target`, which no built-in zone has.
@@ -51,6 +55,10 @@ pub enum Problem {
     Foreign { zone: Arc<str>, name: Fqdn, foreign: Foreign, recourse: Recourse },
     /// The DNS service will not take the name, or will not show it, and says `why`.
     Refused { zone: Arc<str>, name: Fqdn, why: Explanation },
+    /// The name is published, but the DNS service stores less than is asked for, as `shortfall` tells.
+    Altered { zone: Arc<str>, name: Fqdn, shortfall: Shortfall },
+    /// The name is published, but someone else has changed its records before each of the last resyncs.
+    Contested { zone: Arc<str>, name: Fqdn },
     /// The zone or its ledger cannot be read or written, and the provider or the API server says `why`.
     ZoneUnavailable { zone: Arc<str>, why: Explanation },
     /// The records are on their way to the zone.
@@ -74,6 +82,17 @@ pub enum Unlisted {
     NotSelected,
     /// The pod is not ready.
     NotReady,
+}
+
+/// What has become of the last answer for a name that has lost its address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It stays for a grace of this length.
+    Kept(Duration),
+    /// Its deletion waits for approval.
+    Held,
+    /// It is gone.
+    Deleted,
 }
 
 /// What can be done about a name that has someone else's records, beyond removing them.
@@ -111,13 +130,17 @@ impl Problem {
         match self {
             Self::Finding(finding) => Reason::of(finding),
             Self::Unstamped(_) => Reason::Unstamped,
-            Self::NoAddress { .. } | Self::Unlisted { cause: Unlisted::NoAddress, .. } => Reason::NoAddress,
+            Self::NoAddress { .. } | Self::AddressLost { .. } | Self::Unlisted { cause: Unlisted::NoAddress, .. } => {
+                Reason::NoAddress
+            }
             Self::NoFamily(_) => Reason::NoZone,
             Self::NameSkipped { .. } => Reason::NameSkipped,
             Self::Lost { loss: Loss::Taken(_), .. } => Reason::NameTaken,
-            Self::Lost { loss: Loss::Cname | Loss::Target | Loss::Loop(_) | Loss::LongChain, .. } => Reason::Conflict,
+            Self::Lost { loss: Loss::Cname | Loss::Target | Loss::Loop(_) | Loss::LongChain, .. } | Self::Frozen(_) => Reason::Conflict,
             Self::OutsideCname { .. } => Reason::OutsideCname,
             Self::CarvedOut { .. } => Reason::CarvedOut,
+            Self::Altered { .. } => Reason::Altered,
+            Self::Contested { .. } => Reason::Contested,
             Self::Foreign { .. } => Reason::ForeignRecord,
             Self::CnameAtApex(_) | Self::Refused { .. } => Reason::Refused,
             Self::ZoneUnavailable { .. } => Reason::ZoneUnavailable,
@@ -129,12 +152,21 @@ impl Problem {
         }
     }
 
+    /// Whether a healthy object passes through this state while it starts. Such a state draws no Event.
+    pub fn is_passing(&self) -> bool {
+        self.reason().is_passing() && !matches!(self, Self::AddressLost { .. })
+    }
+
     /// The one name that it is about, if it is about one.
     pub fn name(&self) -> Option<&Fqdn> {
         match self {
             Self::NoFamily(name)
             | Self::CnameAtApex(name)
+            | Self::Frozen(name)
             | Self::NoAddress { name, .. }
+            | Self::AddressLost { name, .. }
+            | Self::Altered { name, .. }
+            | Self::Contested { name, .. }
             | Self::Lost { name, .. }
             | Self::Foreign { name, .. }
             | Self::Refused { name, .. } => Some(name),
@@ -151,6 +183,23 @@ impl Problem {
             }
             Self::Unstamped(why) => return why.clone(),
             Self::NoAddress { name, cause } => (format!("{name} has no address: {cause}"), None),
+            Self::AddressLost { name, cause, fate } => {
+                (format!("{name} has no address: {cause}"), Some(fate.to_string()))
+            }
+            Self::Frozen(name) => (
+                format!(
+                    "{name} is left as it is, because another object asks for records there that Nameplate cannot make"
+                ),
+                Some("that object's Events name the annotation to remove".into()),
+            ),
+            Self::Altered { zone, name, shortfall } => (
+                format!("{name} {shortfall}, since zone {zone} stores no more"),
+                Some("ask for less, or raise the server's limit or the key's grant".into()),
+            ),
+            Self::Contested { zone, name } => (
+                format!("{name} keeps being changed in zone {zone} by someone else, and is put back at each resync"),
+                Some("if another installation or entry of zones has the same owner, give each its own".into()),
+            ),
             Self::NoFamily(name) => {
                 (format!("{name}: its zone's families leave out every address of this object"), None)
             }
@@ -201,7 +250,7 @@ impl Problem {
                 Some(format!("if that is meant, list {by} in the wildcard's {SHARE_WITH}")),
             ),
             Self::Foreign { zone, name, foreign, recourse } => {
-                (format!("{name} in zone {zone} {foreign}"), recourse.advice(foreign))
+                (format!("{name} in zone {zone} {foreign}"), recourse.advice(name, foreign))
             }
             Self::Refused { zone, name, why } => {
                 (format!("zone {zone} refused {name}: {}", why.cause), why.fix.clone())
@@ -240,11 +289,36 @@ impl Unlisted {
 }
 
 impl Recourse {
-    fn advice(self, foreign: &Foreign) -> Option<String> {
+    /// What to do about the records of `foreign` at `name`. It never says to remove records that have an owner, since
+    /// those are most likely in use.
+    pub fn advice(self, name: &Fqdn, foreign: &Foreign) -> Option<String> {
+        let clear = match foreign {
+            Foreign::Unmarked | Foreign::Placeholder => "remove them if nothing uses them",
+            Foreign::Nameplate(_) | Foreign::ExternalDns(_) => "have that owner give the name up",
+            Foreign::Unreadable(_) | Foreign::Opaque(_) => return None,
+        };
+        Some(match self {
+            Self::Adopt => {
+                format!("{clear}, or add {{from: {:?}, names: [{name:?}]}} to the zone's adopt", foreign.adopt_from()?)
+            }
+            Self::WasOurs => "it was taken from us, and is published again once it is free".into(),
+            Self::None => format!("{clear}, or use another name"),
+        })
+    }
+}
+
+impl fmt::Display for Fate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Adopt => Some(format!("remove them, or add {{from: {}}} to the zone's adopt", foreign.adopt_from()?)),
-            Self::WasOurs => Some("it was taken from us, and is not taken back until those records are removed".into()),
-            Self::None => None,
+            Self::Kept(grace) => {
+                write!(
+                    f,
+                    "its last answer stays for {}s (deletion.lostAddressGrace), and is then deleted",
+                    grace.as_secs()
+                )
+            }
+            Self::Held => f.write_str("its last answer stays until its deletion is approved"),
+            Self::Deleted => f.write_str("its records have been deleted"),
         }
     }
 }

@@ -83,6 +83,11 @@ pub fn records(values: impl Iterator<Item = Value>, ttl: u32) -> Records {
     records
 }
 
+/// Whether `records` has every value of `part`.
+pub fn includes(records: &Records, part: &Records) -> bool {
+    part.iter().all(|(kind, part)| records.get(kind).is_some_and(|set| set.values.is_superset(&part.values)))
+}
+
 impl From<&Target> for Value {
     fn from(target: &Target) -> Self {
         match target {

@@ -1,4 +1,5 @@
-//! What is remembered of a remote zone from one decision to the next: its ledger, and the graces that are running.
+//! What is remembered of a remote zone from one decision to the next: its ledger, the graces that are running, and what
+//! its service will not store.
 //!
 //! The leader's publisher has one, and saves its ledger. `plan` and `explain` have one too, and never save it.
 
@@ -14,15 +15,19 @@ use nameplate_intent::{
 };
 
 use crate::{
-    brake,
-    claim::Claims,
-    decide::{Decision, Deletions, Facts, Observation, Remote, Verdict, decide},
+    brake::{self, Brake},
+    capacity::Capacity,
+    claim::{Claim, Claims},
+    decide::{Decision, Deletions, Facts, Grace, Observation, Remote, Verdict, decide},
     ledger::{self, Store, ZoneLedger},
     plan::Planner,
     provider::Provider,
     record::Records,
     time::Millis,
 };
+
+/// Several, since someone may have taken any one name from us.
+const KNOWN_MARKERS: usize = 8;
 
 /// One remote zone, between decisions.
 #[derive(Clone, Debug)]
@@ -33,8 +38,10 @@ pub struct RemoteZone {
     pub planner: Planner,
     /// Its part of the ledger.
     pub ledger: ZoneLedger,
-    /// The keys that nothing gives an address, each with the end of its grace.
-    leaving: HashMap<SetKey, Millis>,
+    /// What its service is known not to store.
+    pub capacity: Capacity,
+    /// The keys that nothing gives an address.
+    leaving: HashMap<SetKey, Grace>,
 }
 
 impl RemoteZone {
@@ -47,7 +54,8 @@ impl RemoteZone {
     ) -> Result<Self, ledger::Error> {
         let mut ledger = ZoneLedger::load(store, &config, &config[zone], owner).await?;
         ledger.inherit(store, &config, &config[zone].name).await?;
-        Ok(Self { planner: Planner::new(&config[zone], owner), config, zone, ledger, leaving: HashMap::new() })
+        let planner = Planner::new(&config[zone], owner);
+        Ok(Self { config, zone, planner, ledger, capacity: Capacity::default(), leaving: HashMap::new() })
     }
 
     /// The zone's config.
@@ -81,11 +89,21 @@ impl RemoteZone {
         claims: &Claims<'_>,
         provider: &dyn Provider,
         observed: Observation<'_>,
-        deletions: Deletions,
+        deletions: Deletions<'_>,
         now: Millis,
     ) -> Decision {
-        let (grace, grace_end) = (self.config.deletion.grace.get(), self.leaving.get(key).copied());
-        let remote = Remote { planner: &self.planner, provider, observed, now, grace, grace_end, deletions };
+        let unreadable = self.ledger.unreadable(key);
+        let remote = Remote {
+            planner: &self.planner,
+            provider,
+            observed,
+            now,
+            rules: &self.config.deletion,
+            grace: self.leaving.get(key).copied(),
+            capacity: &self.capacity,
+            unreadable: unreadable.as_deref(),
+            deletions,
+        };
         decide(Facts { zone: self.config(), key, claims, entry: self.ledger.get(key), remote: Some(remote) })
     }
 
@@ -101,21 +119,37 @@ impl RemoteZone {
 
     /// Remembers only whether the key is in its grace, for a change that may never be sent.
     pub fn record_grace(&mut self, key: &SetKey, decision: &Decision) {
-        match decision.grace_end {
-            Some(end) => self.leaving.insert(key.clone(), end),
+        match decision.grace {
+            Some(grace) => self.leaving.insert(key.clone(), grace),
             None => self.leaving.remove(key),
         };
+    }
+
+    /// Whether a decision on the key could change what the brake counts. This is much cheaper than the decision.
+    pub fn may_leave<'a>(&self, key: &SetKey, mut claims: impl Iterator<Item = &'a Claim>) -> bool {
+        let Some(entry) = self.ledger.get(key).filter(|entry| brake::watches(entry.source)) else { return false };
+        let gives_address = |claim: &Claim| Some(&claim.holder) == entry.holder.as_ref() && !claim.targets.is_empty();
+        self.leaving.contains_key(key) || !claims.any(gives_address)
+    }
+
+    /// The places of some markers that should be in the zone, for [`Provider::expect_markers`].
+    pub fn known_markers(&self) -> Vec<Fqdn> {
+        let confirmed = self.ledger.entries().filter(|(_, entry)| !entry.unconfirmed && entry.deletion.is_none());
+        confirmed.take(KNOWN_MARKERS).map(|(key, _)| self.planner.marker_place(key)).collect()
     }
 
     /// Lets go of a key that has no record of ours.
     pub fn release(&mut self, key: &SetKey, now: Millis) {
         self.ledger.count_deletion(key, brake::window_start(now));
         self.ledger.remove(key);
+        self.capacity.forget(key);
         self.leaving.remove(key);
     }
 
-    /// The brake's verdict on the deletions that fall due now.
-    pub fn brake(&self, now: Millis) -> DeletionState {
-        brake::verdict(&self.config.deletion, &self.ledger, self.leaving.keys(), now)
+    /// The brake, for the deletions that fall due now.
+    pub fn brake(&self, now: Millis) -> Brake {
+        // A name that has only lost its address will most likely get it back, and counts once its time is nearly up.
+        let soon = self.leaving.iter().filter(|(_, grace)| !grace.is_asked_for || grace.end <= now + brake::WINDOW);
+        Brake::new(&self.config.deletion, &self.ledger, soon.filter_map(|(key, _)| self.ledger.get(key)), now)
     }
 }

@@ -3,9 +3,10 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nameplate_core::{
+    brake::Brake,
     decide::{Decision, Deletions, Observation, Verdict, Wait},
     ledger::Hold,
     plan::Observed,
@@ -13,7 +14,7 @@ use nameplate_core::{
     remote_zone::RemoteZone,
     time::Millis,
 };
-use nameplate_intent::{SetKey, ledger::DeletionState};
+use nameplate_intent::SetKey;
 use nameplate_sources::zone::ZoneIndex;
 
 use crate::{
@@ -119,11 +120,12 @@ impl DryRun {
         };
         run.round(keys, self.now);
         // The leader comes back to a name when its grace ends, and by then has entered all the new names.
-        if let Some(end) = run.decisions.values().filter_map(|(_, latest)| latest.grace_end).max() {
-            run.round(run.keys_with(|verdict| matches!(verdict, Verdict::Wait(Wait::Grace(_)))), end);
+        let ends: BTreeSet<_> = run.decisions.values().filter_map(|(_, latest)| Some(latest.grace?.end)).collect();
+        for end in ends {
+            run.round(run.keys_with(|verdict| *verdict == Verdict::Wait(Wait::Grace(end))), end);
         }
         let planned = run.decisions.iter().map(|(key, decisions)| (key.clone(), run.describe(key, decisions)));
-        (planned.collect(), run.decisions.values().any(|(first, _)| first.grace_end.is_some()))
+        (planned.collect(), run.decisions.values().any(|(first, _)| first.grace.is_some()))
     }
 }
 
@@ -132,14 +134,14 @@ impl Run<'_> {
     fn round(&mut self, keys: Vec<SetKey>, now: Millis) {
         self.decide(keys, None, now);
         let braked = self.keys_with(|verdict| *verdict == Verdict::Wait(Wait::Brake));
-        self.decide(braked, Some(self.zone.brake(now)), now);
+        self.decide(braked, Some(&self.zone.brake(now)), now);
         for key in self.keys_with(|verdict| matches!(verdict, Verdict::Delete(_))) {
             self.zone.release(&key, now);
         }
         self.decide(self.keys_with(|verdict| *verdict == Verdict::Release), None, now);
     }
 
-    fn decide(&mut self, keys: Vec<SetKey>, brake: Option<DeletionState>, now: Millis) {
+    fn decide(&mut self, keys: Vec<SetKey>, brake: Option<&Brake>, now: Millis) {
         for key in keys {
             let observed = match self.observed.get(&key) {
                 Some(Ok(observed)) => Observation::Read(observed),
@@ -185,7 +187,8 @@ impl Run<'_> {
         }
         let last_holder = first.desired.holder.as_ref().filter(|_| first.desired.records.is_empty());
         if let Some(holder) = last_holder.filter(|_| !planned.wanted.is_empty()) {
-            planned.cause.get_or_insert(format!("{holder} has no address for it, and lets go after deletion.grace"));
+            let grace = if first.grace.is_some_and(|grace| grace.is_asked_for) { "lostAddressGrace" } else { "grace" };
+            planned.cause.get_or_insert(format!("{holder} has no address for it, and lets go after deletion.{grace}"));
         }
         planned
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use nameplate_core::id::Key;
 use nameplate_intent::{
     Config, Kind,
-    ledger::{self, AnyPage, Page},
+    ledger::{self, AnyPage},
 };
 use serde::Deserialize;
 
@@ -34,7 +34,7 @@ pub struct Object(pub(crate) Content);
 pub(crate) enum Content {
     Object(Body),
     /// A ConfigMap of the ledger: its version, and its page unless that cannot be read.
-    Page(String, Option<Page>),
+    Page(String, Option<AnyPage>),
 }
 
 /// Reads one object of `kind`. It fails only if not even the object's name can be read.
@@ -73,6 +73,6 @@ fn page(json: &str) -> Parsed<'_, Content> {
 
     let ConfigMap { metadata, data } = serde_json::from_str(json)?;
     let page = data.get(ledger::KEY).and_then(|text| AnyPage::parse(&metadata.name, text).ok());
-    let content = Content::Page(metadata.resource_version.clone(), page.map(Page::from));
+    let content = Content::Page(metadata.resource_version.clone(), page);
     Ok((metadata, Some(content)))
 }

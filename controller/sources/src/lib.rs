@@ -15,6 +15,7 @@ mod index;
 pub mod loops;
 mod meta;
 pub mod objects;
+mod remarks;
 pub mod report;
 pub mod service_name;
 mod source;

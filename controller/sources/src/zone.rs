@@ -1,6 +1,7 @@
 //! One zone's part of the index: the claims on its names, its headless records, and how each of them stands.
 
 use std::{
+    borrow::Cow,
     collections::HashMap,
     ops::{Index, IndexMut},
     sync::Arc,
@@ -8,7 +9,7 @@ use std::{
 
 use nameplate_core::{
     claim::{Claim, Claims, Desired, Loss},
-    decide::{Decision, Facts, Verdict, decide},
+    decide::{Decision, Facts, Verdict, answer, decide},
     id::{Id, Key},
     problem::Problem,
     record::{Records, Value},
@@ -23,6 +24,7 @@ use parking_lot::RwLock;
 
 use crate::{
     changes::{Change, Changes},
+    remarks::Remarks,
     report::{Report, Status},
     service_name,
 };
@@ -50,6 +52,9 @@ pub struct ZoneIndex {
     revision: u64,
     /// Why the zone as a whole cannot be read or written.
     pub(crate) fault: Option<Problem>,
+    /// Whether its ledger cannot be written, which holds up only new names and deletions.
+    pub(crate) is_ledger_down: bool,
+    pub(crate) remarks: Remarks,
 }
 
 /// How far one claim, or one headless name, has come since it last changed.
@@ -91,7 +96,7 @@ impl Zones {
     /// Forgets all that was known of the remote zones, since another replica may have written to them.
     pub(crate) fn unverify(&mut self) {
         for zone in &mut self.0 {
-            (zone.headless, zone.fault) = Default::default();
+            (zone.headless, zone.fault, zone.is_ledger_down, zone.remarks) = Default::default();
             if !zone.config.is_builtin() {
                 zone.claims.values_mut().flatten().for_each(|(.., progress)| progress.status = Status::Unverified);
             }
@@ -136,8 +141,9 @@ impl ZoneIndex {
         if let Some(reserved) = config.name.child("svc").ok().filter(|name| config.reserves(name)) {
             table.pin(&reserved);
         }
-        let (claims, headless, entries) = Default::default();
-        Self { id, config, table: Arc::new(RwLock::new(table)), claims, headless, entries, revision: 0, fault: None }
+        let (claims, headless, entries, revision, fault, is_ledger_down, remarks) = Default::default();
+        let table = Arc::new(RwLock::new(table));
+        Self { id, config, table, claims, headless, entries, revision, fault, is_ledger_down, remarks }
     }
 
     /// The records that a built-in zone answers with. They have a lock of their own, so no query waits for the index.
@@ -155,9 +161,9 @@ impl ZoneIndex {
         self.table.read().count()
     }
 
-    /// Whether the zone as a whole can be read and written, as far as is known.
+    /// Whether the zone and its ledger can be read and written, as far as is known.
     pub fn is_up(&self) -> bool {
-        self.fault.is_none()
+        self.fault.is_none() && !self.is_ledger_down
     }
 
     /// Every key that something asks for.
@@ -186,6 +192,26 @@ impl ZoneIndex {
         }
     }
 
+    /// In which namespace's turn `key` goes, if anything asks for it, and about how many values it has. That is the
+    /// namespace `holder` while it has a claim.
+    pub fn weigh(&self, key: &SetKey, holder: Option<&str>) -> (Option<Arc<str>>, usize) {
+        if let Some(service) = self.headless_service(key) {
+            return (
+                Some(service.namespace),
+                self.table.read().get(key.name().as_str()).map_or(0, |it| it.values.len()),
+            );
+        }
+        let namespaces = self.claimants(key).map(|(id, _)| &id.key.namespace);
+        let namespace = namespaces.min_by_key(|namespace| Some(&***namespace) != holder).cloned();
+        (namespace, self.claimants(key).map(|(_, claim)| claim.targets.len()).sum())
+    }
+
+    /// The Service of a headless name.
+    pub(crate) fn headless_service(&self, key: &SetKey) -> Option<Key> {
+        let name = Some(key.name()).filter(|name| key.is_plain() && self.config.reserves(name))?;
+        Some(service_name::split(name, &self.config.name)?.0)
+    }
+
     /// How many changes there have been. It goes back with the outcome of a decision, in [`Settled::revision`].
     pub fn revision(&self) -> u64 {
         self.revision
@@ -210,9 +236,17 @@ impl ZoneIndex {
 
     /// The same, from these claims and with none of them left out.
     pub(crate) fn decide_among(&self, key: &SetKey, claims: &Claims<'_>, recorded: Option<&SetEntry>) -> Decision {
-        let has_records = |entry: &&SetEntry| !claims.desired(&self.config, entry.holder.as_ref()).records.is_empty();
-        let entry = recorded.filter(has_records).or(self.entries.get(key));
-        decide(Facts { zone: &self.config, key, claims, entry, remote: None })
+        let has_records = |entry: &&SetEntry| {
+            let desired = claims.desired(&self.config, entry.holder.as_ref());
+            !desired.records.is_empty() || (desired.left_alone && entry.answer.is_some())
+        };
+        let mut entry = recorded.filter(has_records).or(self.entries.get(key)).map(Cow::Borrowed);
+        if let Some(entry) = entry.as_mut().filter(|entry| entry.answer.is_none())
+            && claims.each().any(|(_, claim)| claim.left_alone)
+        {
+            entry.to_mut().answer = answer(&self.records(key.name()));
+        }
+        decide(Facts { zone: &self.config, key, claims, entry: entry.as_deref(), remote: None })
     }
 
     /// Has a built-in zone answer with what was decided, from now on.
@@ -253,10 +287,15 @@ impl ZoneIndex {
     }
 
     pub(crate) fn headless_problems(&self, service: &Key) -> impl Iterator<Item = &Problem> + use<'_> {
-        self.headless.get(service).into_iter().flat_map(HashMap::values).filter_map(|progress| match &progress.status {
-            Status::Failed(problem) => Some(&**problem),
-            _ => None,
-        })
+        self.headless
+            .get(service)
+            .into_iter()
+            .flat_map(HashMap::values)
+            .filter_map(|progress| match &progress.status {
+                Status::Failed(problem) => Some(&**problem),
+                _ => None,
+            })
+            .chain(self.remarks.of_service(service))
     }
 
     /// Adds to an object's report how one of its names stands here.
@@ -294,6 +333,7 @@ impl ZoneIndex {
             claims.remove(at);
             if claims.is_empty() {
                 self.claims.remove(key);
+                self.remarks.set(key, None, None);
             }
         }
         self.touch(key, changes);

@@ -1,4 +1,4 @@
-//! Tells the log and the zone's objects about the zone's faults, each once.
+//! Tells the log and the zone's objects about the zone's faults, each cause once.
 
 use std::time::{Duration, Instant};
 
@@ -16,12 +16,14 @@ use super::task::{Fault, Task};
 /// The waits between tries, while the zone as a whole fails.
 pub const RETRY: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(15));
 /// A fault that may pass by itself is not reported on objects until it has lasted this long.
-const REPORT_AFTER: Duration = Duration::from_secs(2);
+pub const REPORT_AFTER: Duration = Duration::from_secs(2);
 
 pub struct Health<'a> {
     task: &'a Task,
     failing_since: Option<Instant>,
-    reported: Option<FaultKind>,
+    reported: Option<(FaultKind, String)>,
+    /// The last fault's words, and whether those that were reported have ever come twice in a row.
+    last: (String, bool),
     backoff: Backoff,
 }
 
@@ -33,7 +35,7 @@ enum FaultKind {
 
 impl<'a> Health<'a> {
     pub fn new(task: &'a Task) -> Self {
-        Self { task, failing_since: None, reported: None, backoff: RETRY }
+        Self { task, failing_since: None, reported: None, last: Default::default(), backoff: RETRY }
     }
 
     /// Tries to read the ledger until that works.
@@ -56,13 +58,25 @@ impl<'a> Health<'a> {
         let kind = if let Fault::Provider(error) = fault { FaultKind::Provider(error.kind) } else { FaultKind::Ledger };
         let lasts = self.failing_since.get_or_insert_with(Instant::now).elapsed() >= REPORT_AFTER;
         let needs_a_person = matches!(kind, FaultKind::Provider(ErrorKind::Denied | ErrorKind::WrongZone));
-        if self.reported != Some(kind) && (lasts || needs_a_person) {
+        let words = fault.to_string();
+        let is_repeat = self.last.0 == words;
+        let is_news = match &self.reported {
+            Some((reported, _)) if *reported != kind => true,
+            Some((_, reported)) if *reported == words => {
+                self.last.1 |= is_repeat;
+                false
+            }
+            // Some messages differ at every try, as by a request's id. Each would be an Event on every object.
+            Some(_) => is_repeat || self.last.1,
+            None => true,
+        };
+        if is_news && (lasts || needs_a_person) {
             let zone = self.task.zone().id();
-            warn!(zone, error = %fault, "the zone is unavailable; retrying");
-            let why = Explanation::of_provider(&fault.to_string());
-            self.set_fault(Some(Problem::ZoneUnavailable { zone: zone.into(), why }));
-            self.reported = Some(kind);
+            warn!(zone, error = words, "the zone is unavailable; retrying");
+            self.set_fault(Some(Problem::ZoneUnavailable { zone: zone.into(), why: Explanation::of_provider(&words) }));
+            (self.reported, self.last.1) = (Some((kind, words.clone())), is_repeat);
         }
+        self.last.0 = words;
     }
 
     pub fn recover(&mut self) {

@@ -1,7 +1,9 @@
 //! The task of a remote zone, one round at a time.
 
 mod batch;
+mod ledger;
 mod outcome;
+mod recheck;
 mod resync;
 
 use std::{
@@ -10,18 +12,21 @@ use std::{
 };
 
 use nameplate_core::{
+    decide::{Deletions, Observation},
     provider::Provider,
     remote_zone::RemoteZone,
     time::{self, Millis},
 };
+use nameplate_intent::SetKey;
 use tokio::time::timeout;
 
-use self::resync::Resync;
+use self::{ledger::LedgerFault, recheck::Rechecks, resync::Resync};
 use super::{
     health::Health,
     task::{Fault, Task},
     work_queue::WorkQueue,
 };
+use crate::state::Counts;
 
 /// The state of a remote zone's task. It reads no clock: [`Publisher::step`] is told the time.
 pub struct Publisher {
@@ -30,6 +35,9 @@ pub struct Publisher {
     zone: RemoteZone,
     queue: WorkQueue,
     resync: Resync,
+    rechecks: Rechecks,
+    /// Set while the ledger cannot be written.
+    ledger_fault: Option<LedgerFault>,
 }
 
 /// Publishes to a remote zone until it is dropped.
@@ -66,36 +74,65 @@ impl Publisher {
             let state = task.state.lock();
             zone.hold_reconfigured(|key| state.index().zones()[task.zone].claims(key), now);
         }
-        Self { task, provider, zone, queue: WorkQueue::default(), resync: Resync::new(now) }
+        let (queue, rechecks) = Default::default();
+        Self { task, provider, zone, queue, resync: Resync::new(now), rechecks, ledger_fault: None }
     }
 
     /// Does one round: takes in what changed, and settles one batch of names. What fails is queued again.
     pub async fn step(&mut self, now: Millis) -> Result<(), Fault> {
         let result = self.work(now).await;
-        self.task.state.lock().zone(self.task.zone).counts = self.queue.counts();
+        let counts = Counts { contested: self.rechecks.contested(), ..self.queue.counts() };
+        self.task.state.lock().zone(self.task.zone).counts = counts;
         result
     }
 
     /// When there is work to do if nothing changes.
     pub fn next_step(&self) -> Option<Millis> {
-        self.queue.next().into_iter().chain(self.resync.at).min()
+        let ledger = self.ledger_fault.as_ref().map(|fault| fault.retry_at);
+        [self.queue.next(), self.resync.next(), self.rechecks.next(), ledger].into_iter().flatten().min()
     }
 
     async fn work(&mut self, now: Millis) -> Result<(), Fault> {
-        self.take_changes();
+        self.take_changes(now);
+        self.queue.resume_deletions(|| self.task.state.lock().may_delete());
+        self.recheck(now);
         self.resync(now).await?;
         self.settle_batch(now).await?;
-        self.task.save(&mut self.zone.ledger).await?;
+        self.save(now).await?;
         self.zone.ledger.approved.drain(..).for_each(|key| self.queue.push(&key));
         Ok(())
     }
 
-    fn take_changes(&mut self) {
-        let mut state = self.task.state.lock();
-        let work = state.zone(self.task.zone);
-        self.zone.ledger.notice(std::mem::take(&mut work.pages));
-        for (key, since) in work.changed.take() {
+    fn take_changes(&mut self, now: Millis) {
+        let changed = {
+            let mut state = self.task.state.lock();
+            let work = state.zone(self.task.zone);
+            self.zone.ledger.notice(std::mem::take(&mut work.pages));
+            work.changed.take()
+        };
+        for (key, since) in changed {
+            self.triage(&key, now);
+            self.zone.capacity.changed(&key, now);
             self.queue.changed(&key, since);
+        }
+    }
+
+    /// What must be known of a key before it waits in the queue: whose turn it takes, how large it is, and whether it is
+    /// leaving. So the brake counts every name that is going, however long the queue is.
+    fn triage(&mut self, key: &SetKey, now: Millis) {
+        let state = self.task.state.lock();
+        let index = &state.index().zones()[self.task.zone];
+        let holder = self.zone.ledger.get(key).and_then(|entry| entry.namespace());
+        let (namespace, values) = index.weigh(key, holder);
+        let tracked = self.queue.track(key);
+        tracked.values = values.try_into().unwrap_or(u16::MAX);
+        if let Some(namespace) = namespace {
+            tracked.namespace = namespace;
+        }
+        if self.zone.may_leave(key, index.claimants(key).map(|(_, claim)| claim)) {
+            let observed = tracked.observed.as_ref().map_or(Observation::Unread, Observation::Read);
+            let decision = self.zone.decide(key, &index.claims(key), &*self.provider, observed, Deletions::Paused, now);
+            self.zone.record_grace(key, &decision);
         }
     }
 }

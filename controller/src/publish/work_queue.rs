@@ -1,7 +1,15 @@
 //! What the publisher knows about each key, and which it must look at next.
+//!
+//! A change waits for the batch that is in flight, and then for its own. So namespaces take turns within a batch, and a
+//! batch has room for only a few of the keys that make it slow: large sets, names that the service refuses, and names
+//! that keep changing.
+
+#[cfg(test)]
+mod tests;
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -10,21 +18,52 @@ use nameplate_intent::SetKey;
 
 use crate::{fair_queue::FairQueue, state::Counts};
 
-/// The most keys in one round, which bounds the wait of a change that comes during a burst.
+/// The room in a batch, counted in ordinary keys.
 const BATCH: usize = 500;
+/// The room in a batch that goes ahead of waiting changes.
+const SMALL_BATCH: usize = 64;
+/// So many values take as much room as one more key.
+const VALUES_PER_KEY: usize = 8;
+/// The room for a key that is likely to be refused. A provider finds such keys by sending parts of the batch again.
+const REFUSED_ROOM: usize = 125;
+/// The room for a key that changes again within [`BUSY_FOR`] of its last write.
+const BUSY_ROOM: usize = 16;
+const BUSY_FOR: Millis = 5000;
+/// A lane that has been passed over for so many batches goes next, so that endless changes starve nothing.
+const MOST_PASSES: u8 = 4;
 const KEY_RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_mins(5));
 
 #[derive(Debug, Default)]
 pub struct WorkQueue {
     keys: HashMap<SetKey, Tracked>,
-    /// Keys that changed. They go before the rest.
-    urgent: Lane,
-    /// Keys from a resync of the zone.
-    background: Lane,
-    /// Keys whose grace is over. They wait until the brake has seen every other key that is going.
-    deferred: Lane,
+    /// In the order of [`Lane`].
+    lanes: [Waiting; 3],
     timers: BTreeSet<(Millis, SetKey)>,
+    /// The timers of the keys that were refused.
+    retries: BTreeSet<(Millis, SetKey)>,
+    /// The keys whose deletion waits for the watches.
+    unwatched: HashSet<SetKey>,
+    /// The namespaces that had a key refused in their last batch. Their other keys may well be refused too.
+    suspects: HashSet<Arc<str>>,
     counts: Counts,
+}
+
+/// Why a key waits, the most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// Its claims have changed, or its time has come.
+    Changes,
+    /// It is to be compared with the zone.
+    Resync,
+    /// The service has refused it.
+    Retries,
+}
+
+#[derive(Debug, Default)]
+struct Waiting {
+    queue: FairQueue<SetKey>,
+    /// For how many batches in a row another lane has gone first.
+    passes: u8,
 }
 
 #[derive(Debug)]
@@ -33,11 +72,18 @@ pub struct Tracked {
     pub observed: Option<Observed>,
     /// When the change that is still to be published was noticed.
     pub since: Option<Instant>,
-    pub backoff: Backoff,
+    /// Whose turn it waits for. A Node's names have the empty namespace.
+    pub namespace: Arc<str>,
+    /// How many values are asked for.
+    pub values: u16,
+    /// When it was last written.
+    pub written: Millis,
     /// Writes in a row that found the zone changed.
     pub stale: u8,
     state: State,
     timer: Option<Millis>,
+    /// Set while the service refuses it.
+    refused: Option<Box<Backoff>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,32 +95,31 @@ pub enum State {
     Held,
 }
 
-/// The keys that wait for the same reason.
-#[derive(Debug, Default)]
-struct Lane(FairQueue<SetKey>);
-
-impl Lane {
-    fn push(&mut self, key: &SetKey) {
-        self.0.push(&"".into(), key.clone());
-    }
-
-    /// Moves keys into `batch` until that is full, and says whether none is left.
-    fn fill(&mut self, batch: &mut BTreeSet<SetKey>) -> bool {
-        batch.extend(std::iter::from_fn(|| self.0.pop()).take(BATCH - batch.len()).collect::<Vec<_>>());
-        self.0.is_empty()
-    }
-}
-
 impl WorkQueue {
     /// What the zone holds for `key`, if that is known.
     pub fn observed(&self, key: &SetKey) -> Option<&Observed> {
         self.keys.get(key)?.observed.as_ref()
     }
 
+    /// Whether the key was published, and no claim on it has changed since.
+    pub fn is_settled(&self, key: &SetKey) -> bool {
+        self.keys.get(key).is_some_and(|tracked| tracked.state == State::Published && tracked.since.is_none())
+    }
+
     pub fn track(&mut self, key: &SetKey) -> &mut Tracked {
         self.keys.entry(key.clone()).or_insert_with(|| {
             self.counts.pending += 1;
-            Tracked { observed: None, since: None, backoff: KEY_RETRY, stale: 0, state: State::Pending, timer: None }
+            Tracked {
+                observed: None,
+                since: None,
+                namespace: Arc::default(),
+                values: 0,
+                written: 0,
+                stale: 0,
+                state: State::Pending,
+                timer: None,
+                refused: None,
+            }
         })
     }
 
@@ -93,13 +138,58 @@ impl WorkQueue {
         let tracked = self.track(key);
         let (old, old_timer) =
             (std::mem::replace(&mut tracked.state, state), std::mem::replace(&mut tracked.timer, timer));
+        let was_refused = tracked.refused.take().is_some();
         *count(&mut self.counts, old) -= 1;
         *count(&mut self.counts, state) += 1;
         if let Some(at) = old_timer {
-            self.timers.remove(&(at, key.clone()));
+            (if was_refused { &mut self.retries } else { &mut self.timers }).remove(&(at, key.clone()));
         }
+        self.unwatched.remove(key);
         self.timers.extend(timer.map(|at| (at, key.clone())));
         old != state
+    }
+
+    /// Puts a deletion off until the watches are current, and at most until `at`.
+    pub fn await_watches(&mut self, key: &SetKey, at: Millis) {
+        self.set(key, State::Leaving, Some(at));
+        self.unwatched.insert(key.clone());
+    }
+
+    /// If any deletions wait for the watches, and `are_current` says that they are, queues those deletions.
+    pub fn resume_deletions(&mut self, are_current: impl FnOnce() -> bool) {
+        if !self.unwatched.is_empty() && are_current() {
+            std::mem::take(&mut self.unwatched).iter().for_each(|key| self.push(key));
+        }
+    }
+
+    /// Records that the service has refused a key, which is tried again on its own back-off. Says whether that is new.
+    pub fn refuse(&mut self, key: &SetKey, now: Millis) -> bool {
+        let earlier = self.track(key).refused.clone();
+        self.set(key, State::Blocked, None);
+        let mut backoff = earlier.clone().unwrap_or_else(|| Box::new(KEY_RETRY));
+        let at = nameplate_core::time::after(now, backoff.next_wait());
+        let tracked = self.track(key);
+        (tracked.refused, tracked.timer) = (Some(backoff), Some(at));
+        self.retries.insert((at, key.clone()));
+        self.suspect(key);
+        earlier.is_none()
+    }
+
+    /// Notes that a write of this key was refused, so that its namespace gets little room in its next batch.
+    pub fn suspect(&mut self, key: &SetKey) {
+        let namespace = self.track(key).namespace.clone();
+        self.suspects.insert(namespace);
+    }
+
+    pub fn is_refused(&self, key: &SetKey) -> bool {
+        self.keys.get(key).is_some_and(|tracked| tracked.refused.is_some())
+    }
+
+    /// Tries two refused keys again now, since a zone that was full may have room. Each that gets in calls this again.
+    pub fn retry_early(&mut self) {
+        for _ in 0..2 {
+            self.retries.pop_last().inspect(|(_, key)| self.push_to(Lane::Retries, key));
+        }
     }
 
     /// Queues a key whose claims changed at `since`.
@@ -110,47 +200,80 @@ impl WorkQueue {
         if tracked.state == State::Blocked {
             tracked.observed = None;
         }
-        self.urgent.push(key);
+        self.push(key);
     }
 
-    /// Queues a key for the next batch.
+    /// Queues a key as a change.
     pub fn push(&mut self, key: &SetKey) {
-        self.urgent.push(key);
+        self.push_to(Lane::Changes, key);
     }
 
-    /// Queues a key from a resync, with what the listing has for it if there is one.
+    /// Queues a key from a resync, with what the listing has for it if there is one. A refused key keeps its back-off.
     pub fn resynced(&mut self, key: &SetKey, observed: Option<Observed>) {
         self.track(key).observed = observed;
-        self.background.push(key);
+        if !self.is_refused(key) {
+            self.push_to(Lane::Resync, key);
+        }
     }
 
-    /// Queues a deletion behind every other key.
-    pub fn defer(&mut self, key: &SetKey) {
-        self.deferred.push(key);
+    fn push_to(&mut self, lane: Lane, key: &SetKey) {
+        let namespace = self.keys.get(key).map(|tracked| tracked.namespace.clone()).unwrap_or_default();
+        self.lanes[lane as usize].queue.push(&namespace, key.clone());
     }
 
-    /// The next keys to look at, and whether no others are waiting but deferred ones.
-    pub fn batch(&mut self, now: Millis) -> (BTreeSet<SetKey>, bool) {
+    /// The next keys to look at, which are all of one lane.
+    pub fn batch(&mut self, now: Millis) -> (Lane, Vec<SetKey>) {
         while self.timers.first().is_some_and(|(at, _)| *at <= now) {
-            self.timers.pop_first().inspect(|(_, key)| self.urgent.push(key));
+            self.timers.pop_first().inspect(|(_, key)| self.push(key));
         }
-        let mut batch = BTreeSet::new();
-        let is_all = self.urgent.fill(&mut batch) && self.background.fill(&mut batch);
-        if is_all {
-            self.deferred.fill(&mut batch);
+        while self.retries.first().is_some_and(|(at, _)| *at <= now) {
+            self.retries.pop_first().inspect(|(_, key)| self.push_to(Lane::Retries, key));
         }
-        (batch, is_all)
+        let (lane, mut room) = self.next_lane();
+        let mut batch = Vec::new();
+        while room > 0
+            && let Some(key) = self.lanes[lane as usize].queue.pop()
+        {
+            room = room.saturating_sub(self.keys.get(&key).map_or(1, |tracked| self.room_for(tracked, now)));
+            batch.push(key);
+        }
+        for tracked in batch.iter().filter_map(|key| self.keys.get(key)) {
+            self.suspects.remove(&tracked.namespace);
+        }
+        (lane, batch)
     }
 
-    /// Whether keys from a resync, or deletions that waited for those, are still waiting.
+    /// The lane whose turn it is, and the room in its batch.
+    fn next_lane(&mut self) -> (Lane, usize) {
+        let lanes = [Lane::Changes, Lane::Resync, Lane::Retries];
+        let waiting = || lanes.into_iter().filter(|lane| !self.lanes[*lane as usize].queue.is_empty());
+        let first = waiting().next().unwrap_or(Lane::Changes);
+        let next = waiting().find(|lane| self.lanes[*lane as usize].passes >= MOST_PASSES).unwrap_or(first);
+        for (lane, waiting) in lanes.into_iter().zip(&mut self.lanes) {
+            waiting.passes = if lane == next || waiting.queue.is_empty() { 0 } else { waiting.passes + 1 };
+        }
+        (next, if next == first { BATCH } else { SMALL_BATCH })
+    }
+
+    fn room_for(&self, tracked: &Tracked, now: Millis) -> usize {
+        let least = match tracked {
+            _ if tracked.refused.is_some() || self.suspects.contains(&tracked.namespace) => REFUSED_ROOM,
+            Tracked { since: Some(_), written, .. } if now < written + BUSY_FOR => BUSY_ROOM,
+            _ => 1,
+        };
+        least.max(usize::from(tracked.values) / VALUES_PER_KEY)
+    }
+
+    /// Whether keys from a resync are still waiting.
     pub fn has_backlog(&self) -> bool {
-        !self.background.0.is_empty() || !self.deferred.0.is_empty()
+        !self.lanes[Lane::Resync as usize].queue.is_empty()
     }
 
     /// When a key next needs a look.
     pub fn next(&self) -> Option<Millis> {
-        let is_waiting = [&self.urgent, &self.background, &self.deferred].iter().any(|queue| !queue.0.is_empty());
-        if is_waiting { Some(0) } else { self.timers.first().map(|(at, _)| *at) }
+        let is_waiting = self.lanes.iter().any(|lane| !lane.queue.is_empty());
+        let timers = self.timers.first().into_iter().chain(self.retries.first());
+        if is_waiting { Some(0) } else { timers.map(|(at, _)| *at).min() }
     }
 
     pub fn counts(&self) -> Counts {

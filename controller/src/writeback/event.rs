@@ -45,7 +45,7 @@ impl Notes {
             report.problems.iter().chain(&report.remarks).chain(report.unverified.iter().filter(|_| !is_true));
         // A pod whose gate has opened is past its start, so its Service has dropped it.
         let is_dropped = |reason| reason == Reason::NotSelected && subject.gated && is_true;
-        let warnings = problems.filter(|it| !it.reason().is_passing() || is_dropped(it.reason()));
+        let warnings = problems.filter(|it| !it.is_passing() || is_dropped(it.reason()));
         let mut warnings: Vec<_> = warnings.take(MOST).map(Problem::print).collect();
         warnings.dedup();
 

@@ -115,9 +115,9 @@ pub struct Deletion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum DeletionState {
-    /// Too many names were going at once.
+    /// Too many names were going at once, or the config has every deletion wait for approval.
     HeldByBrake,
-    /// The config changed.
+    /// The config changed, or the name is [a stray](Entry::is_stray).
     HeldByConfig,
     /// The brake let it go.
     Released,
@@ -146,15 +146,6 @@ impl Error {
     }
 }
 
-/// The format version that a page's text gives.
-pub(super) fn version(text: &str) -> Result<u64, Error> {
-    #[derive(Deserialize)]
-    struct Head {
-        v: u64,
-    }
-    Ok(serde_json::from_str::<Head>(text).map_err(Error::Damaged)?.v)
-}
-
 impl Page {
     /// An empty page of the zone with this id.
     pub fn new(zone: &str, config: &str, adoption: &str) -> Self {
@@ -165,14 +156,6 @@ impl Page {
             adoption: adoption.into(),
             names: BTreeMap::new(),
             deleted: BTreeMap::new(),
-        }
-    }
-
-    /// Reads a page.
-    pub fn parse(text: &str) -> Result<Self, Error> {
-        match version(text)? {
-            version if version == u64::from(VERSION) => serde_json::from_str(text).map_err(Error::Damaged),
-            version => Err(Error::Version(version)),
         }
     }
 
@@ -196,6 +179,11 @@ impl Entry {
         self.holder.is_none()
             && self.unconfirmed
             && self.deletion.is_some_and(|deletion| deletion.state == DeletionState::HeldByConfig)
+    }
+
+    /// The namespace that holds the name, unless a Node or nobody does.
+    pub fn namespace(&self) -> Option<&str> {
+        if let Some(Holder::Namespace(namespace)) = &self.holder { Some(namespace) } else { None }
     }
 
     /// The holder that keeps the objects of `namespace` from the name, if any does.

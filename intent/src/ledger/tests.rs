@@ -5,6 +5,8 @@ use crate::{Feature, RecordType, SetKey, config::Source};
 
 /// A page as the first release stored it. Every later release must read it whole.
 const V1: &str = include_str!("v1.json");
+/// A page in format 1 with `answer`, `deletedBy` and a stray.
+const V1_OPTIONAL: &str = include_str!("v1-optional.json");
 /// A page in format 2, with two entries that no release will ever understand.
 const V2: &str = include_str!("v2.json");
 const PAGE_V1: &str = "nameplate-ledger-corp-v2-3e0d8f14-12";
@@ -98,4 +100,29 @@ fn a_new_list_of_one_format_leaves_the_holders_of_the_other() {
     assert_eq!(holder(&holders, "node-1"), Some(Holder::Node("node-1".into())));
     holders.replace(Format::V1, Holders::default());
     assert_eq!([holder(&holders, "node-1"), holder(&holders, "shop")], [None, Some(Holder::Namespace("shop".into()))]);
+}
+
+#[test]
+fn an_entry_that_cannot_be_read_costs_no_other_and_is_written_back() {
+    for (field, value) in [("source", r#""gateway""#), ("holder", r#"{"cluster":"eu"}"#), ("deletion", "7")] {
+        let mut stored = json(V1);
+        stored["names"]["node-1.corp.example.com"][field] = json(value);
+        stored["names"]["not a name"] = json("null");
+        let page = AnyPage::parse(PAGE_V1, &stored.to_string()).unwrap();
+        let keys: Vec<_> = page.unknown.iter().filter_map(|unknown| unknown.key.as_ref()).map(SetKey::name).collect();
+        assert_eq!((page.sets.len(), keys[0].as_str()), (7, "node-1.corp.example.com"), "{field}");
+        assert_eq!(json(&page.to_json()), stored);
+        assert_eq!(Page::parse(&stored.to_string()).unwrap().names.len(), 7);
+    }
+}
+
+#[test]
+fn reads_the_optional_fields_that_release_0_1_ignores() {
+    let page = AnyPage::parse(PAGE_V1, V1_OPTIONAL).unwrap();
+    let answer = page.sets.values().find_map(|entry| entry.answer.as_ref()).unwrap();
+    assert_eq!((answer.ttl, answer.targets.len(), page.deleted_by["shop"][&1_798_000_000]), (60, 2, 2));
+    assert_eq!(page.sets.values().filter(|entry| entry.is_stray()).count(), 1);
+    assert_eq!(json(&page.to_json()), json(V1_OPTIONAL));
+    // This is how release 0.1 reads a page.
+    assert_eq!(serde_json::from_str::<Page>(V1_OPTIONAL).unwrap(), page.into());
 }

@@ -194,5 +194,5 @@ fn the_entries_of_a_later_release_outlive_our_writes_to_their_page() {
     assert_eq!(ledger.entries().count(), 0);
     ledger.set(&key("b.example.com"), with_needs());
     assert_eq!(save(&mut ledger, &store), 1);
-    assert_eq!(store.0.lock().pages[SECOND_KIND].any_page().unwrap().unknown, [later]);
+    assert_eq!(store.0.lock().pages[SECOND_KIND].any_page().unwrap().unknown[0].value, later);
 }

@@ -1,32 +1,23 @@
 //! One zone's pages, as the leader holds them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use nameplate_intent::{
     Config, Fqdn, SetKey,
     config::Zone,
     ledger::{AnyPage, DeletionState, Format, SetEntry},
 };
-use serde_json::json;
 use tracing::{error, warn};
 
 use super::{
-    approval::mark_approved,
-    store::{Error, PageId, Store, Stored, TRIES},
+    digests::Digests,
+    loaded::{Loaded, count_since, shorten},
+    store::{Error, PageId, Store, TRIES},
 };
-use crate::{digest::digest, provider::Fence};
+use crate::provider::Fence;
 
 /// A page of the longest entries stays under a ConfigMap's 1 MiB, and one change rewrites no more than this.
 const PAGE_NAMES: usize = 750;
-/// A longer `sharedWith` is stored as `*`. Admission then lets any claim through, and the controller decides.
-const SHARED_BYTES: usize = 512;
-
-/// The two digests that each page carries.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Digests {
-    config: String,
-    adoption: String,
-}
 
 /// One zone's part of the ledger.
 ///
@@ -44,42 +35,14 @@ pub struct ZoneLedger {
     damaged: BTreeSet<PageId>,
     /// Pages that someone else may have changed, and that are read again before they are written.
     suspect: BTreeSet<PageId>,
-    /// Keys whose deletion was found approved, for the publisher to take.
+    /// Keys whose entries cannot be read, each with its page.
+    unreadable: HashMap<SetKey, PageId>,
+    /// See [`ZoneLedger::is_stored`].
+    unsaved: HashSet<SetKey>,
+    /// For the publisher to take: keys whose deletion was found approved, or whose unreadable entry someone has removed.
     pub approved: Vec<SetKey>,
     /// Keys that were last compared with the cluster under another config.
     pub(crate) reconfigured: Vec<SetKey>,
-}
-
-/// A page in memory.
-#[derive(Clone, Debug)]
-struct Loaded {
-    page: AnyPage,
-    /// Its ConfigMap's `resourceVersion`; `None` until it is stored.
-    version: Option<String>,
-    /// Whether it differs from what is stored.
-    dirty: bool,
-}
-
-impl Digests {
-    fn new(config: &Config, zone: &Zone, owner: &str) -> Self {
-        // Only a zone above, below or beside this one can take a name from it.
-        let related = config.zones.iter().filter(|z| z.name.is_within(&zone.name) || zone.name.is_within(&z.name));
-        let mut routes: Vec<_> = related.map(|other| json!([other.name, other.view]).to_string()).collect();
-        routes.sort();
-        let takes = json!([
-            zone.sources(),
-            zone.view,
-            zone.namespaces,
-            zone.families,
-            zone.node_domain(),
-            zone.ingress_classes
-        ]);
-        let rules = json!([config.mode, config.checks, config.policies, config.external_dns_annotations]);
-        Self {
-            config: digest(&json!([routes, takes, rules]).to_string(), 8),
-            adoption: digest(&json!([owner, zone.marker_domain(), zone.adopt]).to_string(), 8),
-        }
-    }
 }
 
 impl ZoneLedger {
@@ -93,6 +56,8 @@ impl ZoneLedger {
             moved: Vec::new(),
             damaged: BTreeSet::new(),
             suspect: BTreeSet::new(),
+            unreadable: HashMap::new(),
+            unsaved: HashSet::new(),
             approved: Vec::new(),
             reconfigured: Vec::new(),
         };
@@ -133,7 +98,13 @@ impl ZoneLedger {
     fn take_in(&mut self, id: PageId, stored: &AnyPage, version: String, apex: &Fqdn) {
         let mut page = self.empty_page(id.format);
         page.deleted.clone_from(&stored.deleted);
+        page.deleted_by.clone_from(&stored.deleted_by);
         page.unknown.clone_from(&stored.unknown);
+        for key in stored.unknown.iter().filter_map(|unknown| unknown.key.clone()) {
+            let config_map = id.config_map(&self.zone);
+            warn!(zone = self.zone, name = %key, config_map, "cannot read an entry of the ledger; leaving its name alone");
+            self.unreadable.insert(key, id);
+        }
         for (key, entry) in &stored.sets {
             let name = key.name();
             if !name.is_within(apex) {
@@ -160,6 +131,17 @@ impl ZoneLedger {
         self.pages.get(self.places.get(key)?)?.page.sets.get(key)
     }
 
+    /// The ConfigMap that has an entry for `key` which cannot be read, if one has.
+    pub fn unreadable(&self, key: &SetKey) -> Option<String> {
+        self.unreadable.get(key).map(|id| id.config_map(&self.zone))
+    }
+
+    /// Whether the stored pages have what must be there before the records of `key` may change: that it is entered, its
+    /// holder, its format, and its deletion if it has one.
+    pub fn is_stored(&self, key: &SetKey) -> bool {
+        !self.unsaved.contains(key)
+    }
+
     /// Every entry.
     pub fn entries(&self) -> impl Iterator<Item = (&SetKey, &SetEntry)> {
         self.places.keys().filter_map(|key| Some((key, self.get(key)?)))
@@ -167,11 +149,17 @@ impl ZoneLedger {
 
     /// Enters `key`, on a page of the format that it needs.
     pub fn set(&mut self, key: &SetKey, mut entry: SetEntry) {
-        if entry.shared_with.iter().map(|pattern| pattern.len() + 3).sum::<usize>() > SHARED_BYTES {
-            entry.shared_with = vec!["*".into()];
-        }
-        if self.get(key) == Some(&entry) {
+        shorten(&mut entry);
+        let old = self.get(key);
+        if old == Some(&entry) || self.unreadable.contains_key(key) {
             return;
+        }
+        let is_minor = |old: &SetEntry| {
+            (&old.holder, &old.needs) == (&entry.holder, &entry.needs)
+                && entry.deletion.is_none_or(|deletion| old.deletion == Some(deletion))
+        };
+        if !old.is_some_and(is_minor) {
+            self.unsaved.insert(key.clone());
         }
         let format = Format::for_set(key, &entry.needs);
         let id = self.places.get(key).copied().filter(|id| id.format == format).unwrap_or_else(|| self.room(format));
@@ -206,6 +194,7 @@ impl ZoneLedger {
     pub fn remove(&mut self, key: &SetKey) {
         if let Some(id) = self.places.remove(key) {
             self.strike(key, id);
+            self.unsaved.remove(key);
         }
     }
 
@@ -217,19 +206,25 @@ impl ZoneLedger {
 
     /// Before a key that the brake let go is dropped, counts it; counts from before the second `since` are dropped.
     pub(crate) fn count_deletion(&mut self, key: &SetKey, since: u64) {
-        let released = self.get(key).and_then(|entry| entry.deletion).filter(|d| d.state == DeletionState::Released);
+        let Some(entry) = self.get(key) else { return };
+        let released = entry.deletion.filter(|deletion| deletion.state == DeletionState::Released);
+        let namespace = entry.namespace().map(String::from);
         if let Some((deletion, loaded)) = released.zip(self.places.get(key).and_then(|id| self.pages.get_mut(id))) {
-            let count = loaded.page.deleted.entry(deletion.at / 1000).or_default();
-            *count = count.saturating_add(1);
-            loaded.page.deleted.retain(|second, _| *second >= since);
-            loaded.dirty = true;
+            loaded.count_deletion(deletion.at / 1000, namespace, since);
         }
     }
 
-    /// How many names the brake has let go, and that are gone, since this Unix second.
-    pub(crate) fn deleted_since(&self, second: u64) -> usize {
-        let counts = self.pages.values().flat_map(|loaded| loaded.page.deleted.range(second..));
-        counts.map(|(_, count)| *count as usize).sum()
+    /// How many names the brake has let go, and that are gone, since this Unix second: in all, and by namespace as far
+    /// as that is recorded.
+    pub(crate) fn deleted_since(&self, second: u64) -> (usize, HashMap<&str, usize>) {
+        let (mut all, mut by_namespace) = (0, HashMap::new());
+        for Loaded { page, .. } in self.pages.values() {
+            all += count_since(&page.deleted, second);
+            for (namespace, deleted) in &page.deleted_by {
+                *by_namespace.entry(&**namespace).or_default() += count_since(deleted, second);
+            }
+        }
+        (all, by_namespace)
     }
 
     /// Whether `config_map` is a page of the zone with this id.
@@ -251,6 +246,7 @@ impl ZoneLedger {
     /// Makes the stored pages equal to these, but for approvals, which are taken in. Gives the number of writes.
     pub async fn save(&mut self, store: &dyn Store, fence: &Fence) -> Result<u64, Error> {
         let writes = self.save_pages(store, fence).await?;
+        self.unsaved = HashSet::new();
         // Only now may the old page lose an entry that has moved: a crash in between would have lost its holder.
         for (key, left) in std::mem::take(&mut self.moved) {
             if self.places.get(&key) != Some(&left) {
@@ -276,6 +272,9 @@ impl ZoneLedger {
             if self.suspect.contains(&id) {
                 self.approved.extend(loaded.compare(store, &name).await?);
                 self.suspect.remove(&id);
+                let is_gone = |key: &SetKey| loaded.page.unknown.iter().all(|it| it.key.as_ref() != Some(key));
+                let freed = self.unreadable.extract_if(|key, page| *page == id && is_gone(key));
+                self.approved.extend(freed.map(|(key, _)| key));
             }
             if !loaded.dirty {
                 return Ok(false);
@@ -292,29 +291,5 @@ impl ZoneLedger {
             }
         }
         Err(Error::Contended(name))
-    }
-}
-
-impl Loaded {
-    /// Reads the stored page, and gives the keys whose deletion it approves. Any other difference is to be undone.
-    async fn compare(&mut self, store: &dyn Store, name: &str) -> Result<Vec<SetKey>, Error> {
-        let stored = store.get(name).await?;
-        let page = match stored.as_ref().map(Stored::any_page) {
-            Some(Err(error)) if error.is_from_later_release() => return Err(error),
-            other => other.and_then(Result::ok),
-        };
-        if page.is_none() && self.version.is_some() {
-            warn!(config_map = name, "a page of the ledger was deleted or damaged; writing it again");
-        }
-        let mut approved = Vec::new();
-        for (key, entry) in page.iter().flat_map(|page| &page.sets) {
-            let approval = entry.deletion.filter(|deletion| deletion.state == DeletionState::Approved);
-            if approval.is_some_and(|deletion| mark_approved(&mut self.page, key, deletion.at)) {
-                approved.push(key.clone());
-            }
-        }
-        self.version = stored.map(|stored| stored.version);
-        self.dirty = page.as_ref() != Some(&self.page);
-        Ok(approved)
     }
 }

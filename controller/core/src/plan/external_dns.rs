@@ -29,9 +29,18 @@ pub struct Mark {
     is_shared: bool,
 }
 
+/// How far to look for a name's markers, beyond the name itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Search {
+    /// At external-dns's default places, and at those of every rule in the zone's `adopt`.
+    Everywhere,
+    /// The same, but only if `adopt` covers the name.
+    IfAdoptable,
+}
+
 /// The names to read, to find the markers of `name`.
-pub fn names_to_read(zone: &Zone, name: &Fqdn) -> BTreeSet<Fqdn> {
-    places(zone, name).into_keys().chain(untagged(name).filter(|other| other.is_within(&zone.name))).collect()
+pub fn names_to_read(zone: &Zone, name: &Fqdn, search: Search) -> BTreeSet<Fqdn> {
+    places(zone, name, search).into_keys().chain(untagged(name).filter(|other| other.is_within(&zone.name))).collect()
 }
 
 /// The markers of `name` among `stored`.
@@ -47,7 +56,10 @@ pub fn find(zone: &Zone, name: &Fqdn, stored: &BTreeMap<Fqdn, Records>, is_ours:
         let is_shared = other.is_some_and(|other| is_host(&other));
         (!is_shared || (is_host(name) && !is_ours)).then(|| Mark { at, set: set.clone(), tags, is_shared })
     };
-    places(zone, name).into_iter().filter_map(mark).collect()
+    // A marker with no records still makes a name external-dns's, which would delete whatever we put there. Beside a name
+    // that is ours already it counts only for an adoption, so that one forgotten long ago does not freeze a live name.
+    let search = if is_ours { Search::IfAdoptable } else { Search::Everywhere };
+    places(zone, name, search).into_iter().filter_map(mark).collect()
 }
 
 /// `web.example.com`, for `a-web.example.com`.
@@ -56,12 +68,9 @@ fn untagged(name: &Fqdn) -> Option<Fqdn> {
 }
 
 /// Where external-dns may have marked `name`, and for which types.
-///
-/// Beyond the name itself, that is worth reading only where `adopt` could take the name: there, the default places and
-/// those of every rule in the zone, so that `from: unmarked` passes over what any known external-dns has marked.
-fn places(zone: &Zone, name: &Fqdn) -> BTreeMap<Fqdn, BTreeSet<&'static str>> {
+fn places(zone: &Zone, name: &Fqdn, search: Search) -> BTreeMap<Fqdn, BTreeSet<&'static str>> {
     let mut places = BTreeMap::from([(name.clone(), BTreeSet::from([""]))]);
-    if zone.adopt.iter().any(|rule| rule.covers(name)) {
+    if search == Search::Everywhere || zone.adopt.iter().any(|rule| rule.covers(name)) {
         for (tag, text) in zone.adopt.iter().map(Some).chain([None]).flat_map(|rule| spellings(rule, name)) {
             if let Some(place) = Fqdn::parse_stored(&text).ok().filter(|place| place.is_within(&zone.name)) {
                 places.entry(place).or_default().insert(tag);

@@ -267,3 +267,34 @@ fn our_own_name_from_a_later_release_is_neither_changed_nor_deleted() {
     assert_eq!(planner.remove(&key(WEB), &planner.observe(&key(WEB), &stored)), None);
     assert_eq!(planner.owned(&stored), []);
 }
+
+#[test]
+fn a_leftover_marker_of_external_dns_keeps_a_free_name_unless_adopt_covers_it() {
+    for place in ["a-web.example.com", "aaaa-web.example.com", "cname-web.example.com", WEB] {
+        let stored = zone(&[(place, heritage("old"))]);
+        let plan = |adopt| outline(plan_at(&planner(&adopt), WEB, &stored, ALL));
+        let theirs = Foreign::ExternalDns("old".into());
+        assert_eq!(plan(json!([])), Err(theirs.clone()), "{place}");
+        assert_eq!(plan(json!([{"from": "external-dns:old", "names": ["b.example.com"]}])), Err(theirs.clone()));
+        assert_eq!(plan(json!([{"from": "external-dns:old"}])), Ok(Some(Action::Adopt(theirs))));
+    }
+    let ours = zone(&[(WEB, records(&["192.0.2.1"])), marked("us", "A"), ("a-web.example.com", heritage("old"))]);
+    assert_eq!(outline(plan_at(&planner(&json!([])), WEB, &ours, ALL)), Ok(None));
+}
+
+#[test]
+fn a_neighbour_that_cannot_be_read_holds_up_only_an_adoption() {
+    for (adopt, is_read) in [(json!([]), true), (json!([{"from": "unmarked"}]), false)] {
+        let answers = [(name("a-web.example.com"), Err("it is delegated".into()))];
+        assert_eq!(planner(&adopt).observe_all(&[key(WEB)], answers.into_iter())[0].is_ok(), is_read);
+    }
+}
+
+#[test]
+fn a_listing_keeps_the_names_that_bear_on_our_keys_and_every_marker() {
+    let planner = planner(&json!([]));
+    let is_wanted = planner.filter([key(WEB)].iter());
+    assert!(planner.names_to_read(&key(WEB)).iter().all(|name| is_wanted(name)));
+    assert!(is_wanted(&planner.marker_place(&key("other.example.com"))));
+    assert!(!is_wanted(&name("other.example.com")));
+}

@@ -45,6 +45,10 @@ pub enum Reason {
     CarvedOut,
     /// Only in Events: a built-in zone has a CNAME whose target it cannot look up for its clients.
     OutsideCname,
+    /// Only in Events: the DNS service stores fewer records of a name than are asked for, or another TTL.
+    Altered,
+    /// Only in Events: someone else keeps changing the records of a name that is ours.
+    Contested,
 }
 
 impl Reason {

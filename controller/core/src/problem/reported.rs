@@ -9,12 +9,16 @@ use nameplate_intent::Fqdn;
 use super::{Explanation, Reason};
 
 /// How the cause of a problem goes on after the name that it begins with.
-const AFTER_NAME: [(&str, Reason); 6] = [
+const AFTER_NAME: [(&str, Reason); 10] = [
     ("has no address", Reason::NoAddress),
     ("is held by ", Reason::NameTaken),
     ("points elsewhere ", Reason::Conflict),
     ("would be a CNAME loop", Reason::Conflict),
     ("is the zone's apex, where", Reason::Refused),
+    ("is left as it is, ", Reason::Conflict),
+    ("has only ", Reason::Altered),
+    ("has the TTL ", Reason::Altered),
+    ("keeps being changed ", Reason::Contested),
     ("its zone's families ", Reason::NoZone),
 ];
 

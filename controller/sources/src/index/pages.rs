@@ -6,47 +6,47 @@ use nameplate_core::id::Key;
 use nameplate_intent::{
     Kind, SetKey,
     config::{Zone, ZoneRef},
-    ledger::{Holders, Page, SetEntry},
+    ledger::{AnyPage, SetEntry},
 };
 
-use crate::zone::Zones;
+use crate::zone::{ZoneIndex, Zones};
 
 /// The holders that the leader has recorded for the built-in zones. Every replica answers for those, and all must agree.
 #[derive(Debug, Default)]
 pub struct Pages {
-    config_maps: HashMap<Key, Kind>,
-    holders: Holders,
+    config_maps: HashMap<Key, (Kind, Option<AnyPage>)>,
 }
 
 impl Pages {
     pub fn keys(&self, kind: Kind) -> impl Iterator<Item = &Key> {
-        self.config_maps.iter().filter(move |(_, known)| **known == kind).map(|(key, _)| key)
+        self.config_maps.iter().filter(move |(_, (known, _))| *known == kind).map(|(key, _)| key)
     }
 
     pub fn get(&self, zone: &Zone, key: &SetKey) -> Option<SetEntry> {
-        self.holders.get(zone.id(), key.name()).filter(|_| key.is_plain()).cloned().map(SetEntry::from)
+        let pages = self.config_maps.values().filter_map(|(_, page)| page.as_ref());
+        pages.filter(|page| page.zone == zone.id()).find_map(|page| page.sets.get(key)).cloned()
     }
 
-    /// Takes in a ConfigMap, with its page if that can be read. Gives the keys that have another holder in `zones`.
-    pub fn insert(&mut self, kind: Kind, key: &Key, page: Option<Page>, zones: &Zones) -> Vec<(ZoneRef, SetKey)> {
-        self.holders.remove(&key.name);
-        self.config_maps.insert(key.clone(), kind);
-        let Some(page) = page else { return Vec::new() };
-        let Some(zone) = zones.each().find(|zone| zone.config.is_builtin() && zone.config.id() == page.zone) else {
-            return Vec::new();
-        };
-        let disputed = page.names.iter().filter_map(|(name, entry)| {
-            let key = SetKey::from(name);
-            (zone.entries().get(&key).and_then(|ours| ours.holder.as_ref()) != entry.holder.as_ref())
-                .then_some((zone.id, key))
-        });
-        let disputed = disputed.collect();
-        self.holders.apply(&key.name, page);
+    /// Takes in a ConfigMap, with its page if that can be read. Gives the keys that have another holder, or another last
+    /// answer, in `zones`.
+    pub fn insert(&mut self, kind: Kind, key: &Key, page: Option<AnyPage>, zones: &Zones) -> Vec<(ZoneRef, SetKey)> {
+        let is_its = |zone: &&ZoneIndex| page.as_ref().is_some_and(|page| zone.config.id() == page.zone);
+        let zone = zones.each().filter(|zone| zone.config.is_builtin()).find(is_its);
+        let mut disputed = Vec::new();
+        if let Some((zone, page)) = zone.zip(page.as_ref()) {
+            let agrees = |key, entry: &SetEntry| {
+                zone.entries()
+                    .get(key)
+                    .is_some_and(|ours| (&ours.holder, &ours.answer) == (&entry.holder, &entry.answer))
+            };
+            disputed
+                .extend(page.sets.iter().filter(|(key, it)| !agrees(key, it)).map(|(key, _)| (zone.id, key.clone())));
+        }
+        self.config_maps.insert(key.clone(), (kind, page.filter(|_| zone.is_some())));
         disputed
     }
 
     pub fn remove(&mut self, key: &Key) {
-        self.holders.remove(&key.name);
         self.config_maps.remove(key);
     }
 }

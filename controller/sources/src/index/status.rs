@@ -38,6 +38,26 @@ impl Index {
         }
     }
 
+    /// Sets what the objects that ask for a key should know beyond its status, and says whether that is news.
+    pub fn remark(&mut self, zone: ZoneRef, key: &SetKey, remark: Option<&Problem>) -> bool {
+        let zone = &mut self.zones[zone];
+        if zone.remarks.get(key) == remark {
+            return false;
+        }
+        let service = zone.headless_service(key);
+        let ids = zone.claimants(key).map(|(id, _)| id.clone()).chain(service.as_ref().map(|it| it.of(Kind::Service)));
+        let ids: Vec<_> = ids.collect();
+        // The claims may have gone since the decision, and nothing would ever clear the remark.
+        zone.remarks.set(key, service.as_ref(), remark.filter(|_| !ids.is_empty()));
+        ids.into_iter().for_each(|id| self.changes.push(Change::Status(id)));
+        true
+    }
+
+    /// Notes whether a remote zone's ledger can be written.
+    pub fn set_ledger_up(&mut self, zone: ZoneRef, is_up: bool) {
+        self.zones[zone].is_ledger_down = !is_up;
+    }
+
     /// Notes that a remote zone as a whole fails, or works again.
     pub fn set_fault(&mut self, zone: ZoneRef, fault: Option<Problem>) {
         if self.zones[zone].fault != fault {
@@ -131,6 +151,8 @@ impl Index {
 
     fn report_claim(&self, id: &Id, zone: ZoneRef, key: &SetKey, report: &mut Report) {
         let Some((claim, status)) = self.zones[zone].status(key, id) else { return };
+        let remark = self.zones[zone].remarks.get(key);
+        let fate = if let Some(Problem::AddressLost { fate, .. }) = remark { Some(*fate) } else { None };
         if !claim.targets.is_empty() {
             // A name that is its own target has a finding that says so.
             let is_found = |problem: &Problem| matches!(problem, Problem::Finding(it) if it.check == Check::CnameLoop);
@@ -141,9 +163,13 @@ impl Index {
             let is_checked =
                 |_: &&Fqdn| self.config.rules(&id.key.namespace).level(Check::SingleLabel) != Level::Ignore;
             report.remarks.extend(short.filter(is_checked).cloned().map(Problem::SingleLabel));
+            report.remarks.extend(remark.filter(|_| fate.is_none() && matches!(status, Status::Published { .. })).cloned());
         } else if let Some(source) = self.sources.iter().find(|it| it.name() == claim.source && !claim.left_alone) {
-            let cause = source.why_no_address(id, &self.objects);
-            report.problems.push(Problem::NoAddress { name: key.name().clone(), cause });
+            let (name, cause) = (key.name().clone(), source.why_no_address(id, &self.objects));
+            report.problems.push(match fate {
+                Some(fate) => Problem::AddressLost { name, cause, fate },
+                None => Problem::NoAddress { name, cause },
+            });
         }
     }
 }

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use nameplate_core::{
     claim::Claims,
+    brake::Brake,
     decide::{Decision, Deletions, Observation, Verdict, Wait},
+    problem::{Fate, Problem},
     provider::{Change, Purpose},
     time::Millis,
 };
@@ -16,43 +18,42 @@ use super::{
     Publisher,
     outcome::{Job, Write},
 };
-use crate::publish::{task::Fault, work_queue::State};
+use crate::publish::{
+    task::Fault,
+    work_queue::{Lane, State},
+};
 
-/// How often a deletion looks whether the watches have caught up.
+/// How often a deletion looks whether the watches have caught up, if nothing tells it sooner.
 const WAIT_FOR_WATCHES: Millis = 2000;
 
 /// The keys of one batch that are not settled yet.
-#[derive(Default)]
 struct Batch {
+    lane: Lane,
     /// Those that are to be decided again, once their records are read or the brake has been asked.
     open: Vec<SetKey>,
     /// Those that have a change to send, which is not in the ledger yet.
     changes: Vec<(SetKey, u64, Decision)>,
-    /// Whether no other changed key is waiting, so that the brake has seen all that are going.
-    is_last: bool,
 }
 
 impl Publisher {
     pub(super) async fn settle_batch(&mut self, now: Millis) -> Result<(), Fault> {
-        let (keys, is_last) = self.queue.batch(now);
-        let mut batch = Batch { is_last, ..Batch::default() };
-        // No deletion goes ahead before every key of the batch has had a first look, so that the brake counts them all.
+        let (lane, keys) = self.queue.batch(now);
+        let mut batch = Batch { lane, open: Vec::new(), changes: Vec::new() };
         for key in keys {
-            self.decide(key, None, Deletions::Deferred, now, &mut batch);
+            self.decide(key, None, None, now, &mut batch);
         }
         let open = std::mem::take(&mut batch.open);
         let refusals = self.read(&open).await.inspect_err(|_| {
             open.iter().chain(batch.changes.iter().map(|(key, ..)| key)).for_each(|key| self.queue.push(key));
         })?;
-        let deletions = if is_last { Deletions::Open(None) } else { Deletions::Deferred };
         for (key, refusal) in open.into_iter().zip(refusals) {
-            self.decide(key, refusal.as_deref(), deletions, now, &mut batch);
+            self.decide(key, refusal.as_deref(), None, now, &mut batch);
         }
         let mut writes = self.enter(&mut batch, now);
         if !batch.open.is_empty() {
-            let deletions = Deletions::Open(Some(self.zone.brake(now)));
+            let brake = self.zone.brake(now);
             for key in std::mem::take(&mut batch.open) {
-                self.decide(key, None, deletions, now, &mut batch);
+                self.decide(key, None, Some(&brake), now, &mut batch);
             }
             writes.extend(self.enter(&mut batch, now));
             batch.open.iter().for_each(|key| self.queue.push(key));
@@ -61,53 +62,78 @@ impl Publisher {
     }
 
     /// Decides on one key, and does what that calls for unless it takes a call to the provider.
-    fn decide(&mut self, key: SetKey, refusal: Option<&str>, deletions: Deletions, now: Millis, batch: &mut Batch) {
+    fn decide(&mut self, key: SetKey, refusal: Option<&str>, brake: Option<&Brake>, now: Millis, batch: &mut Batch) {
         let observed = self.queue.observed(&key).map_or(Observation::Unread, Observation::Read);
         let observed = refusal.map_or(observed, Observation::Refused);
-        let (decision, revision) = {
-            let mut state = self.task.state.lock();
-            let is_paused = if deletions == Deletions::Deferred { state.is_behind() } else { !state.may_delete() };
-            let deletions = if is_paused { Deletions::Paused } else { deletions };
-            let decide =
-                |claims: &Claims<'_>| self.zone.decide(&key, claims, &*self.provider, observed, deletions, now);
+        let decide = |state: &mut crate::state::State, deletions| {
+            let decide = |claims: &Claims<'_>| self.zone.decide(&key, claims, &*self.provider, observed, deletions, now);
             let decision = state.update(|index| index.decide(self.task.zone, &key, observed, decide));
             (decision, state.index().zones()[self.task.zone].revision())
+        };
+        let (decision, revision) = {
+            let mut state = self.task.state.lock();
+            // The watches are asked for a sign of life only when a deletion waits for nothing else.
+            match decide(&mut state, Deletions::Paused) {
+                (decision, _) if decision.verdict == Verdict::Wait(Wait::Watches) && state.may_delete() => {
+                    decide(&mut state, Deletions::Open(brake))
+                }
+                decided => decided,
+            }
         };
         if matches!(decision.verdict, Verdict::Write(..) | Verdict::Delete(_)) {
             self.zone.record_grace(&key, &decision);
             return batch.changes.push((key, revision, decision));
         }
         self.zone.record(&key, &decision, now);
-        let job = Job { key, desired: decision.desired, revision };
+        let (job, verdict) = Job::new(key, revision, decision);
         if job.desired.records.is_empty() {
             // The claims that the holder keeps out learn of that now, and not only at the end of its grace.
             self.report(&job, Status::Pending, false);
             self.queue.track(&job.key).since = None;
         }
-        match decision.verdict {
-            Verdict::Keep => self.published(&job, false),
+        if !matches!(verdict, Verdict::Wait(Wait::Read)) {
+            self.rechecks.set_blocked(&job.key, matches!(verdict, Verdict::Problem(Problem::Foreign { .. })), now);
+        }
+        match verdict {
+            Verdict::Keep => {
+                if batch.lane == Lane::Resync {
+                    self.rechecks.compared(&job.key, false);
+                }
+                self.published(&job, false);
+            }
             Verdict::Problem(problem) => self.failed(&job, problem, false, now),
-            Verdict::Wait(wait) => self.wait(job.key, wait, now, batch),
-            Verdict::LeaveAlone => _ = self.queue.set(&job.key, State::Blocked, None),
-            Verdict::Release => self.released(&job.key),
-            Verdict::Ignore => self.queue.forget(&job.key),
+            Verdict::Wait(wait) => self.wait(job, wait, now, batch),
+            Verdict::LeaveAlone => {
+                self.queue.set(&job.key, State::Blocked, None);
+                self.remark(&job.key, None);
+            }
+            Verdict::Release => self.released(&job, false),
+            Verdict::Ignore => self.forget(&job.key),
             Verdict::Serve | Verdict::Write(..) | Verdict::Delete(_) => {}
         }
     }
 
-    fn wait(&mut self, key: SetKey, wait: Wait, now: Millis, batch: &mut Batch) {
-        let is_held = self.zone.ledger.get(&key).is_some_and(|entry| entry.is_held());
-        let state = if is_held { State::Held } else { State::Leaving };
+    fn wait(&mut self, job: Job, wait: Wait, now: Millis, batch: &mut Batch) {
+        let (zone, key) = (self.task.zone().id(), &job.key);
         match wait {
-            Wait::Grace(end) => _ = self.queue.set(&key, state, Some(end)),
-            Wait::Watches => _ = self.queue.set(&key, state, Some(now + WAIT_FOR_WATCHES)),
-            Wait::OtherNames if !batch.is_last => self.queue.defer(&key),
-            Wait::OtherNames | Wait::Read | Wait::Brake => batch.open.push(key),
+            Wait::Grace(end) => {
+                self.queue.set(key, State::Leaving, Some(end));
+                self.tell_fate(&job, Fate::Kept(self.task.config.deletion.lost_address_grace.get()));
+            }
+            Wait::Watches => self.queue.await_watches(key, now + WAIT_FOR_WATCHES),
+            Wait::Read | Wait::Brake => batch.open.push(job.key),
             Wait::Approval(_) => {
-                if self.queue.set(&key, State::Held, None) {
-                    let zone = self.task.zone().id();
+                let is_new = self.queue.set(key, State::Held, None);
+                if is_new && self.zone.ledger.get(key).is_some_and(|entry| entry.is_stray()) {
+                    warn!(
+                        zone, name = %key,
+                        "holding a name that has our marker, but that this installation never had; if another \
+                         installation or entry of zones has the same owner, give each its own"
+                    );
+                } else if is_new {
                     warn!(zone, name = %key, "holding a deletion until `nameplate approve-deletions {zone}`");
                 }
+                self.tell_fate(&job, Fate::Held);
             }
         }
     }
@@ -119,6 +145,8 @@ impl Publisher {
             return Ok(vec![None; keys.len()]);
         }
         let names = self.zone.planner.all_names_to_read(&unread);
+        unread.iter().for_each(|key| self.resync.touch(key));
+        self.provider.expect_markers(&self.zone.known_markers());
         let answers = self.provider.read(&names, Purpose::Read).await?;
         let mut found = self.zone.planner.observe_all(&unread, names.into_iter().zip(answers)).into_iter();
         let refusals = keys.iter().map(|key| {
@@ -134,12 +162,13 @@ impl Publisher {
         for (key, revision, decision) in batch.changes.drain(..) {
             let is_first = self.zone.ledger.get(&key).is_none();
             self.zone.record(&key, &decision, now);
-            let (action, change) = match decision.verdict {
+            let (job, verdict) = Job::new(key, revision, decision);
+            let (action, change) = match verdict {
                 Verdict::Write(action, change) => (Some(action), change),
                 Verdict::Delete(change) => (None, change),
                 _ => continue,
             };
-            writes.push((Write { job: Job { key, desired: decision.desired, revision }, action, is_first }, *change));
+            writes.push((Write { job, action, is_first }, *change));
         }
         writes
     }
@@ -149,8 +178,14 @@ impl Publisher {
             return Ok(());
         }
         // The ledger comes first: a record that it does not know of could not be found again without a zone transfer.
-        let saved = self.task.save(&mut self.zone.ledger).await;
+        let saved = self.save(now).await;
         saved.inspect_err(|_| writes.iter().for_each(|(write, _)| self.queue.push(&write.job.key)))?;
+        let unstored: Vec<_> =
+            writes.extract_if(.., |(write, _)| !self.zone.ledger.is_stored(&write.job.key)).collect();
+        for (write, _) in unstored {
+            self.unconfirm(&write);
+            self.await_ledger(&write.job, now);
+        }
         {
             // Reading and saving took time, in which a name may have been wanted again.
             let mut state = self.task.state.lock();
@@ -165,10 +200,14 @@ impl Publisher {
             self.queue.push(&later.job.key);
         }
         let (writes, changes): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
+        if writes.is_empty() {
+            return Ok(());
+        }
+        writes.iter().for_each(|write| self.resync.touch(&write.job.key));
         let outcomes = self.provider.write(&changes, &self.task.fence).await;
         let mut result = Ok(());
         for ((write, change), outcome) in writes.iter().zip(changes).zip(outcomes) {
-            result = result.and(self.conclude(write, change, &outcome, now));
+            result = result.and(self.conclude(write, change, outcome, now));
         }
         result
     }

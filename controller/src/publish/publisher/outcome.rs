@@ -1,11 +1,13 @@
 //! What became of a key: the queue, the ledger, the log and the key's objects each learn their part.
 
 use nameplate_core::{
+    capacity::Shortfall,
     claim::Desired,
-    plan::{Action, Observed},
-    problem::{Explanation, Problem},
+    decide::{Decision, Verdict},
+    plan::{Action, Foreign, Observed},
+    problem::{Explanation, Fate, Problem},
     provider::{Change, Outcome},
-    time::{Millis, after},
+    time::Millis,
 };
 use nameplate_intent::{SetKey, config::Source};
 use nameplate_sources::{report::Status, zone::Settled};
@@ -25,6 +27,18 @@ pub struct Job {
     pub desired: Desired,
     /// The zone's revision in the index, at the decision.
     pub revision: u64,
+    /// See [`Decision::shortfall`].
+    shortfall: Option<Shortfall>,
+    /// Whether it is leaving although an object of its holder still asks for it.
+    has_lost_address: bool,
+}
+
+impl Job {
+    pub fn new(key: SetKey, revision: u64, decision: Decision) -> (Self, Verdict) {
+        let Decision { desired, shortfall, grace, verdict, .. } = decision;
+        let has_lost_address = grace.is_some_and(|grace| grace.is_asked_for);
+        (Self { key, desired, revision, shortfall, has_lost_address }, verdict)
+    }
 }
 
 /// A job whose change is sent.
@@ -42,53 +56,105 @@ impl Publisher {
         &mut self,
         write: &Write,
         change: Change,
-        outcome: &Outcome,
+        outcome: Outcome,
         now: Millis,
     ) -> Result<(), Fault> {
         let (job, key) = (&write.job, &write.job.key);
-        if *outcome == Outcome::Done {
-            self.done(write, change, now);
-            return Ok(());
-        }
-        let had_records = write.action == Some(Action::Update);
-        if write.is_first && !had_records {
-            self.zone.ledger.edit(key, |entry| entry.unconfirmed = true);
-        }
-        let tracked = self.queue.track(key);
-        tracked.observed = None;
-        tracked.stale = if *outcome == Outcome::Stale { tracked.stale.saturating_add(1) } else { 0 };
         let cause = match outcome {
-            Outcome::Refused(cause) => cause,
-            Outcome::Stale if tracked.stale >= MAX_STALE => "its records keep changing under us",
-            Outcome::Stale | Outcome::Done | Outcome::Altered(_) => {
-                self.queue.push(key);
+            Outcome::Done | Outcome::Altered(_) => {
+                self.done(write, change, outcome, now);
                 return Ok(());
             }
-            Outcome::Failed(error) => {
+            Outcome::Refused(cause) => Ok(Some(cause)),
+            Outcome::Stale => Ok(None),
+            Outcome::Failed(error) => Err(error),
+        };
+        self.unconfirm(write);
+        let tracked = self.queue.track(key);
+        tracked.observed = None;
+        tracked.stale = if cause == Ok(None) { tracked.stale.saturating_add(1) } else { 0 };
+        let cause = match cause {
+            Ok(Some(_)) if self.zone.capacity.refused(key, &change, now) => {
+                self.queue.suspect(key);
+                None
+            }
+            Ok(None) if tracked.stale >= MAX_STALE => Some("its records keep changing under us".into()),
+            Ok(cause) => cause,
+            Err(error) => {
                 if write.action.is_some() {
                     self.queue.set(key, State::Pending, None);
                 }
                 self.queue.push(key);
-                return Err(error.clone().into());
+                return Err(error.into());
             }
         };
-        let (zone, why) = (self.task.zone().id().into(), Explanation::of_provider(cause));
+        let Some(cause) = cause else {
+            self.queue.push(key);
+            return Ok(());
+        };
+        let had_records =
+            write.action == Some(Action::Update) && change.records.iter().any(|edit| edit.before.is_some());
+        let (zone, why) = (self.task.zone().id().into(), Explanation::of_provider(&cause));
         self.failed(job, Problem::Refused { zone, name: key.name().clone(), why }, had_records, now);
         Ok(())
     }
 
-    fn done(&mut self, write: &Write, change: Change, now: Millis) {
-        let (zone, key) = (self.task.zone().id(), &write.job.key);
+    /// A key was entered for this write, which is not known to be made. Until it is, the key may still be adopted.
+    pub(super) fn unconfirm(&mut self, write: &Write) {
+        if write.is_first && write.action != Some(Action::Update) {
+            self.zone.ledger.edit(&write.job.key, |entry| entry.unconfirmed = true);
+        }
+    }
+
+    fn done(&mut self, write: &Write, change: Change, outcome: Outcome, now: Millis) {
+        let key = &write.job.key;
         if !self.provider.is_atomic() && change.drops_a_type() {
             // Its marker still lists the types that have gone, and the next decision narrows it.
             self.queue.push(key);
         }
-        let observed = Observed::after(change);
+        if write.action.is_none() || self.queue.is_refused(key) {
+            self.queue.retry_early();
+        }
+        let mut observed = Observed::after(change);
+        let is_repair =
+            self.queue.is_settled(key) && self.queue.observed(key).is_none_or(|it| it.records != observed.records);
+        self.zone.capacity.written(key, write.job.shortfall);
+        if let Outcome::Altered(kept) = outcome {
+            self.zone.capacity.altered(key, std::mem::replace(&mut observed.records, kept.clone()), kept);
+            // The next decision finds what is missing, and reports it.
+            self.queue.push(key);
+        }
+        self.log(write, &observed, is_repair);
+        let Some(action) = &write.action else {
+            self.zone.release(key, now);
+            return self.released(&write.job, true);
+        };
+        self.rechecks.set_blocked(key, false, now);
+        if let Action::Adopt(Foreign::Nameplate(_)) = action {
+            self.rechecks.adopted(key, now);
+        }
+        if is_repair {
+            self.rechecks.compared(key, true);
+        }
+        let tracked = self.queue.track(key);
+        (tracked.observed, tracked.written) = (Some(observed), now);
+        if let Some(since) = tracked.since {
+            self.task.metrics.published(self.task.zone().id(), since.elapsed());
+        }
+        self.zone.ledger.edit(key, |entry| entry.unconfirmed = false);
+        self.published(&write.job, true);
+    }
+
+    fn log(&self, write: &Write, observed: &Observed, is_repair: bool) {
+        let (zone, key) = (self.task.zone().id(), &write.job.key);
         let values = || {
             let values = observed.records.values().flat_map(|set| &set.values).take(LOGGED_VALUES);
             values.map(ToString::to_string).collect::<Vec<_>>().join(" ")
         };
         match &write.action {
+            Some(_) if is_repair => {
+                warn!(zone, name = %key, values = values(), "put back what someone else had changed")
+            }
             // Headless names follow every pod, and would drown the rest.
             _ if write.job.desired.source == Source::Headless => {
                 debug!(zone, name = %key, values = values(), "published");
@@ -99,40 +165,41 @@ impl Publisher {
             Some(_) => info!(zone, name = %key, values = values(), "published"),
             None => info!(zone, name = %key, "deleted"),
         }
-        if write.action.is_none() {
-            self.zone.release(key, now);
-            return self.released(key);
-        }
-        let tracked = self.queue.track(key);
-        tracked.observed = Some(observed);
-        if let Some(since) = tracked.since {
-            self.task.metrics.published(zone, since.elapsed());
-        }
-        self.zone.ledger.edit(key, |entry| entry.unconfirmed = false);
-        self.published(&write.job, true);
     }
 
     /// The key has left the ledger. It is looked at once more, so that the claims which its holder kept out get their turn.
-    pub(super) fn released(&mut self, key: &SetKey) {
+    pub(super) fn released(&mut self, job: &Job, was_deleted: bool) {
+        if was_deleted {
+            self.tell_fate(job, Fate::Deleted);
+        } else {
+            self.remark(&job.key, None);
+        }
+        self.forget(&job.key);
+        self.queue.push(&job.key);
+    }
+
+    pub(super) fn forget(&mut self, key: &SetKey) {
+        self.resync.touch(key);
         self.queue.forget(key);
-        self.queue.push(key);
+        self.rechecks.forget(key);
     }
 
     pub(super) fn published(&mut self, job: &Job, written: bool) {
         let tracked = self.queue.track(&job.key);
         (tracked.since, tracked.stale) = (None, 0);
-        tracked.backoff.reset();
         self.queue.set(&job.key, State::Published, None);
+        let (zone, name) = (|| self.task.zone().id().into(), || job.key.name().clone());
+        let contested = self.rechecks.is_contested(&job.key).then(|| Problem::Contested { zone: zone(), name: name() });
+        let altered = job.shortfall.map(|shortfall| Problem::Altered { zone: zone(), name: name(), shortfall });
+        self.remark(&job.key, contested.or(altered));
         self.report(job, Status::Published { written }, false);
     }
 
-    /// A name that the service refuses is tried again on its own back-off. One that is someone else's is read again only
-    /// at the next resync, or when its claims change.
+    /// A name that the service refuses is tried again on its own back-off.
     pub(super) fn failed(&mut self, job: &Job, problem: Problem, keep_published: bool, now: Millis) {
         let (zone, key) = (self.task.zone().id(), &job.key);
         if let Problem::Refused { why, .. } = &problem {
-            let retry = after(now, self.queue.track(key).backoff.next_wait());
-            if self.queue.set(key, State::Blocked, Some(retry)) {
+            if self.queue.refuse(key, now) {
                 warn!(zone, name = %key, cause = why.to_string(), "a name was refused; retrying");
             }
         } else {
@@ -141,7 +208,26 @@ impl Publisher {
             }
             self.queue.track(key).since = None;
         }
+        self.remark(key, None);
         self.report(job, Status::Failed(problem.into()), keep_published);
+    }
+
+    /// Tells the objects that still ask for a leaving key what becomes of its last answer.
+    pub(super) fn tell_fate(&self, job: &Job, fate: Fate) {
+        // The index knows why each object has no address, and fills that in.
+        let problem = Problem::AddressLost { name: job.key.name().clone(), cause: "", fate };
+        self.remark(&job.key, job.has_lost_address.then_some(problem));
+    }
+
+    /// Sets what the key's objects should know beyond its status, and logs what is new.
+    pub(super) fn remark(&self, key: &SetKey, remark: Option<Problem>) {
+        let is_news = self.task.state.lock().update(|index| index.remark(self.task.zone, key, remark.as_ref()));
+        let zone = self.task.zone().id();
+        match remark.filter(|_| is_news) {
+            Some(Problem::AddressLost { fate, .. }) => warn!(zone, name = %key, "a name has lost its address; {fate}"),
+            Some(remark) => warn!(zone, name = %key, "{}", remark.explain()),
+            None => {}
+        }
     }
 
     pub(super) fn report(&self, job: &Job, status: Status, keep_published: bool) {

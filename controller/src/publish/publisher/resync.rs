@@ -1,43 +1,130 @@
 //! Reading the whole zone: once at the start, then at each `resync`.
 
+use std::{collections::HashSet, panic::resume_unwind};
+
 use nameplate_core::{
     backoff::Backoff,
-    provider::{self, Purpose, Snapshot},
+    provider::{self, Provider, Purpose, Snapshot},
     time::{Millis, after},
 };
+use nameplate_intent::SetKey;
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Publisher;
 use crate::publish::{health::RETRY, task::Fault};
 
+type Listed = Result<Snapshot, provider::Error>;
+
 #[derive(Debug)]
 pub struct Resync {
     /// When the next is due.
-    pub at: Option<Millis>,
+    at: Option<Millis>,
     /// Why the last failed.
     pub error: Option<provider::Error>,
     is_first: bool,
     /// The zone's serial at the last one, if the zone cannot be listed.
     serial: Option<u32>,
     backoff: Backoff,
+    running: Option<Running>,
+}
+
+/// A listing that is read on a task of its own, while changes go on.
+#[derive(Debug)]
+struct Running {
+    task: AbortOnDropHandle<()>,
+    result: oneshot::Receiver<Listed>,
+    /// The keys whose names the listing keeps.
+    keys: HashSet<SetKey>,
+    /// The keys that were read or written meanwhile. The listing may be older than that.
+    touched: HashSet<SetKey>,
 }
 
 impl Resync {
     pub fn new(now: Millis) -> Self {
-        Self { at: Some(now), error: None, is_first: true, serial: None, backoff: RETRY }
+        Self { at: Some(now), error: None, is_first: true, serial: None, backoff: RETRY, running: None }
+    }
+
+    /// When a resync is to start. One that is running wakes the publisher itself.
+    pub fn next(&self) -> Option<Millis> {
+        self.at.filter(|_| self.running.is_none())
+    }
+
+    /// Has the next resync start now, unless it waits after a failure.
+    pub fn hasten(&mut self, now: Millis) {
+        if self.error.is_none() {
+            self.at = Some(now);
+        }
+    }
+
+    /// Notes that a key is being read or written.
+    pub fn touch(&mut self, key: &SetKey) {
+        if let Some(running) = &mut self.running {
+            running.touched.insert(key.clone());
+        }
     }
 }
 
 impl Publisher {
-    /// If a resync is due, queues every name with what the zone has for it. Nothing is written before the first has
-    /// worked; when a later one fails, changes go on.
+    /// Starts a resync if one is due, and takes in one that has ended. Nothing is written before the first has worked;
+    /// when a later one fails, changes go on.
     pub(super) async fn resync(&mut self, now: Millis) -> Result<(), Fault> {
-        // A resync that overtook the last would put every name back in line, ahead of the deletions.
+        if let Some(mut running) = self.resync.running.take() {
+            match running.result.try_recv() {
+                Ok(listed) => return self.take_listing(listed, &running.keys, &running.touched, now),
+                Err(oneshot::error::TryRecvError::Empty) => self.resync.running = Some(running),
+                // Only a panic ends the task with no result, and a task that dies ends the process.
+                Err(oneshot::error::TryRecvError::Closed) => {
+                    if let Err(Ok(panic)) = running.task.await.map_err(tokio::task::JoinError::try_into_panic) {
+                        resume_unwind(panic);
+                    }
+                }
+            }
+            return Ok(());
+        }
+        // A resync that overtook the last would put the keys at the front of the line back in it, and the rest never.
         if !self.resync.is_first && (self.resync.at.is_none_or(|at| at > now) || self.queue.has_backlog()) {
             return Ok(());
         }
+        let mut known = self.task.state.lock().index().zones()[self.task.zone].keys();
+        known.extend(self.queue.keys().chain(self.zone.ledger.entries().map(|(key, _)| key)).cloned());
+        let keys = HashSet::from_iter(known);
+        let mut fork = if self.resync.is_first { None } else { self.provider.fork() };
+        let provider = fork.as_mut().unwrap_or(&mut self.provider);
+        provider.list_only(self.zone.planner.filter(keys.iter()));
+        provider.expect_markers(&self.zone.known_markers());
+        if let Some(fork) = fork {
+            self.start_listing(fork, keys);
+            return Ok(());
+        }
         let purpose = if self.resync.is_first { Purpose::Start } else { Purpose::Resync };
-        let snapshot = match self.provider.snapshot(self.resync.serial, purpose).await {
-            Ok(snapshot) => snapshot,
+        let listed = self.provider.snapshot(self.resync.serial, purpose).await;
+        self.take_listing(listed, &keys, &HashSet::new(), now)
+    }
+
+    fn start_listing(&mut self, mut provider: Box<dyn Provider>, keys: HashSet<SetKey>) {
+        let (serial, notify) = (self.resync.serial, self.task.state.lock().zone(self.task.zone).changed.notify());
+        let (sender, result) = oneshot::channel();
+        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            // The publisher is gone if nobody receives this.
+            let _ = sender.send(provider.snapshot(serial, Purpose::Resync).await);
+            notify.notify_one();
+        }));
+        self.resync.running = Some(Running { task, result, keys, touched: HashSet::new() });
+    }
+
+    /// Queues every key, with what the zone has for it.
+    fn take_listing(
+        &mut self,
+        listed: Listed,
+        keys: &HashSet<SetKey>,
+        touched: &HashSet<SetKey>,
+        now: Millis,
+    ) -> Result<(), Fault> {
+        let (serial, listing) = match listed {
+            Ok(Snapshot::Listed(listing)) => (None, Some(listing)),
+            Ok(Snapshot::Unlisted { serial }) => (Some(serial), None),
+            Ok(Snapshot::Unchanged) => (self.resync.serial, None),
             Err(error) if self.resync.is_first => return Err(error.into()),
             Err(error) => {
                 self.resync.at = Some(after(now, self.resync.backoff.next_wait()));
@@ -46,22 +133,19 @@ impl Publisher {
             }
         };
         let every = self.task.zone().resync.get();
-        let (serial, listing) = match snapshot {
-            Snapshot::Listed(listing) => (None, Some(listing)),
-            Snapshot::Unlisted { serial } => (Some(serial), None),
-            Snapshot::Unchanged => (self.resync.serial, None),
-        };
         let is_unchanged = listing.is_none() && serial == self.resync.serial;
         self.resync =
             Resync { at: (!every.is_zero()).then(|| after(now, every)), is_first: false, serial, ..Resync::new(now) };
         if is_unchanged {
             return Ok(());
         }
-
-        let mut known = self.task.state.lock().index().zones()[self.task.zone].keys();
-        known.extend(self.queue.keys().cloned());
-        for key in &self.zone.keys(known, listing.as_ref()) {
-            self.queue.resynced(key, listing.as_ref().map(|listing| self.zone.planner.observe(key, listing)));
+        for key in self.zone.keys(keys.iter().cloned().collect(), listing.as_ref()) {
+            if !touched.contains(&key) {
+                // Of any other key the listing has only the marker, so it is read by name.
+                let listing = listing.as_ref().filter(|_| keys.contains(&key));
+                self.triage(&key, now);
+                self.queue.resynced(&key, listing.map(|listing| self.zone.planner.observe(&key, listing)));
+            }
         }
         Ok(())
     }

@@ -1,0 +1,44 @@
+//! Who holds a key, where that is not simply what the ledger says.
+
+use nameplate_intent::ledger::{Entry, Holder};
+
+use super::facts::{Facts, Observation};
+use crate::{claim::Claim, record::Value};
+
+/// The holder with which the claims are resolved. With none, the key is free.
+pub fn holder(facts: Facts<'_>) -> Option<&Holder> {
+    match facts.entry.and_then(|entry| Some((entry, entry.holder.as_ref()?))) {
+        Some((_, holder)) if facts.claims.each().any(|(_, claim)| claim.holder == *holder) => Some(holder),
+        Some((entry, holder)) => {
+            Some(oldest(facts, |claim| is_guest(facts, entry, claim)).map_or(holder, |heir| &heir.holder))
+        }
+        // Our marker shows that the ledger has lost this key. A claim that is left alone has no address to win it back
+        // with, and would lose its records to a younger one.
+        None => {
+            let claim = oldest(facts, |_| true).filter(|claim| claim.left_alone)?;
+            facts.remote?.ours(facts.key).map(|_| &claim.holder)
+        }
+    }
+}
+
+/// The oldest of the claims that pass the test, and that have an address or are left alone.
+fn oldest(facts: Facts<'_>, test: impl Fn(&Claim) -> bool) -> Option<&Claim> {
+    let claims =
+        facts.claims.each().filter(|(_, claim)| (claim.left_alone || !claim.targets.is_empty()) && test(claim));
+    claims.min_by_key(|(id, claim)| (claim.created, *id)).map(|(_, claim)| claim)
+}
+
+/// Whether the holder, whose objects are gone, had shared the name with this claim's namespace.
+fn is_guest(facts: Facts<'_>, entry: &Entry, claim: &Claim) -> bool {
+    let Holder::Namespace(namespace) = &claim.holder else { return false };
+    // The ledger stores a list that is too long as `*`, so under that only a claim which has joined is known to be welcome.
+    let has_joined = || match facts.remote.map(|remote| remote.observed) {
+        Some(Observation::Read(observed)) => {
+            let is_there = |value| observed.records.values().any(|set| set.values.contains(&value));
+            claim.left_alone || claim.targets.iter().map(Value::from).any(is_there)
+        }
+        Some(_) => false,
+        None => true,
+    };
+    nameplate_intent::ledger::shares(&entry.shared_with, namespace) && (entry.shared_with != ["*"] || has_joined())
+}

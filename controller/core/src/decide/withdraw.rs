@@ -1,0 +1,96 @@
+//! The decision on a key of a remote zone when nothing that may publish there has an address for it.
+
+use nameplate_intent::{
+    config::Approval,
+    ledger::{Deletion, DeletionState, SetEntry},
+};
+
+use super::{
+    facts::{Decision, Deletions, Facts, Grace, Remote, Verdict, Wait},
+    publish::publish,
+};
+use crate::{
+    brake::{self, Brake},
+    claim::Desired,
+    time::after,
+};
+
+pub fn withdraw(facts: Facts<'_>, remote: Remote<'_>, desired: Desired) -> Decision {
+    if desired.left_alone {
+        let mut entry = facts.entry.cloned();
+        if let Some(entry) = entry.as_mut().filter(|entry| !entry.is_stray()) {
+            entry.holder.clone_from(&desired.holder);
+            entry.shared_with.clone_from(&desired.shared_with);
+            entry.deletion = None;
+        }
+        return Decision::new(desired, entry, Verdict::LeaveAlone);
+    }
+    let Some(mut entry) = facts.entry.cloned().or_else(|| stray(facts, remote, &desired)) else {
+        return Decision::new(desired, None, Verdict::Ignore);
+    };
+    let is_asked_for = facts.claims.each().any(|(_, claim)| Some(&claim.holder) == entry.holder.as_ref());
+    // Once the holder's objects are gone, those that it shared the name with may still come and take it.
+    if is_asked_for {
+        entry.shared_with.clone_from(&desired.shared_with);
+    }
+    let grace = grace(remote, &entry, is_asked_for);
+    let verdict = match remote.deletions {
+        _ if grace.end > remote.now => Verdict::Wait(Wait::Grace(grace.end)),
+        Deletions::Paused if !entry.is_held() => Verdict::Wait(Wait::Watches),
+        Deletions::Paused => delete(facts, remote, &mut entry, None),
+        Deletions::Open(brake) => delete(facts, remote, &mut entry, brake),
+    };
+    if let Verdict::Delete(_) = verdict {
+        // A name that another claim waits for changes hands in one write, with no gap.
+        let successor = facts.claims.desired(facts.zone, None);
+        if !successor.records.is_empty() {
+            return publish(Facts { entry: Some(&entry), ..facts }, remote, successor);
+        }
+    }
+    Decision { grace: Some(grace), ..Decision::new(desired, Some(entry), verdict) }
+}
+
+fn grace(remote: Remote<'_>, entry: &SetEntry, is_asked_for: bool) -> Grace {
+    let length = if is_asked_for { remote.rules.lost_address_grace } else { remote.rules.grace };
+    let from_now = after(remote.now, length.get());
+    let end = match remote.grace {
+        // A deletion that the ledger has is past its grace already.
+        running if entry.deletion.is_some() => running.map_or(remote.now, |grace| grace.end.min(remote.now)),
+        Some(running) if running.is_asked_for == is_asked_for => running.end,
+        Some(running) if !is_asked_for => running.end.min(from_now),
+        _ => from_now,
+    };
+    Grace { end, is_asked_for }
+}
+
+/// The grace is over. Notes in `entry` whether the deletion is held, if this is the moment at which it falls due.
+fn delete(facts: Facts<'_>, remote: Remote<'_>, entry: &mut SetEntry, brake: Option<&Brake>) -> Verdict {
+    let change = match remote.read(facts).map(|observed| remote.planner.remove(facts.key, observed)) {
+        Ok(Some(change)) => change,
+        Ok(None) => return Verdict::Release,
+        Err(verdict) => return verdict,
+    };
+    if entry.deletion.is_none() {
+        let state = match (remote.rules.approval, brake) {
+            (Approval::Always, _) => Some(DeletionState::HeldByBrake),
+            _ if !brake::watches(entry.source) => None,
+            (_, Some(brake)) => Some(brake.verdict(entry)),
+            (_, None) => return Verdict::Wait(Wait::Brake),
+        };
+        entry.deletion = state.map(|state| Deletion { state, at: remote.now });
+    }
+    match entry.deletion {
+        Some(deletion) if entry.is_held() => Verdict::Wait(Wait::Approval(deletion.state)),
+        _ => Verdict::Delete(Box::new(change)),
+    }
+}
+
+/// The entry for a key that has our marker, though the ledger does not have it. It may be a live name of another
+/// installation with our `owner`, or one whose deletion a lost ledger was holding, so only a person may let it go.
+fn stray(facts: Facts<'_>, remote: Remote<'_>, desired: &Desired) -> Option<SetEntry> {
+    let marker = remote.planner.our_marker(facts.key, remote.ours(facts.key)?)?;
+    let mut entry = SetEntry { needs: marker.needs, ..desired.entry() };
+    (entry.holder, entry.unconfirmed) = (None, true);
+    entry.deletion = Some(Deletion { state: DeletionState::HeldByConfig, at: remote.now });
+    Some(entry)
+}

@@ -1,0 +1,85 @@
+//! Names that someone else has a hand in. Nothing in the cluster tells when that changes, so they are read again.
+
+use std::collections::{HashMap, HashSet};
+
+use nameplate_core::time::Millis;
+use nameplate_intent::SetKey;
+
+use super::Publisher;
+
+/// Short enough that a name which has become free is published within a minute.
+const EVERY: Millis = 45_000;
+/// For more keys than this, a listing of the zone takes fewer requests than reading each.
+const MOST_BY_NAME: usize = 100;
+/// One repair is someone's edit. So many in a row are a program that disagrees with us.
+const CONTESTED_AFTER: u8 = 2;
+
+#[derive(Debug, Default)]
+pub struct Rechecks {
+    at: Option<Millis>,
+    /// The keys that others' records block.
+    blocked: HashSet<SetKey>,
+    /// The keys that were adopted from another installation, which may still be running and take them back.
+    adopted: HashSet<SetKey>,
+    /// For how many resyncs in a row a key's records have had to be put back.
+    repairs: HashMap<SetKey, u8>,
+}
+
+impl Rechecks {
+    pub fn next(&self) -> Option<Millis> {
+        self.at
+    }
+
+    pub fn set_blocked(&mut self, key: &SetKey, is_blocked: bool, now: Millis) {
+        if is_blocked {
+            self.blocked.insert(key.clone());
+            self.at.get_or_insert(now + EVERY);
+        } else {
+            self.blocked.remove(key);
+        }
+    }
+
+    pub fn adopted(&mut self, key: &SetKey, now: Millis) {
+        self.adopted.insert(key.clone());
+        self.at.get_or_insert(now + EVERY);
+    }
+
+    /// Notes whether a comparison with the zone found that the records had to be put back.
+    pub fn compared(&mut self, key: &SetKey, was_repaired: bool) {
+        if was_repaired {
+            let repairs = self.repairs.entry(key.clone()).or_default();
+            *repairs = repairs.saturating_add(1);
+        } else {
+            self.repairs.remove(key);
+        }
+    }
+
+    pub fn is_contested(&self, key: &SetKey) -> bool {
+        self.repairs.get(key).is_some_and(|repairs| *repairs >= CONTESTED_AFTER)
+    }
+
+    pub fn contested(&self) -> usize {
+        self.repairs.values().filter(|repairs| **repairs >= CONTESTED_AFTER).count()
+    }
+
+    pub fn forget(&mut self, key: &SetKey) {
+        self.blocked.remove(key);
+        self.adopted.remove(key);
+        self.repairs.remove(key);
+    }
+}
+
+impl Publisher {
+    pub(super) fn recheck(&mut self, now: Millis) {
+        if self.rechecks.at.is_none_or(|at| at > now) {
+            return;
+        }
+        let keys: Vec<_> = self.rechecks.blocked.union(&self.rechecks.adopted).collect();
+        if keys.len() > MOST_BY_NAME {
+            self.resync.hasten(now);
+        } else {
+            keys.iter().for_each(|key| self.queue.resynced(key, None));
+        }
+        self.rechecks.at = (!keys.is_empty()).then_some(now + EVERY);
+    }
+}

@@ -1,0 +1,59 @@
+use nameplate_core::testing::key;
+
+use super::*;
+
+const NOW: Millis = 1_000_000;
+
+/// Tracks so many keys of a namespace, each set up by `edit`.
+fn keys(queue: &mut WorkQueue, namespace: &str, count: usize, edit: impl Fn(&mut Tracked)) -> Vec<SetKey> {
+    let keys: Vec<_> = (0..count).map(|at| key(&format!("h{at}.{namespace}.test"))).collect();
+    for key in &keys {
+        queue.track(key).namespace = namespace.into();
+        edit(queue.track(key));
+    }
+    keys
+}
+
+fn change(queue: &mut WorkQueue, keys: &[SetKey]) {
+    keys.iter().for_each(|key| queue.changed(key, Instant::now()));
+}
+
+#[test]
+fn a_lone_change_is_in_the_next_batch_which_slow_keys_keep_short() {
+    let slow: [(fn(&mut Tracked), usize); 3] =
+        [(|_| (), 500), (|tracked| tracked.written = NOW - 250, 33), (|tracked| tracked.values = 120, 35)];
+    for (edit, size) in slow {
+        let mut queue = WorkQueue::default();
+        let (noisy, quiet) = (keys(&mut queue, "noisy", 1000, edit), keys(&mut queue, "quiet", 1, |_| ()));
+        change(&mut queue, &noisy);
+        change(&mut queue, &quiet);
+        let (_, batch) = queue.batch(NOW);
+        assert_eq!((batch.len(), &batch[1]), (size, &quiet[0]));
+    }
+}
+
+#[test]
+fn a_namespace_has_little_room_until_it_has_a_batch_with_no_refusal() {
+    let mut queue = WorkQueue::default();
+    let noisy = keys(&mut queue, "noisy", 1000, |_| ());
+    change(&mut queue, &noisy[1..]);
+    queue.refuse(&noisy[0], NOW);
+    assert_eq!([queue.batch(NOW).1.len(), queue.batch(NOW).1.len()], [4, 500]);
+}
+
+#[test]
+fn changes_go_before_resyncs_and_retries_and_starve_neither() {
+    let mut queue = WorkQueue::default();
+    let changing = keys(&mut queue, "a", 1, |_| ());
+    keys(&mut queue, "b", 1000, |_| ()).iter().for_each(|key| queue.resynced(key, None));
+    keys(&mut queue, "c", 1000, |_| ()).iter().for_each(|key| _ = queue.refuse(key, 0));
+    let batches: Vec<_> = (0..7)
+        .map(|_| {
+            change(&mut queue, &changing);
+            let (lane, batch) = queue.batch(NOW);
+            (lane, batch.len())
+        })
+        .collect();
+    let lone = (Lane::Changes, 1);
+    assert_eq!(batches, [lone, lone, lone, lone, (Lane::Resync, 64), (Lane::Retries, 1), lone]);
+}
