@@ -17,6 +17,8 @@ use crate::{
 const USUAL_LIMITS: [usize; 2] = [400, 100];
 /// For how long a limit is taken for granted. After that, a name that changes tries its whole set again.
 const LIFETIME: Millis = 10 * 60 * 1000;
+/// After this long, a name that has not changed tries too, since someone may have raised the limit as advised.
+const RETRY_AFTER: Millis = 60 * 60 * 1000;
 
 /// What has been learnt of one zone.
 #[derive(Clone, Debug, Default)]
@@ -25,14 +27,14 @@ pub struct Capacity {
     limits: HashMap<SetKey, Limit>,
     /// The last usual limit that has got a refused set through. Other large sets start from it.
     shared: Option<Limit>,
-    /// What was written, and what the service made of it.
-    altered: HashMap<SetKey, [Records; 2]>,
+    /// What was written, what the service made of it, and when.
+    altered: HashMap<SetKey, ([Records; 2], Millis)>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Limit {
     values: usize,
-    until: Millis,
+    learnt: Millis,
 }
 
 /// How the records that a zone has fall short of those that are asked for.
@@ -64,13 +66,14 @@ impl Capacity {
     /// Cuts `desired` down to what the zone is known to take at `key`, where it has `stored`.
     pub(crate) fn fit(&self, key: &SetKey, desired: &mut Records, stored: &Records, now: Millis) -> Option<Shortfall> {
         let asked = count(desired);
-        if let Some(limit) = self.limits.get(key).or(self.shared.as_ref().filter(|limit| limit.until > now)) {
+        if let Some(limit) = self.limits.get(key).or(self.shared.as_ref().filter(|limit| now < limit.learnt + LIFETIME))
+        {
             for (kind, set) in desired.iter_mut() {
                 trim(set, stored.get(kind), limit.values.max(size(stored.get(kind))));
             }
         }
         let mut shortfall = None;
-        if self.altered.get(key).is_some_and(|[written, kept]| written == desired && kept == stored) {
+        if self.altered.get(key).is_some_and(|([written, kept], _)| written == desired && kept == stored) {
             let ttls = desired.iter().filter_map(|(kind, set)| Some((set.ttl, stored.get(kind)?.ttl)));
             shortfall =
                 { ttls }.find(|(asked, kept)| asked != kept).map(|(asked, kept)| Shortfall::Ttl { asked, kept });
@@ -90,7 +93,7 @@ impl Capacity {
             usual.chain(has_dead.then_some(before)).find(|limit| *limit < after.values.len())
         });
         match limits.max() {
-            Some(values) => self.limits.insert(key.clone(), Limit { values, until: now + LIFETIME }),
+            Some(values) => self.limits.insert(key.clone(), Limit { values, learnt: now }),
             None => self.limits.remove(key),
         };
         self.limits.contains_key(key)
@@ -100,7 +103,7 @@ impl Capacity {
     pub fn written(&mut self, key: &SetKey, shortfall: Option<Shortfall>) {
         match (shortfall, self.limits.get(key)) {
             (Some(Shortfall::Values { .. }), Some(own)) if USUAL_LIMITS.contains(&own.values) => {
-                self.shared = Some(*own)
+                self.shared = Some(*own);
             }
             (Some(Shortfall::Values { .. }), Some(_)) => {}
             (Some(Shortfall::Values { .. }), None) => self.limits.extend(self.shared.map(|it| (key.clone(), it))),
@@ -109,15 +112,21 @@ impl Capacity {
     }
 
     /// Learns that the service has made `kept` of the records `written`.
-    pub fn altered(&mut self, key: &SetKey, written: Records, kept: Records) {
-        self.altered.insert(key.clone(), [written, kept]);
+    pub fn altered(&mut self, key: &SetKey, written: Records, kept: Records, now: Millis) {
+        self.altered.insert(key.clone(), ([written, kept], now));
     }
 
     /// The claims on `key` have changed, so a write is due anyway. An old limit is put to the test with it.
     pub fn changed(&mut self, key: &SetKey, now: Millis) {
-        if self.limits.get(key).is_some_and(|limit| limit.until <= now) {
+        if self.limits.get(key).is_some_and(|limit| limit.learnt + LIFETIME <= now) {
             self.limits.remove(key);
         }
+    }
+
+    /// Forgets what was learnt long ago, and gives the keys that are to try their whole records again.
+    pub fn expire(&mut self, now: Millis) -> Vec<SetKey> {
+        let limits = self.limits.extract_if(|_, limit| limit.learnt + RETRY_AFTER <= now).map(|(key, _)| key);
+        limits.chain(self.altered.extract_if(|_, (_, at)| *at + RETRY_AFTER <= now).map(|(key, _)| key)).collect()
     }
 
     pub(crate) fn forget(&mut self, key: &SetKey) {

@@ -121,9 +121,9 @@ impl Planner {
     pub fn filter<'a>(&self, keys: impl Iterator<Item = &'a SetKey>) -> NameFilter {
         let hasher = RandomState::new();
         let names = keys.flat_map(|key| external_dns::names_to_read(&self.zone, key.name(), Search::Everywhere));
-        let hashes: HashSet<_> = names.map(|name| hasher.hash_one(name)).collect();
+        let wanted: HashSet<_> = names.map(|name| hasher.hash_one(name)).collect();
         Arc::new(move |name| {
-            name.as_str().split('.').nth(1) == Some(marker::LABEL) || hashes.contains(&hasher.hash_one(name))
+            name.as_str().split('.').nth(1) == Some(marker::LABEL) || wanted.contains(&hasher.hash_one(name))
         })
     }
 

@@ -16,7 +16,7 @@ use nameplate_intent::{
 use serde::Serialize;
 
 pub use self::{reason::Reason, reported::Reported};
-use crate::{capacity::Shortfall, claim::Loss, plan::Foreign};
+use crate::{capacity::Shortfall, claim::Loss, marker, plan::Foreign};
 
 /// Something that keeps a name from being published, or that people should know about one. A `zone` is a zone's id.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -136,7 +136,9 @@ impl Problem {
             Self::NoFamily(_) => Reason::NoZone,
             Self::NameSkipped { .. } => Reason::NameSkipped,
             Self::Lost { loss: Loss::Taken(_), .. } => Reason::NameTaken,
-            Self::Lost { loss: Loss::Cname | Loss::Target | Loss::Loop(_) | Loss::LongChain, .. } | Self::Frozen(_) => Reason::Conflict,
+            Self::Lost { loss: Loss::Cname | Loss::Target | Loss::Loop(_) | Loss::LongChain, .. } | Self::Frozen(_) => {
+                Reason::Conflict
+            }
             Self::OutsideCname { .. } => Reason::OutsideCname,
             Self::CarvedOut { .. } => Reason::CarvedOut,
             Self::Altered { .. } => Reason::Altered,
@@ -250,7 +252,7 @@ impl Problem {
                 Some(format!("if that is meant, list {by} in the wildcard's {SHARE_WITH}")),
             ),
             Self::Foreign { zone, name, foreign, recourse } => {
-                (format!("{name} in zone {zone} {foreign}"), recourse.advice(name, foreign))
+                (format!("{name} in zone {zone} {foreign}{}", recourse.history()), Some(recourse.advice(name, foreign)))
             }
             Self::Refused { zone, name, why } => {
                 (format!("zone {zone} refused {name}: {}", why.cause), why.fix.clone())
@@ -289,21 +291,29 @@ impl Unlisted {
 }
 
 impl Recourse {
-    /// What to do about the records of `foreign` at `name`. It never says to remove records that have an owner, since
-    /// those are most likely in use.
-    pub fn advice(self, name: &Fqdn, foreign: &Foreign) -> Option<String> {
-        let clear = match foreign {
-            Foreign::Unmarked | Foreign::Placeholder => "remove them if nothing uses them",
-            Foreign::Nameplate(_) | Foreign::ExternalDns(_) => "have that owner give the name up",
-            Foreign::Unreadable(_) | Foreign::Opaque(_) => return None,
-        };
-        Some(match self {
-            Self::Adopt => {
-                format!("{clear}, or add {{from: {:?}, names: [{name:?}]}} to the zone's adopt", foreign.adopt_from()?)
+    /// What to do about the records of `foreign` at `name`. Records with a sound marker or a routing policy are kept by a
+    /// program that wants them, so removing them is never advised.
+    pub fn advice(self, name: &Fqdn, foreign: &Foreign) -> String {
+        let instead = match foreign.adopt_from().filter(|_| self == Self::Adopt) {
+            Some(from) => {
+                format!("to take the name over, add {{from: {from:?}, names: [{name:?}]}} to the zone's adopt")
             }
-            Self::WasOurs => "it was taken from us, and is published again once it is free".into(),
-            Self::None => format!("{clear}, or use another name"),
-        })
+            None => "use another name".into(),
+        };
+        match foreign {
+            Foreign::Unmarked | Foreign::Placeholder => {
+                format!("{instead}; or remove those records, if nothing uses them")
+            }
+            Foreign::Unreadable(marker::Error::Damaged) => {
+                format!("{instead}; or remove those records and their marker, if nothing uses them")
+            }
+            _ => format!("{instead}; or wait for its owner to let go of it, since its records may be live"),
+        }
+    }
+
+    /// Follows what is said of the other owner's records.
+    pub fn history(self) -> &'static str {
+        if self == Self::WasOurs { ", and was taken from us" } else { "" }
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use nameplate_intent::{
     Config, Fqdn, SetKey,
-    config::{Zone, ZoneRef},
+    config::{self, Zone, ZoneRef},
     ledger::{Deletion, DeletionState},
 };
 
@@ -20,7 +20,7 @@ use crate::{
     claim::{Claim, Claims},
     decide::{Decision, Deletions, Facts, Grace, Observation, Remote, Verdict, decide},
     ledger::{self, Store, ZoneLedger},
-    plan::Planner,
+    plan::{Observed, Planner},
     provider::Provider,
     record::Records,
     time::Millis,
@@ -61,6 +61,11 @@ impl RemoteZone {
     /// The zone's config.
     pub fn config(&self) -> &Zone {
         &self.config[self.zone]
+    }
+
+    /// The config's rules of deletion.
+    pub fn rules(&self) -> &config::Deletion {
+        &self.config.deletion
     }
 
     /// Holds the deletion of each name that is unwanted at the first look under a new config, since that may be the
@@ -107,6 +112,15 @@ impl RemoteZone {
         decide(Facts { zone: self.config(), key, claims, entry: self.ledger.get(key), remote: Some(remote) })
     }
 
+    /// Enters a key that nothing asks for as held, if the ledger lacks it and `observed` has our marker.
+    pub fn hold_stray(&mut self, key: &SetKey, provider: &dyn Provider, observed: &Observed, now: Millis) {
+        let claims = Claims::Objects(Vec::new());
+        if self.ledger.get(key).is_none() {
+            let decision = self.decide(key, &claims, provider, Observation::Read(observed), Deletions::Paused, now);
+            self.record(key, &decision, now);
+        }
+    }
+
     /// Remembers a decision: its grace, and its entry in the ledger.
     pub fn record(&mut self, key: &SetKey, decision: &Decision, now: Millis) {
         self.record_grace(key, decision);
@@ -134,8 +148,14 @@ impl RemoteZone {
 
     /// The places of some markers that should be in the zone, for [`Provider::expect_markers`].
     pub fn known_markers(&self) -> Vec<Fqdn> {
-        let confirmed = self.ledger.entries().filter(|(_, entry)| !entry.unconfirmed && entry.deletion.is_none());
-        confirmed.take(KNOWN_MARKERS).map(|(key, _)| self.planner.marker_place(key)).collect()
+        let confirmed = |is_leaving| {
+            self.ledger.entries().filter(move |(_, entry)| !entry.unconfirmed && entry.deletion.is_some() == is_leaving)
+        };
+        confirmed(false)
+            .chain(confirmed(true))
+            .take(KNOWN_MARKERS)
+            .map(|(key, _)| self.planner.marker_place(key))
+            .collect()
     }
 
     /// Lets go of a key that has no record of ours.

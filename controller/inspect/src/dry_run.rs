@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nameplate_core::{
     brake::Brake,
+    claim::Claims,
     decide::{Decision, Deletions, Observation, Verdict, Wait},
     ledger::Hold,
     plan::Observed,
@@ -14,8 +15,11 @@ use nameplate_core::{
     remote_zone::RemoteZone,
     time::Millis,
 };
-use nameplate_intent::SetKey;
-use nameplate_sources::zone::ZoneIndex;
+use nameplate_intent::{SetKey, config::ZoneRef};
+use nameplate_sources::{
+    loops::Loops,
+    zone::{ZoneIndex, Zones},
+};
 
 use crate::{
     access::Place,
@@ -25,6 +29,8 @@ use crate::{
 
 /// How many of the ledger's names are looked for, to see that unsigned queries reach our own view.
 const SAMPLE: usize = 8;
+/// How often more names are read, to follow CNAMEs one step further.
+const MOST_READINGS: usize = 8;
 
 /// A remote zone, with its ledger as a leader that started now would have it.
 pub struct DryRun {
@@ -32,6 +38,7 @@ pub struct DryRun {
     /// The release's namespace, for the commands that are advised.
     pub(crate) namespace: Option<String>,
     zone: RemoteZone,
+    id: ZoneRef,
     now: Millis,
     /// Whether the leader can list the zone. Only then does it find our marker on a name that the ledger has lost.
     leader_lists: bool,
@@ -42,7 +49,11 @@ pub struct DryRun {
 /// One run through the leader's decisions.
 struct Run<'a> {
     zone: RemoteZone,
+    zones: &'a Zones,
     index: &'a ZoneIndex,
+    loops: Loops,
+    /// The keys that a CNAME leads through, and that have not been read.
+    unread: BTreeSet<SetKey>,
     namespace: Option<&'a str>,
     provider: &'a dyn Provider,
     /// Whether a key that cannot be read would fail in the leader too, and not only from here.
@@ -61,29 +72,29 @@ impl DryRun {
 
     pub(crate) fn with_reader(mut zone: RemoteZone, index: &ZoneIndex, reader: Reader, now: Millis) -> Self {
         zone.hold_reconfigured(|key| index.claims(key), now);
-        Self { reader, namespace: None, zone, now, leader_lists: true, whole: None }
+        Self { reader, namespace: None, zone, id: index.id, now, leader_lists: true, whole: None }
     }
 
     /// What would become of every key that is claimed, is in the ledger, or carries our marker.
-    pub async fn all(&mut self, index: &ZoneIndex) -> BTreeMap<SetKey, PlannedChange> {
+    pub async fn all(&mut self, zones: &Zones) -> BTreeMap<SetKey, PlannedChange> {
         self.reader.list().await;
         self.leader_lists = self.reader.reading != Reading::ByName;
-        let keys = self.zone.keys(index.keys(), self.reader.listing.as_ref());
-        self.run(index, Vec::from_iter(keys)).await.0
+        let keys = self.zone.keys(zones[self.id].keys(), self.reader.listing.as_ref());
+        self.run(zones, Vec::from_iter(keys)).await.0
     }
 
     /// What would become of one key. Only that key is read, unless it is leaving: the brake counts the whole zone.
-    pub async fn one(&mut self, index: &ZoneIndex, key: &SetKey) -> Option<PlannedChange> {
-        let (mut alone, is_leaving) = self.run(index, vec![key.clone()]).await;
+    pub async fn one(&mut self, zones: &Zones, key: &SetKey) -> Option<PlannedChange> {
+        let (mut alone, is_leaving) = self.run(zones, vec![key.clone()]).await;
         if !is_leaving {
             return alone.remove(key);
         }
         if self.whole.is_none() {
-            self.whole = Some(self.all(index).await);
+            self.whole = Some(self.all(zones).await);
         }
         match self.whole.as_ref().and_then(|whole| whole.get(key)) {
             Some(planned) => Some(planned.clone()),
-            None => self.run(index, vec![key.clone()]).await.0.remove(key),
+            None => self.run(zones, vec![key.clone()]).await.0.remove(key),
         }
     }
 
@@ -101,31 +112,62 @@ impl DryRun {
     }
 
     /// Also says whether any of the keys is leaving.
-    async fn run(&mut self, index: &ZoneIndex, keys: Vec<SetKey>) -> (BTreeMap<SetKey, PlannedChange>, bool) {
-        let mut observed = self.reader.observe(&self.zone.planner, &keys).await;
+    async fn run(&mut self, zones: &Zones, keys: Vec<SetKey>) -> (BTreeMap<SetKey, PlannedChange>, bool) {
+        let mut found = self.reader.observe(&self.zone.planner, &keys).await;
         if self.is_other_view().await {
             self.reader.distrust();
-            observed = self.reader.observe(&self.zone.planner, &keys).await;
+            found = self.reader.observe(&self.zone.planner, &keys).await;
         }
-        let observed = keys.iter().cloned().zip(observed).collect();
+        let mut observed: BTreeMap<_, _> = keys.into_iter().zip(found).collect();
+        let mut readings = 0;
+        loop {
+            let unread = {
+                let run = self.decide_all(zones, &observed);
+                if run.unread.is_empty() || readings == MOST_READINGS {
+                    let planned = run.decisions.iter().map(|(key, it)| (key.clone(), run.describe(key, it)));
+                    return (planned.collect(), run.decisions.values().any(|(first, _)| first.grace.is_some()));
+                }
+                Vec::from_iter(run.unread)
+            };
+            let found = self.reader.observe(&self.zone.planner, &unread).await;
+            observed.extend(unread.into_iter().zip(found));
+            readings += 1;
+        }
+    }
+
+    /// Decides on each of the `observed` keys, until every grace is over.
+    fn decide_all<'a>(&'a self, zones: &'a Zones, observed: &'a BTreeMap<SetKey, Result<Observed, String>>) -> Run<'a> {
+        let (index, mut loops) = (&zones[self.id], Loops::presuming());
+        for (key, found) in observed.iter().filter(|(key, _)| key.is_plain()) {
+            let found = found.as_ref().ok().filter(|_| self.reader.provider.occlusion(key.name()).is_none());
+            loops.observe(self.id, key.name(), found.map(|found| &found.records));
+        }
         let mut run = Run {
             zone: self.zone.clone(),
+            zones,
             index,
+            loops,
+            unread: BTreeSet::new(),
             namespace: self.namespace.as_deref(),
             provider: &*self.reader.provider,
             reads_as_leader: self.reader.reading == Reading::ByName,
             leader_lists: self.leader_lists,
-            observed: &observed,
+            observed,
             decisions: BTreeMap::new(),
         };
+        // Whether a CNAME closes a loop depends on the names with addresses, and a wildcard's on all the others.
+        let mut keys: Vec<_> = observed.keys().cloned().collect();
+        keys.sort_by_cached_key(|key| {
+            let is_cname = index.claimants(key).any(|(_, claim)| claim.targets.cname().is_some());
+            (is_cname, key.name().is_wildcard())
+        });
         run.round(keys, self.now);
         // The leader comes back to a name when its grace ends, and by then has entered all the new names.
         let ends: BTreeSet<_> = run.decisions.values().filter_map(|(_, latest)| Some(latest.grace?.end)).collect();
         for end in ends {
             run.round(run.keys_with(|verdict| *verdict == Verdict::Wait(Wait::Grace(end))), end);
         }
-        let planned = run.decisions.iter().map(|(key, decisions)| (key.clone(), run.describe(key, decisions)));
-        (planned.collect(), run.decisions.values().any(|(first, _)| first.grace.is_some()))
+        run
     }
 }
 
@@ -148,13 +190,18 @@ impl Run<'_> {
                 Some(Err(cause)) if self.reads_as_leader => Observation::Refused(cause),
                 _ => Observation::Unread,
             };
-            let claims = self.index.claims(&key);
-            let decide =
-                |observed| self.zone.decide(&key, &claims, self.provider, observed, Deletions::Open(brake), now);
-            // A leader that cannot list the zone reads a name only when a decision asks for that.
-            let unread = (!self.leader_lists).then(|| decide(Observation::Unread));
-            let decision =
-                unread.filter(|it| it.verdict != Verdict::Wait(Wait::Read)).unwrap_or_else(|| decide(observed));
+            let decide = |claims: &Claims<'_>| {
+                let decide =
+                    |observed| self.zone.decide(&key, claims, self.provider, observed, Deletions::Open(brake), now);
+                // A leader that cannot list the zone reads a name only when a decision asks for that.
+                let unread = (!self.leader_lists).then(|| decide(Observation::Unread));
+                unread.filter(|it| it.verdict != Verdict::Wait(Wait::Read)).unwrap_or_else(|| decide(observed))
+            };
+            let (decision, unread) = self.loops.foresee(self.zones.all(), self.index, &key, &decide);
+            self.unread.extend(unread.into_iter().map(SetKey::from));
+            if key.is_plain() && matches!(decision.verdict, Verdict::Write(..) | Verdict::Delete(_)) {
+                self.loops.observe(self.index.id, key.name(), Some(&decision.desired.records));
+            }
             self.zone.record(&key, &decision, now);
             let first = self.decisions.remove(&key).map_or_else(|| decision.clone(), |(first, _)| first);
             self.decisions.insert(key, (first, decision));
@@ -183,7 +230,7 @@ impl Run<'_> {
         let may_wait =
             planned.action == Action::Hold || (planned.action == Action::Unknown && planned.wanted.is_empty());
         if let Some(hold) = self.zone.ledger.get(key).and_then(|entry| Hold::of(entry)).filter(|_| may_wait) {
-            planned = planned.held(hold, self.index.config.id(), self.namespace);
+            planned = planned.held(hold.under(self.zone.rules()), self.index.config.id(), self.namespace);
         }
         let last_holder = first.desired.holder.as_ref().filter(|_| first.desired.records.is_empty());
         if let Some(holder) = last_holder.filter(|_| !planned.wanted.is_empty()) {

@@ -7,9 +7,8 @@ use nameplate_core::{
     decide::{Decision, Verdict, Wait},
     id::Id,
     ledger::Hold,
-    marker,
-    plan::{self, Foreign},
-    problem::{Explanation, Problem, Reason, Recourse},
+    plan,
+    problem::{Explanation, Problem, Reason},
     record::Records,
 };
 use nameplate_intent::{Fqdn, SetKey, ledger::Holder};
@@ -120,11 +119,12 @@ impl PlannedChange {
     /// The name's deletion waits, in the zone with this id and the release in this namespace.
     pub(crate) fn held(self, hold: Hold, zone: &str, namespace: Option<&str>) -> Self {
         let release = namespace.map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
+        let only = if self.name.is_wildcard() { format!("'{}'", self.name) } else { self.name.to_string() };
         let fix = match hold {
             Hold::Stray => "approve nothing until you know that no other installation or zone entry has this `owner`: \
                             see \"Stray names\" in docs/troubleshooting.md"
                 .into(),
-            _ => format!("if the name should go, run nameplate approve-deletions {zone}{release}"),
+            _ => format!("if the name should go, run nameplate approve-deletions {zone}{release} --only {only}"),
         };
         Self { action: Action::Hold, cause: Some(hold.to_string()), fix: Some(fix), ..self }
     }
@@ -133,9 +133,8 @@ impl PlannedChange {
         let blocked = Self { action: Action::Block, reason: Some(problem.reason()), ..self };
         match problem {
             Problem::Foreign { name, foreign, recourse, .. } => {
-                let taken = if *recourse == Recourse::WasOurs { ", and was taken from us" } else { "" };
-                let fix = way_out(name, foreign, *recourse);
-                Self { cause: Some(format!("it {foreign}{taken}")), fix: Some(fix), ..blocked }
+                let cause = format!("it {foreign}{}", recourse.history());
+                Self { cause: Some(cause), fix: Some(recourse.advice(name, foreign)), ..blocked }
             }
             Problem::Refused { why, .. } => {
                 Self { cause: Some(why.to_string()), refusal: Some(why.clone()), ..blocked }
@@ -147,21 +146,5 @@ impl PlannedChange {
     /// Whether nothing is wanted and nothing of ours is there.
     pub(crate) fn is_idle(&self) -> bool {
         self.wanted.is_empty() && self.action == Action::Keep
-    }
-}
-
-/// What to do about a name that is someone else's. Records with a sound marker or a routing policy are kept by a program
-/// that wants them, so removing them is never advised.
-fn way_out(name: &Fqdn, foreign: &Foreign, recourse: Recourse) -> String {
-    let instead = match foreign.adopt_from().filter(|_| recourse == Recourse::Adopt) {
-        Some(from) => format!("to take the name over, add {{from: {from:?}, names: [{name:?}]}} to the zone's adopt"),
-        None => "use another name".into(),
-    };
-    match foreign {
-        Foreign::Unmarked | Foreign::Placeholder => format!("{instead}; or remove those records, if nothing uses them"),
-        Foreign::Unreadable(marker::Error::Damaged) => {
-            format!("{instead}; or remove those records and their marker, if nothing uses them")
-        }
-        _ => format!("{instead}; or wait for its owner to let go of it, since its records may be live"),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use nameplate_core::{id::Id, problem::Reason};
-use nameplate_sources::zone::ZoneIndex;
+use nameplate_sources::zone::{ZoneIndex, Zones};
 
 use crate::{
     access::Place,
@@ -19,7 +19,7 @@ impl Inspector {
     pub async fn plan(&self) -> Result<Plan, Error> {
         let index = self.index().await.map_err(|unlisted| unlisted.error)?;
         let place = self.place().await;
-        let mut zones = join_all(index.zones().each().map(|zone| self.plan_zone(zone, place))).await;
+        let mut zones = join_all(index.zones().each().map(|zone| self.plan_zone(index.zones(), zone, place))).await;
         self.ask_leader(&index, &mut zones).await;
 
         let of = |id: &Id, problem| Unpublished { object: id.to_string(), problem };
@@ -40,12 +40,12 @@ impl Inspector {
         Ok(Plan { zones, unpublished: unpublished.into_iter().collect() })
     }
 
-    async fn plan_zone(&self, zone: &ZoneIndex, place: Place) -> ZonePlan {
+    async fn plan_zone(&self, zones: &Zones, zone: &ZoneIndex, place: Place) -> ZonePlan {
         let (reading, cause, names) = match self.dry_run(zone, place).await {
             None => (Reading::Builtin, None, zone.keys().iter().map(|key| PlannedChange::builtin(zone, key)).collect()),
             Some(Err(cause)) => (Reading::Unreadable, Some(cause), Vec::new()),
             Some(Ok(mut dry_run)) => {
-                let names = dry_run.all(zone).await.into_values().collect();
+                let names = dry_run.all(zones).await.into_values().collect();
                 (dry_run.reader.reading, dry_run.reader.cause, names)
             }
         };

@@ -58,7 +58,9 @@ impl Asked {
         let Derived { mut intent, findings, unstamped } = derive(config, &object);
         let (withheld, mut ignored): (Vec<_>, Vec<_>) =
             findings.into_iter().map(Arc::new).partition(|finding| finding.withheld);
-        ignored.retain(|finding| matches!(finding.check, Check::Ttl | Check::DnsName) || finding.is_caveat() || is_typo(finding, config));
+        ignored.retain(|finding| {
+            matches!(finding.check, Check::Ttl | Check::DnsName) || finding.is_caveat() || is_typo(finding, config)
+        });
         let (hostname, subdomain) = (intent.hostname.take(), intent.subdomain.take());
         let annotated_name = std::mem::take(&mut intent.annotated_name);
         let unstamped = unstamped.and_then(|_| nameplate_intent::unstamped(config, &object));

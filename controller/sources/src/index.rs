@@ -124,6 +124,10 @@ impl Index {
     pub fn apply(&mut self, kind: Kind, key: &Key, object: Option<Object>) -> Option<Key> {
         let kept = object.as_ref().map(|_| self.objects.shared_key(kind, key));
         let key = kept.as_ref().unwrap_or(key);
+        // A Service whose only annotation was a typo may stop concerning us, and its warning must then end.
+        if kind == Kind::Service && self.objects.services.get(key).is_some_and(|old| !old.asked.ignored().is_empty()) {
+            self.changes.push(Change::Status(key.of(kind)));
+        }
         let event = match object.map(|object| object.0) {
             Some(Content::Object(body)) => self.objects.put(kind, key, Some(body)),
             Some(Content::Page(version, page)) => {

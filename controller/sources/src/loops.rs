@@ -35,6 +35,8 @@ pub struct Loops {
     /// The reverse of `rests_on`.
     dependents: Links<Place, Place>,
     woken: BTreeSet<Place>,
+    /// Whether a loop that may be there counts as one. A dry run cannot wait to find out.
+    presumes: bool,
 }
 
 /// The key to decide on.
@@ -58,7 +60,7 @@ type Decide<'a> = &'a dyn Fn(&Claims<'_>) -> Decision;
 impl Loops {
     /// The decision on a key of the remote `zone`, which is one of `zones`. `decide` makes it from the claims that it is
     /// given. Afterwards [`Loops::take_woken`] has the names to look at because of it.
-    pub fn decide(
+    pub(crate) fn decide(
         &mut self,
         zones: &[ZoneIndex],
         zone: &ZoneIndex,
@@ -91,17 +93,36 @@ impl Loops {
         let Answer { decision, rests_on } = self.vet(Question { zones, zone, key, is_recorded: false }, decide);
         let coming = matches!(decision.verdict, Verdict::Write(..)).then(|| Content::of(&decision.desired.records));
         self.rest(zones, &place, rests_on);
-        self.note(zones, place, before, Known { stored, coming });
+        self.note(zones, &place, before, Known { stored, coming });
         decision
     }
 
-    /// Takes in what a remote zone holds at a name, ahead of the decisions.
-    pub fn observe(&mut self, zone: ZoneRef, name: &Fqdn, records: &Records) {
-        self.known.insert((zone, name.clone()), Known { stored: Content::of(records), coming: None });
+    /// For a dry run of one zone, which is told what that zone holds and takes the others to hold what is asked for.
+    pub fn presuming() -> Self {
+        Self { presumes: true, ..Self::default() }
+    }
+
+    /// Takes in what a remote zone holds at a name, or `None` if another server answers for it.
+    pub fn observe(&mut self, zone: ZoneRef, name: &Fqdn, records: Option<&Records>) {
+        let stored = records.map_or(Content::Other, Content::of);
+        self.known.insert((zone, name.clone()), Known { stored, coming: None });
+    }
+
+    /// The decision that the leader would come to, and the names of `zone` that it needs and has not observed.
+    pub fn foresee(
+        &self,
+        zones: &[ZoneIndex],
+        zone: &ZoneIndex,
+        key: &SetKey,
+        decide: Decide<'_>,
+    ) -> (Decision, Vec<Fqdn>) {
+        let Answer { decision, rests_on } = self.vet(Question { zones, zone, key, is_recorded: false }, decide);
+        let unread = rests_on.into_iter().filter(|place| place.0 == zone.id && !self.known.contains_key(place));
+        (decision, unread.map(|(_, name)| name).collect())
     }
 
     /// The names that are to be decided again, or to be read for the sake of a name that rests on them.
-    pub fn take_woken(&mut self) -> BTreeSet<(ZoneRef, Fqdn)> {
+    pub(crate) fn take_woken(&mut self) -> BTreeSet<(ZoneRef, Fqdn)> {
         std::mem::take(&mut self.woken)
     }
 
@@ -114,7 +135,7 @@ impl Loops {
             (Status::Failed(_), Some(_)) => before.stored.clone(),
             _ => return,
         };
-        self.note(zones, place, Some(before), Known { stored, coming: None });
+        self.note(zones, &place, Some(before), Known { stored, coming: None });
     }
 
     /// Takes the answer that a built-in zone is about to serve.
@@ -154,7 +175,8 @@ impl Loops {
             let loss = match ending {
                 Ending::Loop(chain) => Some(Loss::Loop(chain)),
                 Ending::TooLong if !is_live => Some(Loss::LongChain),
-                Ending::Unsure if !(is_live || is_recorded) => None,
+                Ending::Unsure(chain) if self.presumes && !is_live => Some(Loss::Loop(chain)),
+                Ending::Unsure(_) if !(is_live || is_recorded) => None,
                 _ => {
                     // A name that goes away can close a loop too, but only by leaving its queries to a wildcard.
                     rests_on.extend(passed.into_iter().filter(|_| key.name().is_wildcard()));
@@ -186,13 +208,13 @@ impl Loops {
     }
 
     /// Stores what is known of a remote name, and wakes the names that rest on it if that is news to them.
-    fn note(&mut self, zones: &[ZoneIndex], place: Place, before: Option<Known>, now: Known) {
+    fn note(&mut self, zones: &[ZoneIndex], place: &Place, before: Option<Known>, now: Known) {
         if before.is_none_or(|before| before.stored != now.stored || (before.coming.is_some() && now.coming.is_none()))
         {
-            self.woken.extend(self.dependents.of(&place).cloned());
+            self.woken.extend(self.dependents.of(place).cloned());
         }
         self.known.insert(place.clone(), now);
-        self.prune(zones, &place);
+        self.prune(zones, place);
     }
 
     fn prune(&mut self, zones: &[ZoneIndex], place: &Place) {
@@ -207,7 +229,9 @@ impl Loops {
     /// no event tells of someone else's records.
     fn rest(&mut self, zones: &[ZoneIndex], place: &Place, on: Vec<Place>) {
         let old = self.rests_on.remove(place).unwrap_or_default();
-        old.iter().for_each(|other| self.dependents.remove(other, place));
+        for other in &old {
+            self.dependents.remove(other, place);
+        }
         for other in &on {
             self.dependents.insert(other.clone(), place.clone());
             let zone = zones.iter().find(|zone| zone.id == other.0 && !zone.config.is_builtin());
@@ -216,7 +240,9 @@ impl Loops {
                 self.woken.insert(other.clone());
             }
         }
-        old.iter().for_each(|other| self.prune(zones, other));
+        for other in &old {
+            self.prune(zones, other);
+        }
         if !on.is_empty() {
             self.rests_on.insert(place.clone(), on);
         }

@@ -241,10 +241,13 @@ impl ZoneIndex {
             !desired.records.is_empty() || (desired.left_alone && entry.answer.is_some())
         };
         let mut entry = recorded.filter(has_records).or(self.entries.get(key)).map(Cow::Borrowed);
-        if let Some(entry) = entry.as_mut().filter(|entry| entry.answer.is_none())
-            && claims.each().any(|(_, claim)| claim.left_alone)
-        {
-            entry.to_mut().answer = answer(&self.records(key.name()));
+        if let Some(entry) = entry.as_mut().filter(|_| claims.each().any(|(_, claim)| claim.left_alone)) {
+            // The ledger may have room for only a part of the answer, and this replica may still know the whole.
+            let own = answer(&self.records(key.name()));
+            let is_known = |target| own.as_ref().is_some_and(|own| own.targets.contains(target));
+            if entry.answer.as_ref().is_none_or(|recorded| recorded.targets.iter().all(is_known)) {
+                entry.to_mut().answer = own;
+            }
         }
         decide(Facts { zone: &self.config, key, claims, entry: entry.as_deref(), remote: None })
     }
@@ -376,10 +379,14 @@ impl ZoneIndex {
         &mut self,
         name: &'a Fqdn,
         settled: &Settled<'_>,
+        changes: &mut Changes,
     ) -> Option<(Key, Option<&'a str>)> {
         let (service, labels) = service_name::split(name, &self.config.name)?;
         let names = self.headless.entry(service.clone()).or_default();
         let progress = names.entry(name.clone()).or_insert(Progress { changed_at: 0, status: Status::Unverified });
+        if matches!(progress.status, Status::Failed(_)) && !matches!(settled.status, Status::Failed(_)) {
+            changes.push(Change::Status(service.of(nameplate_intent::Kind::Service)));
+        }
         let is_news = progress.settle(settled.revision, &settled.status, settled.keep_published);
         if settled.desired.records.is_empty() && progress.changed_at <= settled.revision {
             names.remove(name);

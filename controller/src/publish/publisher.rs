@@ -14,6 +14,7 @@ use std::{
 use nameplate_core::{
     decide::{Deletions, Observation},
     provider::Provider,
+    record::Type,
     remote_zone::RemoteZone,
     time::{self, Millis},
 };
@@ -38,6 +39,8 @@ pub struct Publisher {
     rechecks: Rechecks,
     /// Set while the ledger cannot be written.
     ledger_fault: Option<LedgerFault>,
+    /// Whether a round has failed, and its keys have yet to be tried again. Other keys' success shows nothing meanwhile.
+    has_failed_keys: bool,
 }
 
 /// Publishes to a remote zone until it is dropped.
@@ -57,6 +60,7 @@ pub async fn run(task: Task, provider: Box<dyn Provider>) -> Infallible {
         }
         match publisher.resync.error.clone() {
             Some(error) => health.report(&error.into()),
+            None if publisher.has_failed_keys => {}
             None => health.recover(),
         }
         let wait = publisher.next_step().map_or(Duration::MAX, |at| Duration::from_millis(at.saturating_sub(now())));
@@ -75,12 +79,23 @@ impl Publisher {
             zone.hold_reconfigured(|key| state.index().zones()[task.zone].claims(key), now);
         }
         let (queue, rechecks) = Default::default();
-        Self { task, provider, zone, queue, resync: Resync::new(now), rechecks, ledger_fault: None }
+        Self {
+            task,
+            provider,
+            zone,
+            queue,
+            resync: Resync::new(now),
+            rechecks,
+            ledger_fault: None,
+            has_failed_keys: false,
+        }
     }
 
     /// Does one round: takes in what changed, and settles one batch of names. What fails is queued again.
     pub async fn step(&mut self, now: Millis) -> Result<(), Fault> {
         let result = self.work(now).await;
+        self.has_failed_keys |= result.is_err();
+        self.zone.ledger.approved.drain(..).for_each(|key| self.queue.push(&key));
         let counts = Counts { contested: self.rechecks.contested(), ..self.queue.counts() };
         self.task.state.lock().zone(self.task.zone).counts = counts;
         result
@@ -89,7 +104,8 @@ impl Publisher {
     /// When there is work to do if nothing changes.
     pub fn next_step(&self) -> Option<Millis> {
         let ledger = self.ledger_fault.as_ref().map(|fault| fault.retry_at);
-        [self.queue.next(), self.resync.next(), self.rechecks.next(), ledger].into_iter().flatten().min()
+        let retry = self.has_failed_keys.then_some(0);
+        [retry, self.queue.next(), self.resync.next(), self.rechecks.next(), ledger].into_iter().flatten().min()
     }
 
     async fn work(&mut self, now: Millis) -> Result<(), Fault> {
@@ -98,9 +114,7 @@ impl Publisher {
         self.recheck(now);
         self.resync(now).await?;
         self.settle_batch(now).await?;
-        self.save(now).await?;
-        self.zone.ledger.approved.drain(..).for_each(|key| self.queue.push(&key));
-        Ok(())
+        self.save(now).await
     }
 
     fn take_changes(&mut self, now: Millis) {
@@ -132,7 +146,10 @@ impl Publisher {
         if self.zone.may_leave(key, index.claimants(key).map(|(_, claim)| claim)) {
             let observed = tracked.observed.as_ref().map_or(Observation::Unread, Observation::Read);
             let decision = self.zone.decide(key, &index.claims(key), &*self.provider, observed, Deletions::Paused, now);
-            self.zone.record_grace(key, &decision);
+            // A CNAME may yet be left out for closing a loop, and its grace must then go on.
+            if !decision.desired.records.contains_key(&Type::Cname) {
+                self.zone.record_grace(key, &decision);
+            }
         }
     }
 }

@@ -1,5 +1,9 @@
+mod capacity;
 mod dry_run;
+mod fairness;
+mod keeping;
 mod loops;
+mod owners;
 mod rig;
 mod sequences;
 
@@ -123,11 +127,12 @@ fn a_name_changes_hands_after_the_grace_in_one_write() {
 }
 
 #[test]
-fn a_lost_ledger_is_rebuilt_from_the_markers() {
+fn a_lost_ledger_is_rebuilt_from_the_markers_and_what_nothing_wants_is_held() {
     let mut rig = ten_names(true);
     delete(&mut rig, 0..1);
     rig.store.0.lock().pages.clear();
-    assert_eq!(rig.restart(None).pass(30).values("n0"), NONE);
+    assert_eq!(rig.restart(None).pass(3600).values("n0"), ["192.0.2.1"]);
+    assert_eq!(rig.approve().pass(0).values("n0"), NONE);
     assert_eq!(rig.store.entries().len(), 9);
 }
 

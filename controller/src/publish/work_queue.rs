@@ -158,7 +158,9 @@ impl WorkQueue {
     /// If any deletions wait for the watches, and `are_current` says that they are, queues those deletions.
     pub fn resume_deletions(&mut self, are_current: impl FnOnce() -> bool) {
         if !self.unwatched.is_empty() && are_current() {
-            std::mem::take(&mut self.unwatched).iter().for_each(|key| self.push(key));
+            for key in &std::mem::take(&mut self.unwatched) {
+                self.push(key);
+            }
         }
     }
 

@@ -132,11 +132,13 @@ impl Writer {
     pub(super) async fn keep_events(&self, queue: &EventQueue) -> Infallible {
         let knows_all = self.recall(queue).await;
         loop {
+            // An object whose time has come is judged afresh, so that no warning is renewed on an old judgement.
+            let ripe: Vec<_> = std::iter::from_fn(|| queue.objects.lock().waiting.pop(Instant::now())).collect();
+            for id in ripe {
+                self.state.lock().statuses.push(id);
+            }
             let (turn, next) = {
                 let objects = &mut *queue.objects.lock();
-                while let Some(id) = objects.waiting.pop(Instant::now()) {
-                    objects.due.push(&id.key.namespace.clone(), id);
-                }
                 (objects.due.pop().map(|id| (objects.look(&id), id)), objects.waiting.next())
             };
             match turn {
@@ -171,7 +173,7 @@ impl Writer {
                     return true;
                 }
                 Err(error) if tries == LIST_TRIES => {
-                    warn!(%error, "cannot list the earlier Events; some may be out of date")
+                    warn!(%error, "cannot list the earlier Events; some may be out of date");
                 }
                 Err(_) => sleep(backoff.next_wait()).await,
             }

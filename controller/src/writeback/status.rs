@@ -9,11 +9,7 @@ use std::{
 };
 
 use kube::api::{Patch, PatchParams};
-use nameplate_core::{
-    backoff::Backoff,
-    id::Id,
-    problem::{Problem, Reason},
-};
+use nameplate_core::{backoff::Backoff, id::Id, problem::Reason};
 use nameplate_k8s::{api, resource::Resource};
 use nameplate_sources::report::Subject;
 use tokio::time::sleep_until;
@@ -127,8 +123,8 @@ impl Writer {
         let mut written = written.filter(|written| written.uid == subject.meta.uid).unwrap_or_else(fresh);
 
         // A Service that is applied just after its pods is no reason for an Event either.
-        let first = subject.report.problems.first().or(subject.report.unverified.first()).map(Problem::reason);
-        let is_passing = first.is_some_and(|reason| reason.is_passing() || reason == Reason::NoService);
+        let first = subject.report.problems.first().or(subject.report.unverified.first());
+        let is_passing = first.is_some_and(|problem| problem.is_passing() || problem.reason() == Reason::NoService);
         written.passing_since = is_passing.then(|| written.passing_since.unwrap_or_else(Instant::now));
         let repeat_at = condition::update(&subject).and_then(|update| written.repeat_at(&subject, &update));
         let wait =

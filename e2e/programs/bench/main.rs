@@ -25,7 +25,7 @@ use self::table::Row;
 type Race = fn() -> Vec<Row>;
 
 /// The cluster with a kubelet cannot be stopped, so its race is the last.
-const RACES: [(&str, Race); 10] = [
+const RACES: [(&str, Race); 11] = [
     ("review", review::race),
     ("synthetic", synthetic::race),
     ("queries", builtin::queries),

@@ -8,8 +8,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::page::{Entry, Format, Page};
-use crate::{Needs, SetKey, annotation::external_dns::Target};
+use super::page::{Entry, Format, Holder, Page};
+use crate::{Needs, SetKey, annotation::external_dns::Target, config::Source};
 
 /// How many names were deleted, by Unix time in seconds.
 pub type Deleted = BTreeMap<u64, u32>;
@@ -44,6 +44,17 @@ pub struct Unknown {
     pub(super) name: String,
     /// The entry.
     pub value: Value,
+}
+
+impl Unknown {
+    /// An entry with its holder and nothing else, if the holder can be read.
+    pub fn salvage(&self) -> Option<SetEntry> {
+        let holder = Some(Holder::deserialize(self.value.get("holder")?).ok()?);
+        Some(
+            Entry { source: Source::Annotations, holder, shared_with: Vec::new(), unconfirmed: false, deletion: None }
+                .into(),
+        )
+    }
 }
 
 /// An [`Entry`], with what release 0.1 does not store.

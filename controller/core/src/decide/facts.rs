@@ -138,6 +138,14 @@ pub enum Wait {
     Approval(DeletionState),
 }
 
+impl<'a> Observation<'a> {
+    /// What a resolver would find. With an `occlusion` from the provider, that is not what the zone stores.
+    #[must_use]
+    pub fn resolved(self, occlusion: Option<&'a str>) -> Self {
+        occlusion.filter(|_| matches!(self, Self::Read(_))).map_or(self, Self::Refused)
+    }
+}
+
 impl Facts<'_> {
     /// The verdict on a key that the DNS service or the ledger will not show.
     pub(super) fn refused(self, why: Explanation) -> Verdict {

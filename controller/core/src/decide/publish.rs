@@ -4,7 +4,7 @@ use super::facts::{Decision, Facts, Remote, Verdict};
 use crate::{
     claim::Desired,
     plan::{Action, Step},
-    problem::{Problem, Recourse},
+    problem::{Explanation, Problem, Recourse},
     record::includes,
 };
 
@@ -26,7 +26,10 @@ pub fn publish(facts: Facts<'_>, remote: Remote<'_>, mut desired: Desired) -> De
     }
     let shortfall = remote.capacity.fit(key, &mut desired.records, &observed.records, remote.now);
     let verdict = match remote.planner.plan(key, &desired.records, &desired.needs, observed, rights) {
-        Step::Keep => Verdict::Keep,
+        Step::Keep => match remote.provider.occlusion(key.name()) {
+            Some(cause) => facts.refused(Explanation::of_provider(&cause)),
+            None => Verdict::Keep,
+        },
         Step::Write(action, mut change) => {
             if !remote.provider.is_atomic() {
                 remote.planner.cover_both_sides(key, &desired.needs, &mut change);
@@ -45,6 +48,6 @@ pub fn publish(facts: Facts<'_>, remote: Remote<'_>, mut desired: Desired) -> De
         }
     };
     // Someone else's name is not entered: the ledger would let us hold a name that we never had.
-    let is_entered = old.is_some() || !matches!(verdict, Verdict::Problem(_));
+    let is_entered = old.is_some() || !matches!(verdict, Verdict::Problem(Problem::Foreign { .. }));
     Decision { shortfall, ..Decision::new(desired, is_entered.then_some(entry), verdict) }
 }

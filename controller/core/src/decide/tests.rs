@@ -1,27 +1,40 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use nameplate_intent::{Config, Feature, Kind, Needs, annotation::external_dns::Target, ledger::Holder};
+use nameplate_intent::{
+    Config, Feature, Kind, Needs,
+    annotation::external_dns::Target,
+    config::{self, Approval, Source, Zone},
+    ledger::{Deletion, DeletionState, Holder, SetEntry},
+};
 use serde_json::json;
 
 use super::*;
 use crate::{
-    claim::{Claim, Loss},
+    brake::Brake,
+    capacity::Capacity,
+    claim::{Claim, Claims, Loss},
     id::{Id, Key},
-    plan::Foreign,
+    plan::{Action, Foreign, Planner},
+    problem::{Problem, Recourse},
     testing::{self, FakeProvider, key, name, records, values},
+    time::Millis,
 };
 
 const WEB: &str = "web.example.com";
 const NOW: Millis = 1_000_000;
 const END: Millis = NOW + 30_000;
-const LET_GO: Deletions = Deletions::Open(Some(DeletionState::Released));
+/// The end of the grace for a name that has lost its address.
+const LATE_END: Millis = NOW + 900_000;
+static RELEASED: Brake = Brake::Namespaces(BTreeSet::new());
+const LET_GO: Deletions<'_> = Deletions::Open(Some(&RELEASED));
 
 /// One key of a remote zone, with everything that a decision on it rests on.
 struct Case {
     zone: Zone,
     claims: Vec<(Id, Claim)>,
     entry: Option<SetEntry>,
-    grace_end: Option<Millis>,
+    rules: config::Deletion,
+    grace: Option<Grace>,
     stored: BTreeMap<nameplate_intent::Fqdn, crate::record::Records>,
 }
 
@@ -33,7 +46,7 @@ fn claim(namespace: &str, target: Option<&str>) -> (Id, Claim) {
         created: 0,
         ttl: None,
         share_with: Vec::new(),
-        targets: BTreeSet::from_iter(target),
+        targets: target.into_iter().collect(),
         is_explicit: false,
         left_alone: false,
         needs: Needs::new(),
@@ -45,7 +58,7 @@ impl Case {
     fn new(claims: &[(Id, Claim)]) -> Self {
         let mut config = Config::from_value(json!({"zones": [{"name": "example.com", "route53": {}}]})).unwrap();
         let zone = config.zones.remove(0);
-        Self { zone, claims: claims.into(), entry: None, grace_end: None, stored: BTreeMap::new() }
+        Self { zone, claims: claims.into(), entry: None, rules: config.deletion, grace: None, stored: BTreeMap::new() }
     }
 
     /// The namespace `a` has published the name, and now these are the claims.
@@ -55,7 +68,7 @@ impl Case {
         Self { claims: then.into(), ..case }
     }
 
-    fn decide(&self, now: Millis, deletions: Deletions, observed: Option<Observation<'_>>) -> Decision {
+    fn decide(&self, now: Millis, deletions: Deletions<'_>, observed: Option<Observation<'_>>) -> Decision {
         let (key, planner) = (key(WEB), Planner::new(&self.zone, "us"));
         let read = planner.observe(&key, &self.stored);
         let remote = Remote {
@@ -63,8 +76,10 @@ impl Case {
             provider: &FakeProvider::default(),
             observed: observed.unwrap_or(Observation::Read(&read)),
             now,
-            grace: Duration::from_secs(30),
-            grace_end: self.grace_end,
+            rules: &self.rules,
+            grace: self.grace,
+            capacity: &Capacity::default(),
+            unreadable: None,
             deletions,
         };
         let claims = Claims::Objects(self.claims.iter().map(|(id, claim)| (id, claim)).collect());
@@ -72,9 +87,9 @@ impl Case {
     }
 
     /// Decides, and does as decided.
-    fn step(&mut self, now: Millis, deletions: Deletions) -> Verdict {
-        let Decision { entry, grace_end, verdict, .. } = self.decide(now, deletions, None);
-        (self.entry, self.grace_end) = (entry, grace_end);
+    fn step(&mut self, now: Millis, deletions: Deletions<'_>) -> Verdict {
+        let Decision { entry, grace, verdict, .. } = self.decide(now, deletions, None);
+        (self.entry, self.grace) = (entry, grace);
         if let Verdict::Write(_, change) | Verdict::Delete(change) = &verdict {
             assert!(testing::make(change, &mut self.stored));
         }
@@ -119,13 +134,12 @@ fn a_foreign_name_is_not_entered_and_one_taken_from_us_stays_entered() {
 }
 
 #[test]
-fn a_deletion_waits_for_its_grace_the_watches_the_other_names_and_the_brake_in_turn() {
+fn a_deletion_waits_for_its_grace_the_watches_and_the_brake_in_turn() {
     let mut case = Case::published(&[]);
     for (now, deletions, wait) in [
         (NOW, LET_GO, Wait::Grace(END)),
         (END - 1, LET_GO, Wait::Grace(END)),
         (END, Deletions::Paused, Wait::Watches),
-        (END, Deletions::Deferred, Wait::OtherNames),
         (END, Deletions::Open(None), Wait::Brake),
     ] {
         assert_eq!(case.step(now, deletions), Verdict::Wait(wait));
@@ -135,11 +149,27 @@ fn a_deletion_waits_for_its_grace_the_watches_the_other_names_and_the_brake_in_t
 }
 
 #[test]
+fn with_approval_always_the_brake_is_not_asked() {
+    let mut case = Case::published(&[]);
+    case.rules.approval = Approval::Always;
+    case.step(NOW, LET_GO);
+    assert_eq!(case.step(END, Deletions::Open(None)), Verdict::Wait(Wait::Approval(DeletionState::HeldByBrake)));
+}
+
+#[test]
+fn the_long_grace_is_cut_short_when_the_object_goes_too() {
+    let mut case = Case::published(&[claim("a", None)]);
+    assert_eq!(case.step(NOW, LET_GO), Verdict::Wait(Wait::Grace(LATE_END)));
+    case.claims.clear();
+    assert_eq!(case.step(NOW, LET_GO), Verdict::Wait(Wait::Grace(END)));
+}
+
+#[test]
 fn a_held_deletion_stays_held_whatever_the_brake_says_later() {
     let mut case = Case::published(&[]);
     case.step(NOW, LET_GO);
     let held = Verdict::Wait(Wait::Approval(DeletionState::HeldByBrake));
-    assert_eq!(case.step(END, Deletions::Open(Some(DeletionState::HeldByBrake))), held);
+    assert_eq!(case.step(END, Deletions::Open(Some(&Brake::Zone))), held);
     assert_eq!(case.step(END + 1, LET_GO), held);
     assert_eq!(case.entry.unwrap().deletion, Some(Deletion { state: DeletionState::HeldByBrake, at: END }));
 }
@@ -150,8 +180,9 @@ fn a_rival_loses_during_the_grace_and_then_takes_the_name_in_one_write() {
     let losers = case.decide(NOW, LET_GO, None).desired.losers;
     assert_eq!(losers.into_values().collect::<Vec<_>>(), [Loss::Taken(Holder::Namespace("a".into()))]);
     case.step(NOW, LET_GO);
-    assert!(matches!(case.step(END, LET_GO), Verdict::Write(Action::Update, _)));
-    assert_eq!((case.values(), case.grace_end), (vec!["192.0.2.2".into()], None));
+    assert_eq!(case.step(END, LET_GO), Verdict::Wait(Wait::Grace(LATE_END)));
+    assert!(matches!(case.step(LATE_END, LET_GO), Verdict::Write(Action::Update, _)));
+    assert_eq!((case.values(), case.grace), (vec!["192.0.2.2".into()], None));
     assert_eq!(case.entry.unwrap().holder, Some(Holder::Namespace("b".into())));
 }
 
@@ -159,18 +190,18 @@ fn a_rival_loses_during_the_grace_and_then_takes_the_name_in_one_write() {
 fn a_name_that_is_left_alone_is_not_leaving() {
     let (id, bare) = claim("a", None);
     let mut case = Case::published(&[(id, Claim { left_alone: true, ..bare })]);
-    assert_eq!((case.step(END, LET_GO), case.grace_end), (Verdict::LeaveAlone, None));
+    assert_eq!((case.step(END, LET_GO), case.grace), (Verdict::LeaveAlone, None));
 }
 
 #[test]
-fn an_entry_that_was_lost_is_made_again_from_our_marker_and_only_from_ours() {
+fn a_name_with_our_marker_and_no_entry_is_entered_as_held_and_one_without_is_ignored() {
     let (id, plain) = claim("a", Some("192.0.2.1"));
     let needs = Needs::from([Feature::Source(Source::Ingress)]);
     let mut case = Case::new(&[(id, Claim { needs: needs.clone(), ..plain })]);
     case.step(NOW, LET_GO);
     (case.claims, case.entry) = (Vec::new(), None);
-    assert_eq!(case.step(NOW, LET_GO), Verdict::Wait(Wait::Grace(END)));
-    assert_eq!(case.entry.map(|entry| entry.needs), Some(needs));
+    assert_eq!(case.step(NOW, LET_GO), Verdict::Wait(Wait::Approval(DeletionState::HeldByConfig)));
+    assert_eq!(case.entry.map(|entry| (entry.is_stray(), entry.needs)), Some((true, needs)));
 
     let mut theirs = Case { stored: [(name(WEB), records(&["192.0.2.9"]))].into(), ..Case::new(&[]) };
     assert_eq!((theirs.step(END, LET_GO), theirs.entry), (Verdict::Ignore, None));

@@ -1,6 +1,7 @@
 //! The decision on a key of a remote zone when nothing that may publish there has an address for it.
 
 use nameplate_intent::{
+    Feature,
     config::Approval,
     ledger::{Deletion, DeletionState, SetEntry},
 };
@@ -17,6 +18,13 @@ use crate::{
 
 pub fn withdraw(facts: Facts<'_>, remote: Remote<'_>, desired: Desired) -> Decision {
     if desired.left_alone {
+        // Release 0.1 would write the loop that these records stand in for, unless their marker keeps it away.
+        if let Some(observed) = remote.ours(facts.key).filter(|it| !it.records.is_empty())
+            && desired.needs.contains(&Feature::Loops)
+            && remote.planner.our_marker(facts.key, observed).is_some_and(|it| !it.needs.contains(&Feature::Loops))
+        {
+            return publish(facts, remote, Desired { records: observed.records.clone(), left_alone: false, ..desired });
+        }
         let mut entry = facts.entry.cloned();
         if let Some(entry) = entry.as_mut().filter(|entry| !entry.is_stray()) {
             entry.holder.clone_from(&desired.holder);

@@ -4,6 +4,7 @@ use std::fmt;
 
 use nameplate_intent::{
     Fqdn, SetKey,
+    config::{self, Approval},
     ledger::{AnyPage, Deletion, DeletionState, Entry, Holder},
 };
 
@@ -33,6 +34,8 @@ pub enum Hold {
     Config,
     /// The brake.
     Brake,
+    /// The config lets no deletion go without approval.
+    Always,
 }
 
 impl Hold {
@@ -45,6 +48,13 @@ impl Hold {
             DeletionState::Released | DeletionState::Approved => None,
         }
     }
+
+    /// The cause under these rules. The ledger has one state for the brake and for `approval: always`, so that release
+    /// 0.1 holds both.
+    #[must_use]
+    pub fn under(self, rules: &config::Deletion) -> Self {
+        if self == Self::Brake && rules.approval == Approval::Always { Self::Always } else { self }
+    }
 }
 
 /// Follows "because".
@@ -54,6 +64,7 @@ impl fmt::Display for Hold {
             Self::Stray => "it is a stray, with our marker but no history here, and may be live elsewhere",
             Self::Config => "the config changed",
             Self::Brake => "too many names were going at once",
+            Self::Always => "deletion.approval is always",
         })
     }
 }

@@ -55,12 +55,13 @@ impl Reported {
 
     /// Whether it keeps `name` out of the zone with this id, in a way that only the leader can know.
     pub fn obstructs(&self, zone: &str, name: &Fqdn) -> bool {
-        self.zone.as_deref() == Some(zone)
-            && match self.reason {
-                Reason::ZoneUnavailable => true,
-                Reason::Refused | Reason::ForeignRecord => self.name.as_ref() == Some(name),
-                _ => false,
-            }
+        let (is_there, is_named) = (self.zone.as_deref() == Some(zone), self.name.as_ref() == Some(name));
+        match self.reason {
+            Reason::ZoneUnavailable => is_there,
+            Reason::Refused | Reason::ForeignRecord => is_there && is_named,
+            Reason::Altered | Reason::Contested => is_named,
+            _ => false,
+        }
     }
 
     fn new(reason: Reason, zone: Option<&str>, name: Option<Fqdn>, cause: &str) -> Self {

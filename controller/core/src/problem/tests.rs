@@ -52,7 +52,7 @@ fn a_finding_is_printed_as_admission_prints_it_and_is_about_its_value() {
 fn any_problem() -> impl Strategy<Value = (Problem, Option<&'static str>)> {
     use prop::sample::select;
     let zones = select(vec!["example.com", "www.example.com", "a:b", "zone", "refused"]);
-    (0..11_usize, zones, select(vec!["example.com", "www.example.com", "*.example.com", "in"])).prop_map(
+    (0..17_usize, zones, select(vec!["example.com", "www.example.com", "*.example.com", "in"])).prop_map(
         |(kind, id, host)| {
             let (zone, name) = (Arc::from(id), name(host));
             match kind {
@@ -67,6 +67,14 @@ fn any_problem() -> impl Strategy<Value = (Problem, Option<&'static str>)> {
                 7 => (Problem::Lost { name, loss: Loss::Cname }, None),
                 8 => (Problem::CnameAtApex(name), None),
                 9 => (Problem::NoFamily(name), None),
+                10 => {
+                    (Problem::AddressLost { name, cause: "none now", fate: Fate::Kept(Duration::from_mins(1)) }, None)
+                }
+                11 => (Problem::Frozen(name), None),
+                12 => (Problem::Lost { loss: Loss::Loop(vec![name.clone()]), name }, None),
+                13 => (Problem::Altered { zone, name, shortfall: Shortfall::Values { asked: 3, kept: 2 } }, None),
+                14 => (Problem::Altered { zone, name, shortfall: Shortfall::Ttl { asked: 60, kept: 30 } }, None),
+                15 => (Problem::Contested { zone, name }, None),
                 _ => (Problem::NoAddress { name, cause: "none yet" }, None),
             }
         },

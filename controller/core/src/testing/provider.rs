@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
+use futures::channel::oneshot;
 use nameplate_intent::Fqdn;
 use parking_lot::Mutex;
 
@@ -28,6 +29,16 @@ pub struct FakeZone {
     /// Strikes the next call of its kind.
     pub glitch: Option<Glitch>,
     pub refused: Option<Fqdn>,
+    /// The names below this one are delegated to another server.
+    pub delegated: Option<Fqdn>,
+    /// A larger set is refused.
+    pub set_limit: Option<usize>,
+    /// A change that would leave the zone with records at more names than this, markers included, is refused.
+    pub name_limit: Option<usize>,
+    /// A longer TTL is cut to this, with no error.
+    pub ttl_cap: Option<u32>,
+    /// The next listing can be read beside the writes. It ends, with what the zone held at its start, when this does.
+    pub slow_listing: Option<oneshot::Receiver<()>>,
     pub writes: u32,
     pub serial: u32,
     pub calls: usize,
@@ -61,27 +72,50 @@ impl FakeZone {
     }
 
     fn make(&mut self, change: &Change) -> Outcome {
-        if self.refused.as_ref() == Some(&change.name) {
+        let sets = || change.records.iter().filter_map(|edit| edit.after.as_ref());
+        let is_too_large = self.set_limit.is_some_and(|most| sets().any(|set| set.values.len() > most));
+        let is_full = self.name_limit.is_some_and(|most| change.marker.before.is_none() && self.names.len() + 2 > most);
+        if self.refused.as_ref() == Some(&change.name) || is_too_large || is_full {
             return Outcome::Refused("injected".into());
         }
         if !make(change, &mut self.names) {
             return Outcome::Stale;
         }
         (self.writes, self.serial) = (self.writes + 1, self.serial + 1);
-        Outcome::Done
+        let Some(cap) = self.ttl_cap.filter(|cap| sets().any(|set| set.ttl > *cap)) else { return Outcome::Done };
+        let kept = self.names.get_mut(&change.name).unwrap();
+        for set in kept.values_mut() {
+            set.ttl = cap;
+        }
+        Outcome::Altered(kept.clone())
     }
 }
 
 #[async_trait]
 impl Provider for FakeProvider {
     async fn snapshot(&mut self, serial: Option<u32>, _: Purpose) -> Result<Snapshot, Error> {
-        let mut zone = self.0.lock();
-        zone.call(Glitch::FailedRead)?;
-        Ok(match zone.listable {
-            true => Snapshot::Listed(zone.names.clone()),
-            false if serial == Some(zone.serial) => Snapshot::Unchanged,
-            false => Snapshot::Unlisted { serial: zone.serial },
-        })
+        let (snapshot, end) = {
+            let mut zone = self.0.lock();
+            zone.call(Glitch::FailedRead)?;
+            let snapshot = match zone.listable {
+                true => Snapshot::Listed(zone.names.clone()),
+                false if serial == Some(zone.serial) => Snapshot::Unchanged,
+                false => Snapshot::Unlisted { serial: zone.serial },
+            };
+            (snapshot, zone.slow_listing.take())
+        };
+        if let Some(end) = end {
+            end.await.unwrap();
+        }
+        Ok(snapshot)
+    }
+
+    fn occlusion(&self, name: &Fqdn) -> Option<String> {
+        self.0.lock().delegated.as_ref().filter(|cut| name.is_within(cut)).map(|cut| format!("{cut} is delegated"))
+    }
+
+    fn fork(&self) -> Option<Box<dyn Provider>> {
+        self.0.lock().slow_listing.as_ref().map(|_| Box::new(self.clone()) as _)
     }
 
     async fn read(&mut self, names: &[Fqdn], _: Purpose) -> Result<Vec<Result<Records, String>>, Error> {

@@ -18,6 +18,8 @@ pub struct State {
     pub writes: usize,
     /// The next write fails: after it is made if this holds `true`, else before.
     pub fault: Option<bool>,
+    /// Every write fails.
+    pub is_read_only: bool,
 }
 
 #[async_trait]
@@ -36,7 +38,7 @@ impl Store for FakeStore {
         if state.pages.get(name).map(|stored| &*stored.version) != version {
             return Ok(None);
         }
-        let fault = state.fault.take();
+        let fault = state.fault.take().or(state.is_read_only.then_some(false));
         state.writes += 1;
         let version = state.writes.to_string();
         if fault != Some(false) {

@@ -37,6 +37,15 @@ impl Doctor<'_> {
                 }
             }
         }
+        for (config_map, page) in zones.values().flatten().filter(|(_, page)| !page.unknown.is_empty()) {
+            let names =
+                page.unknown.iter().map(|it| it.key.as_ref().map_or("one with no name".into(), ToString::to_string));
+            let message = format!(
+                "{config_map} has entries that cannot be read, whose names are left alone: {}",
+                some_of(names, ", ")
+            );
+            section.broken("pages", message).fix("go back to the release that wrote them, or remove those entries");
+        }
         if !section.is_broken() {
             let names: usize = zones.values().flatten().map(|(_, page)| page.sets.len()).sum();
             section.ok("pages", format_args!("all {} can be read, and hold {names} names", stored.len()));
@@ -54,7 +63,7 @@ impl Doctor<'_> {
         let mut holds = BTreeMap::<_, Vec<_>>::new();
         for (key, entry) in pages.iter().flat_map(|(_, page)| &page.sets) {
             if let Some(hold) = Hold::of(entry) {
-                holds.entry(hold).or_default().push(key);
+                holds.entry(hold.under(&self.inspector.config.deletion)).or_default().push(key);
             }
         }
         let approve = format!("nameplate approve-deletions {zone} -n {}", self.inspector.namespace);

@@ -20,6 +20,7 @@ use crate::{
 
 const UP: &str = "nameplate_zone_up";
 const NAMES: &str = "nameplate_names";
+const CONTESTED: &str = "nameplate_contested_names";
 
 impl Doctor<'_> {
     pub(super) async fn zones(&self, section: &mut Section) {
@@ -96,19 +97,21 @@ impl Doctor<'_> {
         }
     }
 
-    /// The cause of the zone's fault, as the leader last put it in an Event.
+    /// The cause of the zone's fault, as the leader last put it in an Event, unless that fault has ended since.
     async fn last_fault(&self, zone: &Zone) -> Option<Explanation> {
-        let params = ListParams::default().fields(&format!(
-            "reason={},source={}",
-            Reason::ZoneUnavailable,
-            nameplate_k8s::api::MANAGER
-        ));
-        let events = self.inspector.list(&Resource::v1("", "events"), None, params).await.ok()?;
+        let list = async |fields: String| {
+            let params = ListParams::default().fields(&format!("{fields},source={}", nameplate_k8s::api::MANAGER));
+            self.inspector.list(&Resource::v1("", "events"), None, params).await.ok()
+        };
+        let events = list(format!("reason={}", Reason::ZoneUnavailable)).await?;
         let faults = events.iter().filter_map(|event| {
             let fault = Reported::parse(Reason::ZoneUnavailable, text(event, "/message")).into_iter().next()?;
-            (fault.zone.as_deref() == Some(zone.id())).then(|| (text(event, "/lastTimestamp"), fault.explanation))
+            (fault.zone.as_deref() == Some(zone.id()))
+                .then(|| (text(event, "/lastTimestamp"), event, fault.explanation))
         });
-        faults.max_by_key(|(at, _)| *at).map(|(_, why)| why)
+        let (at, event, why) = faults.max_by_key(|(at, ..)| *at)?;
+        let recoveries = list(format!("involvedObject.uid={},type=Normal", text(event, "/involvedObject/uid"))).await?;
+        recoveries.iter().all(|event| text(event, "/lastTimestamp") < at).then_some(why)
     }
 }
 
@@ -134,6 +137,11 @@ fn leaders_names(section: &mut Section, zone: &str, metrics: &Scrape) {
             section.warn("names", counts).fix("`nameplate plan` lists the blocked ones, and their objects have Events");
         }
         (Some(true), Some(counts)) => section.ok("names", counts),
+    }
+    if let Some(names) = metrics.max(CONTESTED, &[("zone", zone)]).filter(|names| *names > 0.0) {
+        let link = section.broken("owner", format_args!("someone else keeps changing {names} of the leader's names"));
+        link.because(Reason::Contested)
+            .fix("if another installation or entry of zones has the same owner, give each its own");
     }
 }
 
@@ -168,5 +176,7 @@ mod tests {
             found(&format!("{up}{}", names.concat())),
             ["Warning: the leader has 2 names published, 2 pending and 2 blocked"]
         );
+        let contested = found(&format!("{up}{}{CONTESTED}{{zone=\"corp\"}} 3\n", names.concat()));
+        assert_eq!(contested[1], "Broken: someone else keeps changing 3 of the leader's names");
     }
 }

@@ -8,7 +8,7 @@ use nameplate_core::{
 };
 use nameplate_intent::{
     config::Source,
-    ledger::{Deletion, Entry, Holder},
+    ledger::{Deletion, DeletionState, Entry, Holder},
 };
 use nameplate_sources::testing::{Cluster, Manifest};
 use serde_json::{Value, json};
@@ -60,7 +60,7 @@ impl Case {
     }
 
     fn web(&self) -> PlannedChange {
-        block_on(self.dry_run().all(self.cluster.zone(0))).remove(&key(WEB)).unwrap()
+        block_on(self.dry_run().all(self.cluster.index.zones())).remove(&key(WEB)).unwrap()
     }
 }
 
@@ -121,7 +121,7 @@ fn removing_the_records_of_another_installation_is_never_advised() {
 
 #[test]
 fn an_unwanted_name_goes_unless_the_ledger_holds_it() {
-    let fix = Some("if the name should go, run nameplate approve-deletions corp");
+    let fix = Some("if the name should go, run nameplate approve-deletions corp --only web.example.com");
     for (state, expected) in [
         (None, (Action::Delete, Some("nothing gives it an address"), None)),
         (Some(DeletionState::Approved), (Action::Delete, Some("nothing gives it an address"), None)),
@@ -146,7 +146,7 @@ fn a_zone_that_cannot_be_read_gives_no_verdict_but_the_holds_that_the_ledger_has
         let case = Case::published(state);
         case.provider.0.lock().glitch = Some(Glitch::FailedRead);
         let mut dry_run = case.dry_run();
-        assert_eq!(block_on(dry_run.all(case.cluster.zone(0)))[&key(WEB)].action, action);
+        assert_eq!(block_on(dry_run.all(case.cluster.index.zones()))[&key(WEB)].action, action);
         assert_eq!((dry_run.reader.reading, dry_run.reader.cause.as_deref()), (Reading::Unreadable, Some("injected")));
     }
 }
@@ -155,7 +155,7 @@ fn a_zone_that_cannot_be_read_gives_no_verdict_but_the_holds_that_the_ledger_has
 fn one_wanted_name_is_explained_by_one_read_and_no_listing() {
     let mut case = Case::published(None);
     let mut dry_run = case.claim("shop", "192.0.2.1").dry_run();
-    assert_eq!(block_on(dry_run.one(case.cluster.zone(0), &key(WEB))).unwrap().action, Action::Keep);
+    assert_eq!(block_on(dry_run.one(case.cluster.index.zones(), &key(WEB))).unwrap().action, Action::Keep);
     assert_eq!((case.provider.0.lock().calls, dry_run.reader.reading), (1, Reading::ByName));
 }
 

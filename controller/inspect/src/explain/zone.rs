@@ -86,7 +86,7 @@ impl Tracer<'_> {
             },
         };
         let dry_run = self.zones.entry(zone).or_insert(opened).as_mut().map_err(|cause| cause.clone())?;
-        let planned = dry_run.one(index, key).await.ok_or("the zone gave no answer")?;
+        let planned = dry_run.one(self.index.zones(), key).await.ok_or("the zone gave no answer")?;
         Ok((planned, dry_run.reader.reading, dry_run.reader.cause.clone()))
     }
 
@@ -144,7 +144,10 @@ impl Tracer<'_> {
         match planned.action {
             Action::Keep if planned.wanted.is_empty() => _ = section.note("answer", has),
             Action::Keep => section.ok("answer", format_args!("{has}, under our marker")),
-            Action::Delete => _ = section.note("answer", format_args!("{has}, which go after deletion.grace")),
+            Action::Delete => {
+                let grace = if planned.objects.is_empty() { "grace" } else { "lostAddressGrace" };
+                section.note("answer", format_args!("{has}, which go after deletion.{grace}"));
+            }
             Action::Hold => {
                 let link = section.warn("answer", format_args!("the name's deletion is held, because {cause}"));
                 link.fix.clone_from(&planned.fix);
@@ -153,7 +156,9 @@ impl Tracer<'_> {
                 section.problem(State::Broken, "answer", Reason::Refused, why.clone());
             }
             Action::Block => {
-                let link = section.broken("answer", format_args!("{has}: {cause}")).because(Reason::ForeignRecord);
+                let link = section
+                    .broken("answer", format_args!("{has}: {cause}"))
+                    .because(planned.reason.unwrap_or(Reason::ForeignRecord));
                 link.fix.clone_from(&planned.fix);
             }
             Action::Unknown => {

@@ -33,18 +33,23 @@ pub(crate) struct Account {
     hosted_zones: Mutex<Option<(Instant, HostedZones)>>,
 }
 
+/// The SDK's usual settings, except that it never asks instance metadata for a region: Route 53 has only one endpoint in
+/// each partition.
+pub(super) fn from_environment() -> ConfigLoader {
+    let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new())
+        .or_else(ProfileFileRegionProvider::new())
+        .or_else(Region::from_static("us-east-1"));
+    aws_config::from_env().region(region)
+}
+
 impl Account {
-    /// The SDK's usual settings, except that it never asks instance metadata for a region: Route 53 has only one
-    /// endpoint in each partition.
+    /// The account of the process's own credentials.
     pub async fn of_environment() -> Arc<Self> {
         let mut shared = OF_ENVIRONMENT.lock().await;
         if let Some(account) = shared.upgrade() {
             return account;
         }
-        let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new())
-            .or_else(ProfileFileRegionProvider::new())
-            .or_else(Region::from_static("us-east-1"));
-        let account = Self::new(aws_config::from_env().region(region)).await;
+        let account = Self::new(from_environment()).await;
         *shared = Arc::downgrade(&account);
         account
     }

@@ -6,7 +6,7 @@ use aws_config::{
     provider_config::ProviderConfig, web_identity_token::WebIdentityTokenCredentialsProvider,
 };
 
-use super::api::from_environment;
+use super::account::from_environment;
 
 /// The SDK's usual settings, without the last link of its chain of credentials. That link calls the instance metadata
 /// address, which on a laptop is a host of whatever network it is on. `AWS_EC2_METADATA_DISABLED=false` puts it back.

@@ -24,7 +24,10 @@ impl Pages {
 
     pub fn get(&self, zone: &Zone, key: &SetKey) -> Option<SetEntry> {
         let pages = self.config_maps.values().filter_map(|(_, page)| page.as_ref());
-        pages.filter(|page| page.zone == zone.id()).find_map(|page| page.sets.get(key)).cloned()
+        pages.filter(|page| page.zone == zone.id()).find_map(|page| {
+            let unknown = || page.unknown.iter().find(|unknown| unknown.key.as_ref() == Some(key))?.salvage();
+            page.sets.get(key).cloned().or_else(unknown)
+        })
     }
 
     /// Takes in a ConfigMap, with its page if that can be read. Gives the keys that have another holder, or another last
@@ -41,6 +44,7 @@ impl Pages {
             };
             disputed
                 .extend(page.sets.iter().filter(|(key, it)| !agrees(key, it)).map(|(key, _)| (zone.id, key.clone())));
+            disputed.extend(page.unknown.iter().filter_map(|unknown| Some((zone.id, unknown.key.clone()?))));
         }
         self.config_maps.insert(key.clone(), (kind, page.filter(|_| zone.is_some())));
         disputed

@@ -27,7 +27,7 @@ impl Index {
             zone.settle_claims(key, settled, &mut self.changes);
             return self.wildcards.update(zone, key, &mut self.changes);
         }
-        let Some((service, labels)) = zone.settle_headless(key.name(), settled) else { return };
+        let Some((service, labels)) = zone.settle_headless(key.name(), settled, &mut self.changes) else { return };
         if matches!(settled.status, Status::Failed(_)) {
             self.changes.push(Change::Status(service.of(Kind::Service)));
         }
@@ -49,7 +49,9 @@ impl Index {
         let ids: Vec<_> = ids.collect();
         // The claims may have gone since the decision, and nothing would ever clear the remark.
         zone.remarks.set(key, service.as_ref(), remark.filter(|_| !ids.is_empty()));
-        ids.into_iter().for_each(|id| self.changes.push(Change::Status(id)));
+        for id in ids {
+            self.changes.push(Change::Status(id));
+        }
         true
     }
 
@@ -68,7 +70,7 @@ impl Index {
 
     /// Asks for an object's status to be looked at again.
     pub fn queue_status(&mut self, id: Id) {
-        queue_status(id, &self.objects, &mut self.changes);
+        self.changes.push(Change::Status(id));
     }
 
     pub(super) fn queue_every_status(&mut self) {
@@ -163,7 +165,9 @@ impl Index {
             let is_checked =
                 |_: &&Fqdn| self.config.rules(&id.key.namespace).level(Check::SingleLabel) != Level::Ignore;
             report.remarks.extend(short.filter(is_checked).cloned().map(Problem::SingleLabel));
-            report.remarks.extend(remark.filter(|_| fate.is_none() && matches!(status, Status::Published { .. })).cloned());
+            report
+                .remarks
+                .extend(remark.filter(|_| fate.is_none() && matches!(status, Status::Published { .. })).cloned());
         } else if let Some(source) = self.sources.iter().find(|it| it.name() == claim.source && !claim.left_alone) {
             let (name, cause) = (key.name().clone(), source.why_no_address(id, &self.objects));
             report.problems.push(match fate {

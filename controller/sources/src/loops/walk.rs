@@ -41,8 +41,8 @@ pub enum Ending {
     Elsewhere,
     /// Back, through these names.
     Loop(Vec<Fqdn>),
-    /// Back, if some names that have not been read, or are being written, turn out so.
-    Unsure,
+    /// Back through these names, if some that have not been read, or are being written, turn out so.
+    Unsure(Vec<Fqdn>),
     TooLong,
 }
 
@@ -159,7 +159,7 @@ impl<'a> Walk<'a> {
     /// Follows the CNAMEs that stand at exactly this name.
     fn enter(&mut self, zone: &ZoneIndex, name: &Fqdn, is_sure: bool) -> Option<Ending> {
         if zone.id == self.home.id && name == self.start {
-            return Some(if is_sure { Ending::Loop(self.chain.clone()) } else { Ending::Unsure });
+            return Some(if is_sure { Ending::Loop(self.chain.clone()) } else { Ending::Unsure(self.chain.clone()) });
         }
         let place = (zone.id, name.clone());
         if !self.followed.insert(place.clone()) {

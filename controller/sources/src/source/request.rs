@@ -128,10 +128,16 @@ impl Request<'_> {
     }
 }
 
-/// A name that is in two lists of one object, and reaches one zone by both, has the targets of both.
+/// A name that is in two lists of one object, and reaches one zone by both, has the targets of both. If only one
+/// list has an explicit target, that one counts, as it does between two objects.
 fn add(claimed: &mut Claimed, place: (ZoneRef, SetKey), mut claim: Claim) {
     if let Some(other) = claimed.claims.remove(&place) {
-        if claim.targets != other.targets {
+        if claim.targets != other.targets && claim.is_explicit != other.is_explicit {
+            claim.needs.insert(Feature::ExplicitTarget);
+            if other.is_explicit {
+                claim.targets = other.targets;
+            }
+        } else if claim.targets != other.targets {
             claim.targets = claim.targets.iter().chain(&other.targets).cloned().collect();
         }
         claim.is_explicit |= other.is_explicit;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use nameplate_core::{
-    claim::Claims,
     brake::Brake,
+    claim::Claims,
     decide::{Decision, Deletions, Observation, Verdict, Wait},
     problem::{Fate, Problem},
     provider::{Change, Purpose},
@@ -58,16 +58,21 @@ impl Publisher {
             writes.extend(self.enter(&mut batch, now));
             batch.open.iter().for_each(|key| self.queue.push(key));
         }
-        self.send(writes, now).await
+        self.send(writes, now).await?;
+        self.has_failed_keys &= lane != Lane::Changes;
+        Ok(())
     }
 
     /// Decides on one key, and does what that calls for unless it takes a call to the provider.
     fn decide(&mut self, key: SetKey, refusal: Option<&str>, brake: Option<&Brake>, now: Millis, batch: &mut Batch) {
         let observed = self.queue.observed(&key).map_or(Observation::Unread, Observation::Read);
         let observed = refusal.map_or(observed, Observation::Refused);
+        let occlusion = self.provider.occlusion(key.name());
+        let resolved = observed.resolved(occlusion.as_deref());
         let decide = |state: &mut crate::state::State, deletions| {
-            let decide = |claims: &Claims<'_>| self.zone.decide(&key, claims, &*self.provider, observed, deletions, now);
-            let decision = state.update(|index| index.decide(self.task.zone, &key, observed, decide));
+            let decide =
+                |claims: &Claims<'_>| self.zone.decide(&key, claims, &*self.provider, observed, deletions, now);
+            let decision = state.update(|index| index.decide(self.task.zone, &key, resolved, decide));
             (decision, state.index().zones()[self.task.zone].revision())
         };
         let (decision, revision) = {
@@ -131,7 +136,7 @@ impl Publisher {
                          installation or entry of zones has the same owner, give each its own"
                     );
                 } else if is_new {
-                    warn!(zone, name = %key, "holding a deletion until `nameplate approve-deletions {zone}`");
+                    warn!(zone, name = %key, "holding a deletion until `nameplate approve-deletions {zone} --only {}`", key.name());
                 }
                 self.tell_fate(&job, Fate::Held);
             }
@@ -145,7 +150,9 @@ impl Publisher {
             return Ok(vec![None; keys.len()]);
         }
         let names = self.zone.planner.all_names_to_read(&unread);
-        unread.iter().for_each(|key| self.resync.touch(key));
+        for key in &unread {
+            self.resync.touch(key);
+        }
         self.provider.expect_markers(&self.zone.known_markers());
         let answers = self.provider.read(&names, Purpose::Read).await?;
         let mut found = self.zone.planner.observe_all(&unread, names.into_iter().zip(answers)).into_iter();
@@ -203,7 +210,9 @@ impl Publisher {
         if writes.is_empty() {
             return Ok(());
         }
-        writes.iter().for_each(|write| self.resync.touch(&write.job.key));
+        for write in &writes {
+            self.resync.touch(&write.job.key);
+        }
         let outcomes = self.provider.write(&changes, &self.task.fence).await;
         let mut result = Ok(());
         for ((write, change), outcome) in writes.iter().zip(changes).zip(outcomes) {

@@ -1,5 +1,7 @@
 //! Saving the ledger. While that fails, only the keys whose entries must be stored first have to wait.
 
+use std::time::Instant;
+
 use nameplate_core::{
     backoff::Backoff,
     problem::{Explanation, Problem},
@@ -14,6 +16,9 @@ use crate::publish::{
     task::Fault,
     work_queue::State,
 };
+
+/// A write that hangs keeps the zone's changes waiting, so the next comes only after so many times as long.
+const PAUSE_FACTOR: u32 = 10;
 
 #[derive(Debug)]
 pub struct LedgerFault {
@@ -31,6 +36,7 @@ impl Publisher {
             return Ok(());
         }
         let zone = self.task.zone().id();
+        let started = Instant::now();
         let cause = match self.task.save(&mut self.zone.ledger).await {
             Ok(()) => {
                 if self.ledger_fault.take().is_some_and(|fault| fault.reported.is_some()) {
@@ -48,7 +54,7 @@ impl Publisher {
         };
         let fault =
             self.ledger_fault.get_or_insert(LedgerFault { retry_at: now, since: now, backoff: RETRY, reported: None });
-        fault.retry_at = after(now, fault.backoff.next_wait());
+        fault.retry_at = after(now, fault.backoff.next_wait() + started.elapsed() * PAUSE_FACTOR);
         if now >= after(fault.since, REPORT_AFTER) && fault.reported.as_ref() != Some(&cause) {
             warn!(zone, error = cause, "new names and deletions wait for the ledger; retrying");
             fault.reported = Some(cause);

@@ -120,7 +120,7 @@ impl Publisher {
             self.queue.is_settled(key) && self.queue.observed(key).is_none_or(|it| it.records != observed.records);
         self.zone.capacity.written(key, write.job.shortfall);
         if let Outcome::Altered(kept) = outcome {
-            self.zone.capacity.altered(key, std::mem::replace(&mut observed.records, kept.clone()), kept);
+            self.zone.capacity.altered(key, std::mem::replace(&mut observed.records, kept.clone()), kept, now);
             // The next decision finds what is missing, and reports it.
             self.queue.push(key);
         }
@@ -153,7 +153,7 @@ impl Publisher {
         };
         match &write.action {
             Some(_) if is_repair => {
-                warn!(zone, name = %key, values = values(), "put back what someone else had changed")
+                warn!(zone, name = %key, values = values(), "put back what someone else had changed");
             }
             // Headless names follow every pod, and would drown the rest.
             _ if write.job.desired.source == Source::Headless => {

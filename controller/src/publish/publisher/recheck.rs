@@ -9,8 +9,12 @@ use super::Publisher;
 
 /// Short enough that a name which has become free is published within a minute.
 const EVERY: Millis = 45_000;
-/// For more keys than this, a listing of the zone takes fewer requests than reading each.
-const MOST_BY_NAME: usize = 100;
+/// Changes wait while names are read, and not while a zone is listed. So for more keys than this, the zone is listed.
+const MOST_BY_NAME: usize = 4;
+/// The same for a zone that cannot be listed, whose resync reads every name of ours.
+const MOST_BY_NAME_UNLISTED: usize = 100;
+/// For how long the installation that a name was adopted from is thought likely to take it back.
+const ADOPTED_FOR: Millis = 24 * 60 * 60 * 1000;
 /// One repair is someone's edit. So many in a row are a program that disagrees with us.
 const CONTESTED_AFTER: u8 = 2;
 
@@ -19,8 +23,9 @@ pub struct Rechecks {
     at: Option<Millis>,
     /// The keys that others' records block.
     blocked: HashSet<SetKey>,
-    /// The keys that were adopted from another installation, which may still be running and take them back.
-    adopted: HashSet<SetKey>,
+    /// The keys that were adopted from another installation, which may still be running and take them back, each
+    /// with the time of that.
+    adopted: HashMap<SetKey, Millis>,
     /// For how many resyncs in a row a key's records have had to be put back.
     repairs: HashMap<SetKey, u8>,
 }
@@ -40,7 +45,7 @@ impl Rechecks {
     }
 
     pub fn adopted(&mut self, key: &SetKey, now: Millis) {
-        self.adopted.insert(key.clone());
+        self.adopted.insert(key.clone(), now);
         self.at.get_or_insert(now + EVERY);
     }
 
@@ -74,11 +79,14 @@ impl Publisher {
         if self.rechecks.at.is_none_or(|at| at > now) {
             return;
         }
-        let keys: Vec<_> = self.rechecks.blocked.union(&self.rechecks.adopted).collect();
-        if keys.len() > MOST_BY_NAME {
+        self.rechecks.adopted.retain(|_, at| now < *at + ADOPTED_FOR);
+        let keys: HashSet<_> = self.rechecks.blocked.iter().chain(self.rechecks.adopted.keys()).collect();
+        if keys.len() > if self.resync.lists() { MOST_BY_NAME } else { MOST_BY_NAME_UNLISTED } {
             self.resync.hasten(now);
         } else {
-            keys.iter().for_each(|key| self.queue.resynced(key, None));
+            for key in &keys {
+                self.queue.resynced(key, None);
+            }
         }
         self.rechecks.at = (!keys.is_empty()).then_some(now + EVERY);
     }

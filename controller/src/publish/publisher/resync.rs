@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Publisher;
-use crate::publish::{health::RETRY, task::Fault};
+use crate::publish::{health::RETRY, task::Fault, work_queue::State};
 
 type Listed = Result<Snapshot, provider::Error>;
 
@@ -55,6 +55,11 @@ impl Resync {
         if self.error.is_none() {
             self.at = Some(now);
         }
+    }
+
+    /// Whether the last resync found that the zone can be listed.
+    pub fn lists(&self) -> bool {
+        self.serial.is_none()
     }
 
     /// Notes that a key is being read or written.
@@ -136,15 +141,23 @@ impl Publisher {
         let is_unchanged = listing.is_none() && serial == self.resync.serial;
         self.resync =
             Resync { at: (!every.is_zero()).then(|| after(now, every)), is_first: false, serial, ..Resync::new(now) };
+        for key in self.zone.capacity.expire(now) {
+            self.queue.set(&key, State::Pending, None);
+            self.queue.resynced(&key, None);
+        }
         if is_unchanged {
             return Ok(());
         }
         for key in self.zone.keys(keys.iter().cloned().collect(), listing.as_ref()) {
             if !touched.contains(&key) {
-                // Of any other key the listing has only the marker, so it is read by name.
-                let listing = listing.as_ref().filter(|_| keys.contains(&key));
+                let observed = listing.as_ref().map(|listing| self.zone.planner.observe(&key, listing));
+                // Of a key that was not known, the listing has only the marker, so it is read again by name.
+                let is_whole = keys.contains(&key);
+                if let Some(observed) = observed.as_ref().filter(|_| !is_whole) {
+                    self.zone.hold_stray(&key, &*self.provider, observed, now);
+                }
                 self.triage(&key, now);
-                self.queue.resynced(&key, listing.map(|listing| self.zone.planner.observe(&key, listing)));
+                self.queue.resynced(&key, observed.filter(|_| is_whole));
             }
         }
         Ok(())

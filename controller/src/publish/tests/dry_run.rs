@@ -18,7 +18,8 @@ use super::*;
 const HOSTS: usize = 7;
 const NAMESPACES: [&str; 3] = ["x", "y", "z"];
 const TARGETS: [&str; 4] = ["192.0.2.1", "192.0.2.2", "2001:db8::1", "lb.test"];
-const GRACE: u64 = 30;
+/// The longer of the two graces.
+const GRACE: u64 = 900;
 
 #[derive(Clone, Debug)]
 enum Op {
@@ -52,7 +53,7 @@ fn op(wait_weight: u32) -> impl Strategy<Value = Op> {
         16 => put.prop_map(|(namespace, host, target, at, extra)| Op::Put(namespace, host, target, at, extra)),
         4 => (select(&NAMESPACES[..]), 0..HOSTS).prop_map(|(namespace, host)| Op::Delete(namespace, host)),
         3 => select(&NAMESPACES[..]).prop_map(Op::DeleteNamespace),
-        wait_weight => select(vec![0, 10, 31, 280]).prop_map(Op::Wait),
+        wait_weight => select(vec![0, 10, 31, 280, 901]).prop_map(Op::Wait),
         1 => Just(Op::Approve),
         1 => Just(Op::LoseLedger),
         2 => (0..HOSTS, option::of(Just("198.51.100.1")), any::<bool>()).prop_map(|(host, a, b)| Op::Tamper(host, a, b)),
@@ -109,9 +110,9 @@ fn plan(rig: &Rig) -> BTreeMap<SetKey, PlannedChange> {
     let zone = &index.zones()[rig.cluster.zone()];
     let dry_run = || DryRun::new(load(rig), zone, Box::new(FakeProvider(rig.zone.clone())), rig.now);
     let writes = (rig.zone.lock().writes, rig.ledger_writes());
-    let all = block_on(dry_run().all(zone));
+    let all = block_on(dry_run().all(index.zones()));
     for key in (0..HOSTS).map(host) {
-        let explained = block_on(dry_run().one(zone, &key)).unwrap();
+        let explained = block_on(dry_run().one(index.zones(), &key)).unwrap();
         match all.get(&key) {
             Some(planned) => assert_eq!(json!(explained), json!(planned)),
             None => assert_eq!(explained.action, Action::Keep, "{key}"),
@@ -148,8 +149,9 @@ fn check(rig: &mut Rig) -> Vec<Action> {
         }
         let Some(planned) = planned.filter(|planned| !planned.wanted.is_empty()) else { continue };
         assert_eq!(planned.current, before[0], "{context}");
-        let mut reasons = NAMESPACES.into_iter().map(|namespace| rig.reason(&format!("{namespace}/h{number}")));
-        assert_eq!(reasons.any(|reason| reason == Reason::ForeignRecord), action == Action::Block, "{context}");
+        let said = NAMESPACES.map(|namespace| rig.said(&format!("{namespace}/h{number}"))).concat();
+        let is_blocked = said.contains("ForeignRecord: ") || said.contains("is left as it is, because another");
+        assert_eq!(is_blocked, action == Action::Block, "{context}\n{said}");
         if action != Action::Block {
             assert_eq!((&after[0], &entry.unwrap().holder), (&planned.wanted, &planned.holder), "{context}");
         }
@@ -210,4 +212,20 @@ fn after_a_change_of_zone_id_the_holder_stays_and_an_unwanted_name_is_held() {
     }
     assert_eq!(check(&mut rig), [Action::Keep, Action::Hold]);
     assert_eq!(rig.values("h0"), [TARGETS[0]]);
+}
+
+#[test]
+fn the_plan_leaves_out_a_cname_that_would_close_a_loop() {
+    let mut rig = published(2..3, "x");
+    run(&mut rig, &Op::Put("x", 0, Some("h1.example.com"), 2, Extra::Nothing));
+    rig.pass(0);
+    run(&mut rig, &Op::Put("x", 1, Some("h0.example.com"), 2, Extra::Nothing));
+    let planned = plan(&rig).remove(&host(1)).unwrap();
+    assert_eq!((planned.action, planned.reason), (Action::Block, Some(Reason::Conflict)));
+    assert_eq!(check(&mut rig), [Action::Keep, Action::Block, Action::Keep]);
+
+    // A wildcard's target is read, though no object asks for it.
+    rig.cluster.apply(Manifest::balancer("x/all", "*.example.com", &["lb.example.com"]));
+    assert_eq!(plan(&rig)[&key("*.example.com")].action, Action::Block);
+    assert_eq!(plan(rig.tamper("lb", records(&["198.51.100.1"])))[&key("*.example.com")].action, Action::Create);
 }

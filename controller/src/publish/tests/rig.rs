@@ -88,6 +88,13 @@ impl Rig {
         Self { publisher: start(&cluster, &zone, &store, now), cluster, zone, store, now }
     }
 
+    /// Another installation with the same config and `owner`, in a cluster of its own.
+    pub fn twin(&self) -> Self {
+        let cluster = Cluster::new(self.cluster.config.clone(), Manifests::default());
+        let (zone, store, now) = (self.zone.clone(), Arc::default(), self.now);
+        Self { publisher: start(&cluster, &zone, &store, now), cluster, zone, store, now }
+    }
+
     /// A new leader, which knows only the objects, the ledger and the zone.
     pub fn restart(&mut self, config: Option<Value>) -> &mut Self {
         let config =
@@ -112,7 +119,7 @@ impl Rig {
     /// Lets this many seconds go by, with a round whenever the publisher asks for one.
     pub fn pass(&mut self, seconds: u64) -> &mut Self {
         let end = self.now + seconds * 1000;
-        for _ in 0..1000 {
+        for _ in 0..5000 {
             if self.step() {
                 let Some(next) = self.publisher.next_step().filter(|at| *at <= end) else {
                     self.now = end;
@@ -149,6 +156,13 @@ impl Rig {
     pub fn reason(&self, service: &str) -> Reason {
         let report = self.cluster.state.lock().index().report(&Manifest::headless(service).key().of(Kind::Service));
         report.problems.first().or(report.unverified.first()).map_or(Reason::Published, Problem::reason)
+    }
+
+    /// What the Service's warnings say.
+    pub fn said(&self, service: &str) -> String {
+        let report = self.cluster.state.lock().index().report(&Manifest::headless(service).key().of(Kind::Service));
+        let warnings = report.problems.iter().chain(&report.remarks).filter(|problem| !problem.is_passing());
+        warnings.map(|problem| format!("{}: {}", problem.reason(), problem.explain())).collect::<Vec<_>>().join("\n")
     }
 
     pub fn calls(&self) -> usize {

@@ -1,5 +1,6 @@
 //! Any sequence of object changes, restarts and failed writes ends with the zone as wanted, and with others' records as
-//! they were.
+//! they were. The ledger and the zone fail at the same time, a tenant's names keep changing, and a second installation
+//! with our `owner` writes to the same zone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,6 +13,8 @@ use super::*;
 /// The last three are someone else's from the start.
 const HOSTS: [&str; 8] = ["a", "b", "c", "d", "*", "unmarked", "theirs", "future"];
 const FREE: usize = 5;
+/// The names of the noisy tenant. When they keep changing, they do not fit in one batch.
+const NOISE: usize = 40;
 const TARGETS: [&str; 4] = ["192.0.2.1", "192.0.2.2", "2001:db8::1", "lb.test"];
 
 #[derive(Clone, Debug)]
@@ -25,6 +28,14 @@ enum Op {
     Zone(Glitch),
     /// The next write of the ledger fails, after it is made or before.
     Ledger(bool),
+    /// The next write of the ledger and the next call to the zone both fail.
+    Both(Glitch, bool),
+    /// The ledger can be written, or cannot be, until further notice.
+    ReadOnly(bool),
+    /// Another tenant gives all its names this address.
+    Noise(u8),
+    /// The second installation does its work for this many seconds.
+    Twin(u64),
     Refuse(Option<usize>),
     /// Someone deletes a free host's records, and leaves our marker.
     Wipe(usize),
@@ -33,13 +44,18 @@ enum Op {
 fn op() -> impl Strategy<Value = Op> {
     use prop::{option, sample::select};
     let service = || select(vec!["x/one", "x/two", "x/three", "y/one", "y/two"]);
+    let glitch = || select(vec![Glitch::FailedRead, Glitch::LostRequest, Glitch::LostReply, Glitch::HalfMade]);
     prop_oneof![
         6 => (service(), 0..HOSTS.len(), option::weighted(0.85, select(&TARGETS[..]))).prop_map(|(s, h, t)| Op::Put(s, h, t)),
         2 => service().prop_map(Op::Delete),
         5 => Just(Op::Step),
         3 => select(vec![0, 10, 31, 700]).prop_map(Op::Wait),
         2 => Just(Op::Restart),
-        3 => select(vec![Glitch::FailedRead, Glitch::LostRequest, Glitch::LostReply, Glitch::HalfMade]).prop_map(Op::Zone),
+        3 => glitch().prop_map(Op::Zone),
+        2 => (glitch(), any::<bool>()).prop_map(|(glitch, is_made)| Op::Both(glitch, is_made)),
+        1 => any::<bool>().prop_map(Op::ReadOnly),
+        3 => (0..3_u8).prop_map(Op::Noise),
+        1 => select(vec![0, 700]).prop_map(Op::Twin),
         2 => any::<bool>().prop_map(Op::Ledger),
         1 => option::of(0..FREE).prop_map(Op::Refuse),
         1 => (0..FREE).prop_map(Op::Wipe),
@@ -81,7 +97,7 @@ fn holder(rig: &Rig, host: usize) -> Option<String> {
 }
 
 /// Runs one operation, and checks what must hold at every moment.
-fn run(rig: &mut Rig, model: &mut Model, op: &Op) {
+fn run(rig: &mut Rig, twin: &mut Rig, model: &mut Model, op: &Op) {
     let before: Vec<_> = (0..FREE).map(|host| (holder(rig, host), rig.values(HOSTS[host]))).collect();
     match *op {
         Op::Put(path, host, target) => {
@@ -97,6 +113,13 @@ fn run(rig: &mut Rig, model: &mut Model, op: &Op) {
         Op::Restart => _ = rig.restart(None),
         Op::Zone(glitch) => rig.zone.lock().glitch = Some(glitch),
         Op::Ledger(is_made) => rig.store.0.lock().fault = Some(is_made),
+        Op::Both(glitch, is_made) => (rig.zone.lock().glitch, rig.store.0.lock().fault) = (Some(glitch), Some(is_made)),
+        Op::ReadOnly(is_read_only) => rig.store.0.lock().is_read_only = is_read_only,
+        Op::Noise(address) => {
+            let names: Vec<_> = (0..NOISE).map(|at| format!("h{at}.noisy.example.com")).collect();
+            rig.cluster.apply(Manifest::balancer("noisy/many", &names.join(","), &[&format!("10.0.0.{address}")]));
+        }
+        Op::Twin(seconds) => _ = twin.pass(seconds),
         Op::Refuse(host) => rig.zone.lock().refused = host.map(|host| full(HOSTS[host])),
         Op::Wipe(host) => {
             rig.tamper(HOSTS[host], records(&[]));
@@ -106,6 +129,7 @@ fn run(rig: &mut Rig, model: &mut Model, op: &Op) {
     for (name, records) in foreign() {
         assert_eq!(rig.zone.lock().names.get(&name), Some(&records), "{name} was changed");
     }
+    assert_eq!(rig.values("twin"), [TARGETS[0]], "the second installation's name was changed");
     for (host, (held_by, values)) in before.into_iter().enumerate() {
         let (now, has_marker) = (rig.values(HOSTS[host]), rig.zone.lock().names.contains_key(&marker_of(HOSTS[host])));
         assert!(now.is_empty() || has_marker, "{} has no marker", HOSTS[host]);
@@ -120,7 +144,7 @@ fn run(rig: &mut Rig, model: &mut Model, op: &Op) {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn the_zone_converges_and_foreign_records_stay(listable: bool, stepwise: bool, ops in prop::collection::vec(op(), 1..60)) {
@@ -129,13 +153,21 @@ proptest! {
         let (mut rig, mut model) = (Rig::new(config, listable), Model::new());
         rig.zone.lock().names = foreign();
         rig.zone.lock().stepwise = stepwise;
-        for op in ops.iter().chain(&[Op::Refuse(None), Op::Wait(700)]) {
-            run(&mut rig, &mut model, op);
+        let mut twin = rig.twin();
+        twin.cluster.apply(service("twin", TARGETS[0]));
+        twin.pass(0);
+        for op in ops.iter().chain(&[Op::Refuse(None), Op::ReadOnly(false), Op::Noise(9), Op::Twin(700), Op::Wait(1000)]) {
+            run(&mut rig, &mut twin, &mut model, op);
         }
         rig.store.0.lock().fault = None;
+        twin.cluster.delete(Service, "twin");
+        twin.pass(30);
         rig.approve().pass(700);
+        for at in 0..NOISE {
+            assert_eq!(rig.values(&format!("h{at}.noisy")), ["10.0.0.9"]);
+        }
 
-        let mut ours = 0;
+        let mut ours = NOISE;
         for (host, label) in HOSTS.into_iter().enumerate().take(FREE) {
             let wanted = holder(&rig, host).map(|namespace| expected(&model, &namespace, host)).unwrap_or_default();
             let is_asked_for = model.values().any(|(at, target)| *at == host && target.is_some());

@@ -9,8 +9,8 @@ use nameplate_e2e::{
 use nameplate_intent::annotation::{EXTERNAL, INTERNAL};
 
 use super::{
-    LONG_GRACE, NO_GRACE, ZONE, await_names, await_reason, await_records, balancer, bare_balancer, bind, catch_up,
-    config, host_pod, ingress, node, records, run, slice, sorted,
+    LONG_GRACE, NO_GRACE, ZONE, await_names, await_reason, await_records, await_warning, balancer, bare_balancer, bind,
+    catch_up, config, host_pod, ingress, node, records, run, slice, sorted,
 };
 
 const BRAKE: &str = "deletion: {grace: 0s, brakePercent: 30, brakeMinimum: 3}";
@@ -47,6 +47,52 @@ fn a_name_keeps_its_last_answer_through_the_grace_and_goes_after_it() {
     plane.delete("pod/api");
     eventually("an empty zone", || server.dump(ZONE), Vec::is_empty);
     assert!(deleted.elapsed() >= Duration::from_secs(2));
+}
+
+#[test]
+fn an_ingress_that_loses_its_address_is_warned_at_once_and_outlasts_one_that_is_deleted() {
+    let (plane, server) = (Plane::new(), bind());
+    let _controller = run(&plane, &server, "deletion: {grace: 0s, lostAddressGrace: 1h}", "sources: [ingress]");
+    let site = |name: &str, targets: &[&str]| ingress(name, &[&format!("{name}.{ZONE}")], targets);
+    plane.put([site("lost", &["192.0.2.1"]), site("gone", &["192.0.2.1"])]);
+    await_records(&server, &["lost A 192.0.2.1", "gone A 192.0.2.1"]);
+    plane.put([site("lost", &[])]);
+    await_warning(&plane, "ingress/lost", "NoAddress", &["lost.example.com has no address", "stays for 3600s"]);
+    plane.delete("ingress/gone");
+    await_records(&server, &["lost A 192.0.2.1"]);
+}
+
+#[test]
+fn two_clusters_with_one_owner_hold_each_others_names_and_doctor_says_so() {
+    let (planes, server) = ([Plane::new(), Plane::new()], bind());
+    let top = format!("{NO_GRACE}\nowner: prod");
+    let controllers = planes.each_ref().map(|plane| run(plane, &server, &top, "resync: 1s"));
+    planes[0].put([balancer("east", &["192.0.2.1"])]);
+    planes[1].put([balancer("west", &["192.0.2.2"])]);
+    for (controller, stray) in controllers.iter().zip(["west.example.com", "east.example.com"]) {
+        await_names(controller, "held", 1);
+        let names_it = |report: &String| report.contains(stray) && report.contains("the same `owner`");
+        eventually("doctor's report", || controller.cli("doctor --only ledger").stdout, names_it);
+    }
+    assert_eq!(records(&server), ["east A 192.0.2.1", "west A 192.0.2.2"]);
+    planes[0].delete("service/east");
+    await_records(&server, &["west A 192.0.2.2"]);
+    await_names(&controllers[1], "held", 0);
+}
+
+#[test]
+fn two_entries_of_zones_that_reach_one_view_hold_each_others_names() {
+    let (plane, server) = (Plane::new(), bind());
+    let zones =
+        ["internal", "external"].map(|view| server.zone(ZONE, &format!("id: {view}, view: {view}, resync: 1s")));
+    let controller = Controller::run(&plane, &format!("{NO_GRACE}\nzones: [{}]", zones.join(", ")));
+    plane.put([
+        balancer("web", &["192.0.2.1"]),
+        bare_balancer("db", &["10.0.0.1"]).annotate(INTERNAL, "db.example.com"),
+    ]);
+    await_names(&controller, "held", 2);
+    assert_eq!(records(&server), ["db A 10.0.0.1", "web A 192.0.2.1"]);
+    assert!(controller.log().contains("entry of zones has the same owner"), "{}", controller.log());
 }
 
 #[test]
@@ -180,6 +226,10 @@ fn a_lost_ledger_is_written_again_or_rebuilt_from_the_markers() {
     lose_ledger();
     plane.delete("service/old");
     controller.start();
+    // The lost ledger may have been holding its deletion.
+    await_names(&controller, "held", 1);
+    assert_eq!(records(&server), ["old A 192.0.2.2", "web A 192.0.2.1"]);
+    assert_eq!(approve(&controller, ZONE, 1), ["old"]);
     await_records(&server, &["web A 192.0.2.1"]);
 }
 

@@ -116,6 +116,46 @@ fn a_dead_zone_delays_no_other_and_catches_up() {
 }
 
 #[test]
+fn a_missing_key_file_that_is_replaced_by_a_wrong_one_is_reported_as_wrong() {
+    let (plane, server) = (Plane::new(), bind());
+    let old = std::fs::read_to_string(server.key_file()).unwrap();
+    server.rotate_key();
+    std::fs::remove_file(server.key_file()).unwrap();
+    let controller = run(&plane, &server, NO_GRACE, "");
+    plane.put([balancer("web", &["192.0.2.1"])]);
+    let cause = || await_reason(&plane, "service/web", "ZoneUnavailable");
+    assert!(cause().contains("cannot be read"), "{}", cause());
+
+    std::fs::write(server.key_file(), old).unwrap();
+    eventually("the present cause", cause, |cause| cause.contains("BADSIG"));
+    assert!(controller.log().contains("BADSIG"));
+}
+
+#[test]
+fn a_headless_service_that_outgrows_binds_sets_keeps_only_live_addresses() {
+    let (plane, server) = (Plane::new(), NameServer::bind(&[ZONE]).zone_options("max-records-per-type 100;").start());
+    let _controller = run(&plane, &server, NO_GRACE, "sources: [headless]");
+    let pods = |numbers: std::ops::Range<usize>| {
+        let mut endpoints: Vec<_> =
+            numbers.map(|at| nameplate_e2e::json!({"addresses": [super::address(at)]})).collect();
+        endpoints[0]["hostname"] = "first".into();
+        super::slice("db", &endpoints).set("/ports", nameplate_e2e::json!([]))
+    };
+    let await_some = |count, of: std::ops::Range<usize>| {
+        let live: Vec<_> = of.map(|at| format!("db.default.svc A {}", super::address(at))).collect();
+        let read = || super::records(&server).into_iter().filter(|line| line.starts_with("db.")).collect::<Vec<_>>();
+        eventually("live addresses", read, |set| set.len() == count && set.iter().all(|line| live.contains(line)));
+    };
+    plane.put([nameplate_e2e::Object::headless("db"), pods(0..90)]);
+    await_some(90, 0..90);
+    plane.put([pods(0..300)]);
+    await_some(100, 0..300);
+    plane.put([pods(300..600)]);
+    await_some(100, 300..600);
+    await_warning(&plane, "service/db", "Altered", &["db.default.svc.example.com has only 100 of its 300 records"]);
+}
+
+#[test]
 fn a_wrong_key_is_named_and_a_rotated_key_file_is_picked_up() {
     let (plane, server) = (Plane::new(), bind());
     let controller = run(&plane, &server, NO_GRACE, "");

@@ -23,7 +23,8 @@ fn a_foreign_record_blocks_its_own_name_until_it_is_removed() {
     let names = ["a", "aaaa", "cname", "srv"];
     plane.put(names.iter().chain(&["free"]).map(|name| balancer(name, &["192.0.2.1"])));
     for name in names {
-        await_warning(&plane, &format!("service/{name}"), "ForeignRecord", &["not ours", "{from: unmarked}"]);
+        let rule = format!(r#"{{from: "unmarked", names: ["{name}.{ZONE}"]}}"#);
+        await_warning(&plane, &format!("service/{name}"), "ForeignRecord", &["not ours", &rule]);
     }
     await_reason(&plane, "service/free", "Published");
 
@@ -120,7 +121,12 @@ fn two_installations_with_default_owners_share_a_zone_until_one_adopts_from_the_
     green.put([balancer("web", &["192.0.2.2"]), balancer("green", &["192.0.2.2"])]);
     let cluster = plane.get("namespace/kube-system")["metadata"]["uid"].as_str().unwrap().to_owned();
     let owner = format!("{cluster}/{RELEASE_NAMESPACE}");
-    await_warning(&green, "service/web", "ForeignRecord", &[&format!("{{from: nameplate:{owner}}}")]);
+    await_warning(
+        &green,
+        "service/web",
+        "ForeignRecord",
+        &[&format!(r#"{{from: "nameplate:{owner}", names: ["web.{ZONE}"]}}"#)],
+    );
     await_resync(&first);
     await_resync(&second);
     assert_eq!(records(&server), ["blue A 192.0.2.1", "green A 192.0.2.2", "web A 192.0.2.1"]);

@@ -111,3 +111,26 @@ fn an_ingress_follows_its_target_and_a_weighted_name_is_reported() {
     assert_eq!(cluster.apply(ingress.theirs("set-identifier", "blue")).values(WEB), NONE);
     assert_eq!(reasons(&cluster, Kind::Ingress, "ns", "web"), [Reason::NoEffect]);
 }
+
+#[test]
+fn a_builtin_name_that_gains_a_routing_policy_keeps_its_answer_in_every_replica() {
+    let served = |cluster: &Cluster| nameplate_core::testing::values(&cluster.zone(0).records(key(WEB).name()));
+    let service = |address| Manifest::balancer("web", "", &[address]).theirs("hostname", WEB);
+    let mut cluster = cluster();
+    cluster.apply(service("192.0.2.1")).apply(service("192.0.2.2").theirs("set-identifier", "blue"));
+    assert_eq!(served(&cluster), ["192.0.2.1"]);
+
+    // A replica that starts later has only the leader's ledger to go by.
+    let answer = &cluster.zone(0).entries()[&key(WEB)].answer;
+    let entry = json!({"source": "annotations", "holder": {"namespace": "ns"}, "answer": answer});
+    let page = json!({"v": 1, "zone": "example.com", "config": "", "adoption": "", "names": {WEB: entry}});
+    assert_eq!(served(&cluster.apply(Manifest::page("p", &page)).restarted(None)), ["192.0.2.1"]);
+    assert_eq!(served(cluster.delete(Kind::Service, "web")), NONE);
+}
+
+#[test]
+fn an_explicit_target_beats_the_addresses_that_the_same_object_gives_the_name() {
+    let service =
+        Manifest::balancer("web", WEB, &["192.0.2.1"]).theirs("hostname", WEB).theirs("target", "tunnel.test");
+    assert_eq!(cluster().apply(service).values(WEB), ["tunnel.test"]);
+}

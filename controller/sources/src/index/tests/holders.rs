@@ -49,6 +49,26 @@ fn a_follower_goes_by_the_ledger_whichever_arrives_first() {
 }
 
 #[test]
+fn an_entry_with_an_unknown_source_still_names_the_holder() {
+    let entry = json!({"source": "gossip", "holder": {"namespace": "b"}});
+    let page = json!({"v": 1, "zone": "example.com", "config": "", "adoption": "", "names": {WEB: entry}});
+    let mut cluster = Cluster::new(builtin());
+    cluster
+        .apply(claim("a/x", "192.0.2.1").created(1))
+        .apply(claim("b/x", "192.0.2.2"))
+        .apply(Manifest::page("p", &page));
+    assert_eq!([cluster.values(WEB), cluster.restarted(None).values(WEB)], [["192.0.2.2"]; 2]);
+}
+
+#[test]
+fn a_shared_name_passes_to_the_guest_and_not_to_an_older_rival() {
+    let mut cluster = Cluster::new(builtin());
+    cluster.apply(claim("a/x", "192.0.2.1").annotate(SHARE_WITH, "b")).apply(claim("b/x", "192.0.2.2"));
+    cluster.apply(claim("c/x", "192.0.2.3").created(1));
+    assert_eq!(cluster.delete(Kind::Service, "a/x").values(WEB), ["192.0.2.2"]);
+}
+
+#[test]
 fn only_the_holder_can_share() {
     let mut cluster = Cluster::new(builtin());
     cluster.apply(claim("a/x", "192.0.2.1").annotate(SHARE_WITH, "b"));

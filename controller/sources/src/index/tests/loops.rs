@@ -67,8 +67,9 @@ proptest! {
             let mut at = target.to_owned();
             for _ in 0..10 {
                 let wildcard = at.strip_suffix(".x").map(|_| "*.x");
-                let mut answering = [&*at].into_iter().chain(wildcard).chain(["*"]);
-                match answering.find(|it| *it == host || !served(cluster, it).is_empty()) {
+                let answers = |it: &&str| *it == host || !served(cluster, it).is_empty();
+                let answering = [&*at].into_iter().chain(wildcard).chain(["*"]).find(answers).map(String::from);
+                match answering.as_deref() {
                     _ if at.parse::<IpAddr>().is_ok() => return false,
                     Some(it) if it == host => return true,
                     Some(it) => at = served(cluster, it),

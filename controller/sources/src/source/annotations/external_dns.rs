@@ -67,7 +67,8 @@ fn headless<'a>(asked: &'a ExternalDns, key: &Key, service: &Service, cluster: C
     for endpoint in objects.slices.endpoints(key).filter(|_| service.has_selector) {
         let Some(reference) = endpoint.pod_ref() else { continue };
         let pod = objects.pods.referred(key, &reference);
-        if !(endpoint.ready || pod.is_some_and(|pod| objects.waits_for_us(pod))) {
+        // A name that is left alone would never be made again, so it must not go while its pod is unready.
+        if !(endpoint.ready || asked.left_alone || pod.is_some_and(|pod| objects.waits_for_us(pod))) {
             continue;
         }
         let node = objects.nodes.facts(endpoint.node.as_ref());
