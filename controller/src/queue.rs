@@ -30,6 +30,11 @@ impl<T: Eq + Hash> Queue<T> {
         self.items.contains_key(item)
     }
 
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
     pub fn take(&mut self) -> HashMap<T, Instant> {
         std::mem::take(&mut self.items)
     }

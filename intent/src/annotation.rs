@@ -7,6 +7,7 @@ pub(crate) mod map;
 pub(crate) mod near_miss;
 pub(crate) mod pattern;
 pub(crate) mod scalar;
+mod target;
 
 use crate::Config;
 

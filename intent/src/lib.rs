@@ -21,7 +21,6 @@ mod object;
 mod record_type;
 mod set_key;
 pub mod stamp;
-mod target;
 
 pub use annotation::map::HostnamesMap;
 pub use config::Config;

@@ -97,7 +97,11 @@ impl ApproveDeletions {
         let release = self.release.find().await?;
         let zone = find_zone(&release.config, &self.zone)?.id();
         let store = ConfigMaps::new(release.client.clone(), &release.namespace);
-        let (held, others) = self.filter.split(ledger::held(&store, zone).await?, zone)?;
+        let mut held = ledger::held(&store, zone).await?;
+        for held in &mut held {
+            held.cause = held.cause.under(&release.config.deletion);
+        }
+        let (held, others) = self.filter.split(held, zone)?;
         if held.is_empty() {
             let which = if others.is_empty() { "" } else { " that match" };
             let none = format!("Zone {zone} has no held deletions{which} in the namespace {}.\n", release.namespace);

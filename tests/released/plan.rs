@@ -102,7 +102,9 @@ fn a_name_is_created_kept_updated_and_removed() {
 #[test]
 fn a_listing_shows_what_bears_on_a_name_and_which_names_are_ours() {
     let (planner, records) = (planner(), addresses(60, &["192.0.2.1"]));
-    let mut witnesses = vec![web(), place()];
+    // A marker that external-dns has left beside the name makes it that owner's.
+    let theirs = ["a", "aaaa", "cname", "srv"].map(|kind| Fqdn::parse(&format!("{kind}-{}", web())).unwrap());
+    let mut witnesses = [&[web(), place()][..], &theirs].concat();
     witnesses.sort();
     assert_eq!(planner.witnesses(&web()), witnesses);
 

@@ -39,7 +39,13 @@ pub fn values(records: &Records) -> Vec<String> {
 
 /// The settings of a property test whose cases are the same on every run.
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
-    proptest::test_runner::Config { cases, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() }
+    proptest::test_runner::Config {
+        cases,
+        failure_persistence: None,
+        max_shrink_time: 10_000,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
+    }
 }
 
 /// Runs a future that has only fakes behind it, and so never waits.

@@ -164,12 +164,12 @@ impl Loops {
         let (Claims::Objects(claims), true) = (claims, key.is_plain()) else { return Answer { decision, rests_on } };
         // The targets that are left out, each with its loss unless that is not certain yet.
         let (mut barred, mut is_stored) = (HashMap::<Fqdn, Option<Loss>>::new(), false);
+        let stored = if zone.config.is_builtin() {
+            Some(Content::served(zone, key.name()))
+        } else {
+            self.known.get(&(zone.id, key.name().clone())).map(|known| known.stored.clone())
+        };
         while let Content::Cname(target) = Content::of(&decision.desired.records) {
-            let stored = if zone.config.is_builtin() {
-                Some(Content::served(zone, key.name()))
-            } else {
-                self.known.get(&(zone.id, key.name().clone())).map(|known| known.stored.clone())
-            };
             let is_live = stored == Some(Content::Cname(target.clone()));
             let (ending, passed) = Walk::run(&self.known, zones, zone, key.name(), &target);
             let loss = match ending {
@@ -194,7 +194,12 @@ impl Loops {
             return Answer { decision, rests_on };
         }
         if decision.desired.records.is_empty() {
-            // What the name had before stays, so that the names which lead to it keep working, unless that is the loop.
+            // What the name had before stays, so that the names which lead to it keep working, unless that is a loop too.
+            if let Some(Content::Cname(target)) = stored.as_ref().filter(|_| !is_stored) {
+                let (ending, passed) = Walk::run(&self.known, zones, zone, key.name(), target);
+                is_stored = matches!(ending, Ending::Loop(_));
+                rests_on.extend(passed);
+            }
             decision = decide_without(&claims, &barred, decide, (!is_stored).then_some(true));
         }
         for (id, claim) in claims {

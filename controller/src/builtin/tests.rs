@@ -69,7 +69,8 @@ fn tells_missing_names_from_missing_types() {
         ("alias.example.com.", RecordType::A, NoError, &["a.sub.example.com.", "192.0.2.1"]),
         ("alias.example.com.", RecordType::CNAME, NoError, &["a.sub.example.com."]),
         ("away.example.com.", RecordType::A, NoError, &["lb.test."]),
-        ("loop.example.com.", RecordType::A, NoError, &["loop.example.com."]),
+        // A name that is its own target is not published, so the wildcard answers.
+        ("loop.example.com.", RecordType::A, NoError, &["192.0.2.9"]),
         ("example.com.", RecordType::NS, NoError, &["ns.example.com."]),
         ("example.net.", RecordType::A, Refused, &[]),
         ("example.com.", RecordType::AXFR, Refused, &[]),

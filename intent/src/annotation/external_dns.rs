@@ -1,7 +1,7 @@
 //! external-dns's annotations, which are read when the config says `externalDnsAnnotations: true`.
 
+pub use super::target::Target;
 use super::{Fault, scalar};
-pub use crate::target::Target;
 use crate::{Fqdn, Needs, duration};
 
 /// The prefix from external-dns v0.22 on, which wins where an object has a key under both, and the one before.

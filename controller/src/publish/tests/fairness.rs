@@ -55,5 +55,5 @@ async fn changes_go_on_during_a_resync_and_its_older_listing_undoes_none() {
     end.send(()).unwrap();
     tokio::task::yield_now().await;
     assert_eq!(rig.pass(0).values("n2"), ["192.0.2.1"]);
-    assert_eq!((rig.zone.lock().writes, rig.held().len(), rig.values("n0").len()), (writes + 1, 0, 0));
+    assert_eq!((rig.held().len(), rig.values("n0").len(), rig.zone.lock().writes), (0, 0, writes + 1));
 }

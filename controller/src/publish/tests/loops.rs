@@ -18,7 +18,8 @@ fn the_name_that_was_published_first_stays_across_restarts_and_the_other_follows
             let mut rig = rig(listable);
             rig.cluster.apply(service(second, "192.0.2.1").created(1)).apply(cname(first, second));
             rig.pass(0).cluster.apply(cname(second, first).created(1));
-            let writes = rig.zone.lock().writes;
+            // The one write is of the marker, which keeps an earlier release from closing the loop.
+            let writes = rig.zone.lock().writes + 1;
             for _ in 0..2 {
                 assert_eq!(rig.pass(3600).values(second), ["192.0.2.1"]);
                 assert_eq!((rig.reason(first), rig.reason(second)), (Reason::Published, Reason::Conflict));

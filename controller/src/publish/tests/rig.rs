@@ -121,7 +121,9 @@ impl Rig {
         let end = self.now + seconds * 1000;
         for _ in 0..5000 {
             if self.step() {
-                let Some(next) = self.publisher.next_step().filter(|at| *at <= end) else {
+                let is_woken = !self.cluster.state.lock().zone(self.cluster.zone()).changed.is_empty();
+                let Some(next) = is_woken.then_some(self.now).or(self.publisher.next_step()).filter(|at| *at <= end)
+                else {
                     self.now = end;
                     return self;
                 };

@@ -5,7 +5,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nameplate_core::{marker, record::Records, testing::seeded};
-use nameplate_intent::{Fqdn, ledger::Holder};
+use nameplate_intent::{
+    Fqdn, SetKey,
+    ledger::{Holder, SetEntry},
+};
 use proptest::prelude::*;
 
 use super::*;
@@ -89,8 +92,8 @@ fn expected(model: &Model, namespace: &str, host: usize) -> Vec<String> {
     targets.into_iter().filter(|target| !has_address || *target != "lb.test").map(String::from).collect()
 }
 
-fn holder(rig: &Rig, host: usize) -> Option<String> {
-    match rig.store.entries().remove(&full(HOSTS[host]).into())?.entry.holder? {
+fn holder(entries: &BTreeMap<SetKey, SetEntry>, host: usize) -> Option<String> {
+    match entries.get(&full(HOSTS[host]).into())?.holder.clone()? {
         Holder::Namespace(namespace) => Some(namespace),
         other => panic!("held by {other}"),
     }
@@ -98,7 +101,8 @@ fn holder(rig: &Rig, host: usize) -> Option<String> {
 
 /// Runs one operation, and checks what must hold at every moment.
 fn run(rig: &mut Rig, twin: &mut Rig, model: &mut Model, op: &Op) {
-    let before: Vec<_> = (0..FREE).map(|host| (holder(rig, host), rig.values(HOSTS[host]))).collect();
+    let entries = rig.store.entries();
+    let before: Vec<_> = (0..FREE).map(|host| (holder(&entries, host), rig.values(HOSTS[host]))).collect();
     match *op {
         Op::Put(path, host, target) => {
             rig.cluster.apply(Manifest::balancer(path, full(HOSTS[host]).as_str(), target.as_slice()));
@@ -130,14 +134,11 @@ fn run(rig: &mut Rig, twin: &mut Rig, model: &mut Model, op: &Op) {
         assert_eq!(rig.zone.lock().names.get(&name), Some(&records), "{name} was changed");
     }
     assert_eq!(rig.values("twin"), [TARGETS[0]], "the second installation's name was changed");
+    let entries = rig.store.entries();
     for (host, (held_by, values)) in before.into_iter().enumerate() {
         let (now, has_marker) = (rig.values(HOSTS[host]), rig.zone.lock().names.contains_key(&marker_of(HOSTS[host])));
         assert!(now.is_empty() || has_marker, "{} has no marker", HOSTS[host]);
-        assert!(
-            !has_marker || rig.store.entries().contains_key(&full(HOSTS[host]).into()),
-            "{} is not in the ledger",
-            HOSTS[host]
-        );
+        assert!(!has_marker || entries.contains_key(&full(HOSTS[host]).into()), "{} is not in the ledger", HOSTS[host]);
         let alive = held_by.map(|namespace| expected(model, &namespace, host)).unwrap_or_default();
         assert!(alive.is_empty() || now == values || now == alive, "{} left its holder: {now:?}", HOSTS[host]);
     }
@@ -169,7 +170,7 @@ proptest! {
 
         let mut ours = NOISE;
         for (host, label) in HOSTS.into_iter().enumerate().take(FREE) {
-            let wanted = holder(&rig, host).map(|namespace| expected(&model, &namespace, host)).unwrap_or_default();
+            let wanted = holder(&rig.store.entries(), host).map(|namespace| expected(&model, &namespace, host)).unwrap_or_default();
             let is_asked_for = model.values().any(|(at, target)| *at == host && target.is_some());
             prop_assert_eq!(wanted.is_empty(), !is_asked_for, "{}", label);
             prop_assert_eq!(rig.values(label), wanted, "{}", label);

@@ -15,12 +15,15 @@ fn keys(queue: &mut WorkQueue, namespace: &str, count: usize, edit: impl Fn(&mut
 }
 
 fn change(queue: &mut WorkQueue, keys: &[SetKey]) {
-    keys.iter().for_each(|key| queue.changed(key, Instant::now()));
+    for key in keys {
+        queue.changed(key, Instant::now());
+    }
 }
 
 #[test]
 fn a_lone_change_is_in_the_next_batch_which_slow_keys_keep_short() {
-    let slow: [(fn(&mut Tracked), usize); 3] =
+    type Edit = fn(&mut Tracked);
+    let slow: [(Edit, usize); 3] =
         [(|_| (), 500), (|tracked| tracked.written = NOW - 250, 33), (|tracked| tracked.values = 120, 35)];
     for (edit, size) in slow {
         let mut queue = WorkQueue::default();
@@ -45,8 +48,12 @@ fn a_namespace_has_little_room_until_it_has_a_batch_with_no_refusal() {
 fn changes_go_before_resyncs_and_retries_and_starve_neither() {
     let mut queue = WorkQueue::default();
     let changing = keys(&mut queue, "a", 1, |_| ());
-    keys(&mut queue, "b", 1000, |_| ()).iter().for_each(|key| queue.resynced(key, None));
-    keys(&mut queue, "c", 1000, |_| ()).iter().for_each(|key| _ = queue.refuse(key, 0));
+    for key in &keys(&mut queue, "b", 1000, |_| ()) {
+        queue.resynced(key, None);
+    }
+    for key in &keys(&mut queue, "c", 1000, |_| ()) {
+        _ = queue.refuse(key, 0);
+    }
     let batches: Vec<_> = (0..7)
         .map(|_| {
             change(&mut queue, &changing);

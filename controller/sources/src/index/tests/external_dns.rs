@@ -109,7 +109,7 @@ fn an_ingress_follows_its_target_and_a_weighted_name_is_reported() {
     let ingress = Manifest::ingress("web", &[WEB], &["192.0.2.1"]).theirs("target", "lb.test");
     assert_eq!(cluster.apply(ingress.clone()).values(WEB), ["lb.test"]);
     assert_eq!(cluster.apply(ingress.theirs("set-identifier", "blue")).values(WEB), NONE);
-    assert_eq!(reasons(&cluster, Kind::Ingress, "ns", "web"), [Reason::NoEffect]);
+    assert_eq!(reasons(&cluster, Kind::Ingress, "ns", "web"), [Reason::NoEffect, Reason::OutsideCname]);
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn a_target_of_one_label_and_a_ptr_are_published_with_a_remark() {
         let mut cluster = cluster();
         let report = cluster.apply(manifest.clone()).index.report(&manifest.key().of(Kind::Service));
         assert_eq!((cluster.values(WEB), &report.problems[..]), (vec![value.into()], &[][..]));
-        assert!(matches!(&report.remarks[..], [only] if only.print().message.contains(words)), "{report:?}");
+        assert!(matches!(&report.remarks[..], [first, ..] if first.print().message.contains(words)), "{report:?}");
     }
 }
 
@@ -82,7 +82,8 @@ fn an_explicit_target_beats_the_addresses_of_a_status_whichever_is_older() {
         assert_eq!(cluster.apply(ingress("plain", 5)).values(WEB), [target]);
         assert_eq!(needs(&cluster, WEB), [Feature::ExplicitTarget]);
         assert_eq!(reasons(&cluster, Kind::Ingress, "ns", "plain"), [Reason::Conflict]);
-        assert_eq!(reasons(&cluster, Kind::Ingress, "ns", "tunnel"), []);
+        let outside = target.starts_with("tunnel").then_some(Reason::OutsideCname);
+        assert_eq!(reasons(&cluster, Kind::Ingress, "ns", "tunnel"), outside.as_slice());
         assert_eq!(cluster.delete(Kind::Ingress, "tunnel").values(WEB), ["192.0.2.10"]);
     }
 

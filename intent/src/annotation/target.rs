@@ -2,10 +2,8 @@
 
 use std::net::IpAddr;
 
-use crate::{
-    Fqdn,
-    annotation::{Fault, hosts},
-};
+use super::{Fault, hosts};
+use crate::Fqdn;
 
 /// Where a name points.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
