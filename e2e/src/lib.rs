@@ -11,6 +11,7 @@
 #![expect(clippy::missing_panics_doc, reason = "a panic is how every helper fails its test")]
 
 mod api;
+mod background;
 mod cluster;
 mod command;
 mod controller;
@@ -32,6 +33,7 @@ pub use serde_json::{Value, json};
 
 pub use crate::{
     api::{Event, Kube},
+    background::while_repeating,
     cluster::{BUSYBOX, Cluster, IMAGE_VALUES, NODE_NAME, RELEASE, RELEASE_NAMESPACE, Replica, chart},
     command::{Args, Command, Output, nameplate},
     controller::Controller,

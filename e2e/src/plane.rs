@@ -45,7 +45,7 @@ const SERVERS_OWN: [&str; 6] = [
 /// An API server with nothing in it but the namespaces `default`, `kube-*` and the release's.
 ///
 /// There is no kubelet and no webhook: a test makes Nodes, and gives pods their status, with [`Kube::put`]. Planes are
-/// few, so a test takes one at most, and no [`Cluster`](crate::Cluster) beside it.
+/// few, so a test takes one at most, and never waits for a [`Cluster`](crate::Cluster) while it has one.
 pub struct Plane {
     controller_manager: Option<Process>,
     pooled: Option<Pooled>,

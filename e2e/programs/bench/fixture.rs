@@ -8,7 +8,10 @@ use kube::{
     Api,
     api::{Patch, PatchParams},
 };
-use nameplate_e2e::{Kube, Object, Value, json};
+use nameplate_e2e::{
+    Kube, Object, Value, json,
+    servers::{NameServer, Server},
+};
 use nameplate_intent::annotation::{HOSTNAME, HOSTNAMES_MAP, INTERNAL, SUBDOMAIN};
 
 /// The namespace of everything here.
@@ -224,6 +227,11 @@ fn pod_uid(number: usize) -> String {
 
 fn label(text: &str) -> nameplate_intent::Label {
     nameplate_intent::Label::parse(text).unwrap()
+}
+
+/// A zone's config that leads past the proxy, which would hide what TCP does between Nameplate and the server.
+pub fn without_proxy(server: &NameServer, zone: &str) -> String {
+    zone.replace(&server.proxy().address().to_string(), &server.address().to_string())
 }
 
 /// Gives a pod another address, as its kubelet would.

@@ -8,8 +8,10 @@ mod builtin;
 mod creation;
 mod fixture;
 mod floor;
+mod foreign;
 mod growth;
 mod measure;
+mod noisy;
 mod remote;
 mod review;
 mod synthetic;
@@ -25,14 +27,16 @@ use self::table::Row;
 type Race = fn() -> Vec<Row>;
 
 /// The cluster with a kubelet cannot be stopped, so its race is the last.
-const RACES: [(&str, Race); 11] = [
+const RACES: [(&str, Race); 13] = [
     ("review", review::race),
     ("synthetic", synthetic::race),
     ("queries", builtin::queries),
     ("builtin", builtin::new_address),
     ("remote", remote::race),
+    ("noisy", noisy::race),
     ("zones", zones::race),
     ("unrelated", unrelated::race),
+    ("foreign", foreign::race),
     ("pods", growth::pods),
     ("names", growth::names),
     ("unready", unready::race),

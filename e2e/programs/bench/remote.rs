@@ -96,9 +96,8 @@ fn run(service: &str, track: &impl Track, rounds: usize) -> Vec<Row> {
 }
 
 impl Track for NameServer {
-    /// Past the proxy, which would hide what TCP does between the two.
     fn config(&self) -> String {
-        self.zone(ZONE, "").replace(&self.proxy().address().to_string(), &self.address().to_string())
+        fixture::without_proxy(self, &self.zone(ZONE, ""))
     }
 
     fn writer(&self) -> impl FnMut(String) -> BoxFuture<'static, ()> {

@@ -122,6 +122,8 @@ fn kubelet(folder: &Path, static_pods: &Path, kube: &Kube) -> Process {
         "staticPodPath": static_pods,
         "volumePluginDir": folder.join("volume-plugins"),
         "maxPods": 250,
+        // Tests count the lines of a container's log, which must therefore stay in one file.
+        "containerLogMaxSize": "1Gi",
         // Only the seal can reach it.
         "authentication": {"anonymous": {"enabled": true}, "webhook": {"enabled": false}},
         "authorization": {"mode": "AlwaysAllow"},
