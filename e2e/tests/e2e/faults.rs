@@ -1,15 +1,19 @@
 //! Faults against the installed chart, while a client keeps applying and resolving.
 //!
-//! A [`World`] is the release, BIND and that client. Each [`Step`] is one named fault. After each, the world must have
-//! seen no breach of an invariant, and must converge. docs/guarantees.md states the invariants.
+//! A [`World`] is the release, BIND and that client. Each [`Turn`] is one named fault, or two at once. After each, the
+//! world must have seen no breach of an invariant, and must converge.
+//! docs/guarantees.md states the invariants.
 
+mod approval;
 mod client;
 mod convergence;
+mod lasting;
 mod memory;
 mod model;
 mod network;
 mod replica;
 mod steps;
+mod turn;
 mod world;
 
 use std::{
@@ -20,11 +24,7 @@ use std::{
 use fastrand::Rng;
 use nameplate_intent::duration;
 
-use self::{
-    memory::Sampler,
-    steps::{STEPS, Step},
-    world::World,
-};
+use self::{lasting::LASTING, memory::Sampler, steps::STEPS, turn::Turn, world::World};
 
 const SHORT_SEED: u64 = 1;
 
@@ -34,7 +34,10 @@ fn the_short_set_breaks_no_invariant() {
     Rng::with_seed(SHORT_SEED).shuffle(&mut deck);
     let world = World::start(SHORT_SEED);
     for step in deck {
-        world.suffer(step);
+        world.suffer(Turn { lasting: None, step: Some(step) });
+    }
+    for lasting in &LASTING {
+        world.suffer(Turn { lasting: Some(lasting), step: None });
     }
     world.await_quiet();
 }
@@ -55,21 +58,15 @@ fn soak() {
     let mut count = draw(&world, seed, true, length / 2);
     let calm = Instant::now();
     count += draw(&world, seed, false, length / 2);
-    println!("{count} faults in {}s with SEED={seed}; {}", started.elapsed().as_secs(), world.client.tally());
+    println!("{count} turns in {}s with SEED={seed}; {}", started.elapsed().as_secs(), world.client.tally());
     sampler.assert_flat(calm);
 }
 
-/// Deals shuffled decks until `length` is over, so that no fault comes twice before all have come. Gives their number.
+/// Does one half's turns until `length` is over, and gives their number.
 fn draw(world: &World, seed: u64, replaces: bool, length: Duration) -> usize {
-    let (mut rng, started) = (Rng::with_seed(seed), Instant::now());
-    let decks = std::iter::repeat_with(|| {
-        let mut deck: Vec<_> = STEPS.iter().filter(|step| step.replaces == replaces).collect();
-        rng.shuffle(&mut deck);
-        deck
-    });
-    let mut count = 0;
-    for step in decks.flatten().take_while(|_| started.elapsed() < length) {
-        world.suffer(step);
+    let (started, mut count) = (Instant::now(), 0);
+    for turn in Turn::deal(seed, replaces).take_while(|_| started.elapsed() < length) {
+        world.suffer(turn);
         world.await_quiet();
         count += 1;
     }
@@ -77,14 +74,11 @@ fn draw(world: &World, seed: u64, replaces: bool, length: Duration) -> usize {
 }
 
 fn replay(seed: u64, names: &str) {
-    let known = STEPS.iter().map(|step| step.name).collect::<Vec<_>>();
-    let find =
-        |name| STEPS.iter().find(|step| step.name == name).unwrap_or_else(|| panic!("{name} is none of {known:?}"));
-    let deck: Vec<&Step> = names.split_whitespace().map(find).collect();
-    println!("running {} faults with SEED={seed}", deck.len());
+    let turns: Vec<_> = names.split_whitespace().map(Turn::named).collect();
+    println!("running {} turns with SEED={seed}", turns.len());
     let world = World::start(seed);
-    for step in deck {
-        world.suffer(step);
+    for turn in turns {
+        world.suffer(turn);
     }
     world.await_quiet();
     println!("{}", world.client.tally());

@@ -8,7 +8,7 @@ use nameplate_intent::annotation::HOSTNAMES_MAP;
 use super::{
     client::{MEMBERS, Writer},
     model::{Kind, Slot},
-    world::{BUILTIN_ZONE, FOREIGN, PUBLISHED, World, ZONE},
+    world::{BUILTIN_ZONE, FOREIGN, NEIGHBOURS, PUBLISHED, World, ZONE},
 };
 
 impl World {
@@ -82,17 +82,24 @@ impl World {
         eventually("resyncs", read, |seen| *seen >= count);
     }
 
+    /// The names that have our marker in BIND, and that the client does not ask for. They are sorted.
+    pub fn unwanted_names(&self, writer: &Writer) -> Vec<String> {
+        let wanted = wanted_records(writer, &self.client.notes().slots());
+        let records = self.stored_records();
+        let marked = records.iter().filter_map(|record| record.strip_prefix("marker of "));
+        marked.filter(|name| wanted.iter().all(|(wanted, _)| wanted != name)).map(String::from).collect()
+    }
+
     fn stored_records(&self) -> BTreeSet<String> {
         let describe = |line: &String| match line.split_once(",name=") {
             Some((_, name)) => format!("marker of {}", name.trim_end_matches('"')),
             None => line.split(' ').take(1).chain(line.split(' ').skip(2)).collect::<Vec<_>>().join(" "),
         };
-        self.bind.dump(ZONE).iter().map(describe).collect()
+        self.bind.dump(ZONE).iter().filter(|line| !line.contains(NEIGHBOURS)).map(describe).collect()
     }
 
     fn ledger_names(&self) -> BTreeSet<String> {
-        let pages = self.ledger().into_iter().filter_map(|(_, page)| page).filter(|page| page.zone == ZONE);
-        pages.flat_map(|page| page.names.into_keys()).map(|name| name.to_string()).collect()
+        self.entries().into_keys().filter(|name| !name.contains(NEIGHBOURS)).collect()
     }
 
     fn conditions(&self) -> BTreeSet<String> {

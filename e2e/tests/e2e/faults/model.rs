@@ -15,7 +15,7 @@ pub enum Kind {
     Steady,
     /// A LoadBalancer Service that comes and goes.
     Passing,
-    /// An EndpointSlice that comes and goes. Its name has no grace.
+    /// An EndpointSlice that comes and goes.
     Headless,
 }
 

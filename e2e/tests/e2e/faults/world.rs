@@ -1,21 +1,25 @@
 //! The release, BIND and the client, which every fault is done to.
 
-use std::{fs, time::Instant};
+use std::{collections::BTreeMap, fs, time::Instant};
 
 use nameplate_e2e::{
     Cluster, Kube, Object, RecordType, Value, eventually, json,
     servers::{NameServer, Server},
 };
-use nameplate_intent::ledger::{KEY, LABEL, Page};
+use nameplate_intent::ledger::{Entry, KEY, LABEL, Page};
 
 use super::{
     client::{Client, balancer},
-    steps::Step,
+    model::Kind,
+    turn::Turn,
 };
 
 /// The zone in BIND.
 pub const ZONE: &str = "example.com";
 pub const BUILTIN_ZONE: &str = "inside.test";
+/// How the names of another tenant or installation end. The fault that brings them checks them itself.
+pub const NEIGHBOURS: &str = ".neighbours.example.com";
+pub const OWNER: &str = "faults";
 /// More names than the client deletes in five minutes.
 pub const BRAKE_MINIMUM: usize = 100;
 pub const PUBLISHED: &str = "nameplate.dev/Published";
@@ -73,8 +77,9 @@ impl World {
             {"name": ZONE, "sources": sources, "namespaces": namespaces, "resync": "3s", "rfc2136": server},
             {"name": BUILTIN_ZONE, "sources": ["annotations"], "namespaces": namespaces, "builtin": {}},
         ]);
+        let deletion = json!({"grace": "2s", "lostAddressGrace": "1h", "brakeMinimum": BRAKE_MINIMUM});
         Object(json!({
-            "config": {"deletion": {"grace": "2s", "brakeMinimum": BRAKE_MINIMUM}, "zones": zones},
+            "config": {"owner": OWNER, "deletion": deletion, "zones": zones},
             "secrets": ["tsig"],
             // An overloaded machine must not pass for a refusal.
             "webhook": {"timeoutSeconds": 30},
@@ -82,14 +87,33 @@ impl World {
         }))
     }
 
-    /// Does one fault, and checks the invariants.
-    pub fn suffer(&self, step: &Step) {
-        println!("{:>5}s  {}", self.started.elapsed().as_secs(), step.name);
-        self.client.await_writes(2);
-        (step.run)(self);
+    /// Does the turn's faults, and checks the invariants. The client's names must converge while a lasting fault goes on.
+    pub fn suffer(&self, turn: Turn) {
+        println!("{:>5}s  {turn}", self.started.elapsed().as_secs());
+        let step = || {
+            self.client.await_writes(2);
+            if let Some(step) = turn.step {
+                (step.run)(self);
+            }
+            self.client.assert_no_breach();
+            self.await_convergence();
+        };
+        match turn.lasting {
+            Some(lasting) => (lasting.run)(self, &step),
+            None => step(),
+        }
         self.client.assert_no_breach();
-        self.await_convergence();
-        self.client.assert_no_breach();
+    }
+
+    /// Moves every name, and waits for those that are always there, since they need no new entry in the ledger.
+    #[track_caller]
+    pub fn move_steady_names(&self) {
+        let mut writer = self.client.pause();
+        writer.move_all();
+        let slots = self.client.notes().slots().clone();
+        for slot in slots.iter().filter(|slot| slot.kind == Kind::Steady) {
+            self.bind.await_values(&slot.name, "A", &[&slot.address().unwrap()]);
+        }
     }
 
     /// Gives the rival's Service an address, or takes it away.
@@ -106,6 +130,12 @@ impl World {
             (map["metadata"]["name"].as_str().unwrap().to_owned(), page)
         };
         self.cluster.release().select("configmap", LABEL).iter().map(read).collect()
+    }
+
+    /// What the ledger has for the zone in BIND, by name.
+    pub fn entries(&self) -> BTreeMap<String, Entry> {
+        let pages = self.ledger().into_iter().filter_map(|(_, page)| page).filter(|page| page.zone == ZONE);
+        pages.flat_map(|page| page.names).map(|(name, entry)| (name.to_string(), entry)).collect()
     }
 
     /// The ConfigMap whose page has `name`.

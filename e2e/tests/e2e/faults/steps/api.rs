@@ -1,4 +1,4 @@
-//! An API server that restarts, goes silent, forgets, forbids, or cannot read what it stores.
+//! An API server that restarts, goes silent, forgets, forbids, cannot read what it stores, or loses an address.
 
 use nameplate_e2e::{Command, Kube, Object, RELEASE_NAMESPACE, Value, eventually_eq, json, servers::Server};
 
@@ -90,16 +90,34 @@ pub fn undecodable_object(world: &World) {
     hand_over_unseen(world, || Garbage::new(world));
 }
 
+/// A load balancer's controller wipes a status. The Service still asks for its name, so the short grace does not apply.
+pub fn address_lost(world: &World) {
+    let name = format!("bereft.{ZONE}");
+    world.cluster.put([balancer("bereft", &name, &["192.0.2.1"])]);
+    world.await_published(&world.cluster, "service/bereft");
+    world.cluster.put([balancer("bereft", &name, &[])]);
+    world.await_reason(&world.cluster, "service/bereft", "NoAddress");
+    world.await_resyncs(3);
+    assert_eq!(world.bind.values(&name, "A"), ["192.0.2.1"], "{name} is gone, and its Service still asks for it");
+    world.cluster.delete("service/bereft");
+}
+
 /// While `blind` keeps Ingresses from the leader, a name passes from a Service to an Ingress. It is wanted throughout.
+/// The leader offers the Lease, but the other replica is as blind, and one of the two must go on with other changes.
 fn hand_over_unseen<T>(world: &World, blind: impl FnOnce() -> T) {
     let name = format!("handed.{ZONE}");
     world.cluster.put([balancer("handed", &name, &["192.0.2.1"])]);
     world.await_published(&world.cluster, "service/handed");
 
-    let blindness = world.leader().notices(&["cannot follow the cluster", "ingresses"], blind);
-    let ingress = Object::new("Ingress", "handed").set("/spec/rules", json!([{"host": name}]));
-    world.cluster.put([ingress.set("/status/loadBalancer/ingress", json!([{"ip": "192.0.2.2"}]))]);
-    world.cluster.delete("service/handed");
+    let leader = world.leader();
+    let blindness = leader.notices(&["giving up the lease", "ingresses"], || {
+        let blindness = leader.notices(&["cannot follow the cluster", "ingresses"], blind);
+        let ingress = Object::new("Ingress", "handed").set("/spec/rules", json!([{"host": name}]));
+        world.cluster.put([ingress.set("/status/loadBalancer/ingress", json!([{"ip": "192.0.2.2"}]))]);
+        world.cluster.delete("service/handed");
+        blindness
+    });
+    world.move_steady_names();
     // That is longer than the grace.
     world.await_resyncs(2);
     assert!(!world.bind.values(&name, "A").is_empty(), "{name} is gone, and its Ingress is alive");

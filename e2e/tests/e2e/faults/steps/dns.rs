@@ -53,6 +53,7 @@ pub fn reply_lost(world: &World) {
 }
 
 /// The zone goes back, serial and all: to old addresses, without new names, and with names that were deleted since.
+/// The ledger has forgotten those, so they are strays.
 pub fn restored(world: &World) {
     let mut writer = world.client.pause();
     let folder = world.bind.key_file().with_file_name("");
@@ -66,9 +67,9 @@ pub fn restored(world: &World) {
 
     writer.move_all();
     writer.end_passing();
+    world.await_agreement(&writer);
     world.cluster.put([balancer("newer", &format!("newer.{ZONE}"), &["192.0.2.1"])]);
     world.await_published(&world.cluster, "service/newer");
-    world.bind.await_values(&format!("job-0.{ZONE}"), "A", &[]);
 
     world.client.notes().zone.during(|| {
         world.bind.proxy().set(Fault::Down);
@@ -83,6 +84,8 @@ pub fn restored(world: &World) {
     world.bind.proxy().set(Fault::None);
     world.bind.await_values(&format!("newer.{ZONE}"), "A", &["192.0.2.1"]);
     world.cluster.delete("service/newer");
+    world.bind.await_values(&format!("newer.{ZONE}"), "A", &[]);
+    world.approve_strays(&writer);
 }
 
 /// Under our marker an edit is undone. Where the marker is gone or unknown, the name is no longer ours to touch.

@@ -113,14 +113,11 @@ pub fn changes_while_a_namespace_goes(world: &World) {
     world.evict(&leader);
     world.successor(&leader);
 
-    let held = || {
-        let entries = world.ledger().into_iter().filter_map(|(_, page)| page).flat_map(|page| page.names);
-        entries.filter(|(name, entry)| name.as_str().contains(".doomed.") && entry.is_held()).count()
-    };
+    let held = || world.entries().iter().filter(|(name, entry)| name.contains(".doomed.") && entry.is_held()).count();
     let (kept, _) = eventually("every name to be gone or held", || (left(), held()), |(left, held)| left == held);
     assert!(NAMES - kept < BRAKE_MINIMUM, "the brake kept only {kept} of {NAMES} names");
 
-    // Until the held names are gone, the client's deletions are held with them.
+    // The client's deletions would keep the count of leaving names above zero.
     let _paused = world.client.pause();
     let approve = || {
         let leaving = world.leader().metric("nameplate_names", &[("state", "leaving")]);

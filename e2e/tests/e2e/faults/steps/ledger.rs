@@ -1,11 +1,13 @@
-//! A ledger that is deleted, damaged, too new or very large.
+//! A ledger that is deleted, damaged, unwritable, too new or very large.
 
 use std::time::Duration;
 
-use nameplate_e2e::{Object, Value, eventually, eventually_eq, eventually_some, eventually_within, json};
+use nameplate_e2e::{
+    Object, Value, eventually, eventually_eq, eventually_some, eventually_within, json, servers::Server,
+};
 use nameplate_intent::ledger::{KEY, LABEL};
 
-use super::dns::await_zone_down;
+use super::{api::Revoked, dns::await_zone_down};
 use crate::faults::{
     client::balancer,
     world::{World, ZONE},
@@ -37,8 +39,38 @@ pub fn unknown_version(world: &World) {
     store(world, &map, page.as_str().unwrap());
 }
 
-/// With no leader to remember it, the ledger is rebuilt from the objects and the markers.
+pub fn unwritable(world: &World) {
+    while_unwritable(world, || world.client.await_writes(5));
+}
+
+/// A new name and a deletion wait for the ledger until `fault` is over. Changes of address do not.
+pub fn while_unwritable(world: &World, fault: impl FnOnce()) {
+    let [coming, going] = ["coming", "going"].map(|host| format!("{host}.{ZONE}"));
+    world.cluster.put([balancer("going", &going, &["192.0.2.1"])]);
+    world.await_published(&world.cluster, "service/going");
+
+    let revoked = Revoked::new(world.cluster.release(), "Role", "configmaps", "update");
+    world.cluster.delete("service/going");
+    world.cluster.put([balancer("coming", &coming, &["192.0.2.1"])]);
+    world.await_reason(&world.cluster, "service/coming", "ZoneUnavailable");
+    world.move_steady_names();
+    fault();
+    // That is longer than the grace.
+    world.await_resyncs(2);
+    let counts = [&coming, &going].map(|name| world.bind.values(name, "A").len());
+    assert_eq!(counts, [0, 1], "the zone got ahead of the ledger");
+
+    drop(revoked);
+    world.await_published(&world.cluster, "service/coming");
+    world.cluster.delete("service/coming");
+}
+
+/// With no leader to remember it, the ledger is rebuilt from the objects and the markers. The names whose objects went
+/// meanwhile are strays.
 pub fn lost_between_leaders(world: &World) {
+    let mut writer = world.client.pause();
+    writer.move_all();
+    world.await_agreement(&writer);
     // Who held a name is then forgotten, and the oldest claim would win.
     world.give_rival(false);
     let damaged = first_page(world);
@@ -47,12 +79,13 @@ pub fn lost_between_leaders(world: &World) {
             world.cluster.release().delete(&format!("configmap/{map}"));
         }
         store(world, &damaged, DAMAGE);
-        world.client.pause().end_passing();
+        writer.end_passing();
     });
     assert_ne!(first_page(world), damaged, "a damaged page is left for someone to look at");
     world.await_builtin_holder();
     world.cluster.release().delete(&format!("configmap/{damaged}"));
     world.give_rival(true);
+    world.approve_strays(&writer);
 }
 
 /// A new leader finds 100,000 names that nobody wants any more, and works them off while the client goes on. The pages

@@ -2,7 +2,7 @@
 
 use nameplate_e2e::{IMAGE_VALUES, RELEASE, Value, chart, eventually, eventually_eq, json};
 
-use crate::faults::world::{World, ZONE};
+use crate::faults::world::World;
 
 const SECRET: &str = "secret/nameplate-webhook-tls";
 
@@ -23,7 +23,7 @@ pub fn upgrade_and_rollback(world: &World) {
 
     // A name whose object went during a change of config is held, by design.
     world.await_resyncs(1);
-    world.cluster.nameplate(["approve-deletions", ZONE, "--yes"]).ok();
+    world.approve_held();
 }
 
 /// Helm wipes the Secret and the `caBundle`s, so writes are refused until the webhook has put them back.
