@@ -12,7 +12,7 @@ use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Api,
-    api::{WatchEvent, WatchParams},
+    api::{ListParams, WatchEvent, WatchParams},
 };
 use nameplate_controller::object::CONDITION;
 use nameplate_e2e::{
@@ -92,10 +92,11 @@ fn new_address(kube: &Kube, bind: &NameServer, change: usize) -> Duration {
 /// The time from asking for a pod's name until a watch shows its condition as true. Polling would load the API server.
 fn new_condition(kube: &Kube, bind: &NameServer, pod: usize) -> Duration {
     let pods = Api::<Pod>::namespaced(kube.client(), NAMESPACE);
-    let params = WatchParams::default().fields(&format!("metadata.name=api-{pod}")).timeout(120);
+    let only = format!("metadata.name=api-{pod}");
     let time = block_on(async {
-        let mut events = pin!(pods.watch(&params, "0").await.unwrap());
-        assert!(matches!(events.try_next().await, Ok(Some(WatchEvent::Added(_)))), "there is no api-{pod}");
+        let listed = pods.list_metadata(&ListParams::default().fields(&only)).await.unwrap();
+        let (params, version) = (WatchParams::default().fields(&only), listed.metadata.resource_version.unwrap());
+        let mut events = pin!(pods.watch(&params, &version).await.unwrap());
         let start = Instant::now();
         fixture::ask_for_name(kube, pod).await;
         loop {
