@@ -48,8 +48,10 @@ pub struct Elector {
     is_failing: bool,
     /// What [`TROUBLE`] is to say, which is asked at each write.
     trouble: Box<dyn Fn() -> Option<String> + Send + Sync>,
-    /// The Lease as this replica left it when it last gave it up.
-    freed: Option<Lease>,
+    /// The Lease's spec as this replica left it when it last gave it up.
+    freed: Option<LeaseSpec>,
+    /// The spec as this replica found it when it last took the Lease, if the Lease was free.
+    found: Option<LeaseSpec>,
     /// Whether another replica may have led since this one last caught up with the cluster.
     pub has_predecessor: bool,
 }
@@ -70,6 +72,7 @@ impl Elector {
             is_failing: false,
             trouble: Box::new(trouble),
             freed: None,
+            found: None,
             has_predecessor: false,
         }
     }
@@ -84,12 +87,16 @@ impl Elector {
         }
     }
 
-    /// Takes the lease again, if nobody has touched it since this replica gave it up.
+    /// Takes the lease again, if nobody has led since this replica gave it up.
     pub async fn take_back(&mut self) -> Option<Fence> {
         let lease = api::call(self.api.get_opt(NAME)).await.ok()??;
         // A Lease that is still ours is one that could not be freed.
-        let is_untouched = self.freed.as_ref() == Some(&lease) || holder(&lease) == Some(&self.identity);
+        let is_untouched = self.is_as_freed(&lease) || holder(&lease) == Some(&self.identity);
         if is_untouched { self.try_acquire().await } else { None }
+    }
+
+    fn is_as_freed(&self, lease: &Lease) -> bool {
+        self.freed.is_some() && self.freed == lease.spec
     }
 
     async fn try_acquire(&mut self) -> Option<Fence> {
@@ -128,9 +135,12 @@ impl Elector {
         let free = async {
             let ours = api::call(self.api.get_opt(NAME)).await?.filter(|lease| holder(lease) == Some(&self.identity));
             if let Some(mut lease) = ours {
+                // A replica that never caught up has written nothing, so it leaves the Lease as it found it. The last leader
+                // can then take it back, and a list that fails for every replica does not leave the cluster without one.
+                lease.spec = self.found.take().filter(|_| self.has_predecessor).or(lease.spec);
                 lease.spec.get_or_insert_default().holder_identity = None;
                 self.annotate(&mut lease.metadata);
-                self.freed = Some(api::call(self.api.replace(NAME, &PostParams::default(), &lease)).await?);
+                self.freed = api::call(self.api.replace(NAME, &PostParams::default(), &lease)).await?.spec;
             }
             Ok(())
         };
@@ -153,8 +163,7 @@ impl Elector {
         let lease = api::call(self.api.get_opt(NAME)).await?;
         let is_ours = |lease: &Lease| holder(lease) == Some(&self.identity);
         let has_existed = self.observed.as_ref().is_some_and(|(observed, _)| observed.is_some());
-        self.has_predecessor |=
-            lease.as_ref().map_or(has_existed, |lease| !is_ours(lease) && self.freed.as_ref() != Some(lease));
+        self.has_predecessor |= lease.as_ref().map_or(has_existed, |lease| !is_ours(lease) && !self.is_as_freed(lease));
         // A Lease that is deleted under another holder counts as held by it for one more term.
         if self.observed.as_ref().is_none_or(|(observed, _)| lease.is_some() && *observed != lease) {
             self.observed = Some((lease.clone(), Instant::now()));
@@ -169,6 +178,9 @@ impl Elector {
 
         let now = Some(MicroTime(Timestamp::now()));
         let (exists, is_renewal) = (lease.is_some(), lease.as_ref().is_some_and(is_ours));
+        if !is_renewal {
+            self.found = lease.as_ref().filter(|lease| holder(lease).is_none()).and_then(|lease| lease.spec.clone());
+        }
         let Lease { mut metadata, spec } = lease.unwrap_or_default();
         self.annotate(&mut metadata);
         let old = spec.unwrap_or_default();
