@@ -182,7 +182,7 @@ impl Controller {
         }
     }
 
-    /// Holds the lease for as long as it can. A watch's failures count against that from `start`.
+    /// Holds the lease for as long as it can. A watch that is failing already counts against that from `start`.
     async fn term(
         &self,
         elector: &mut Elector,
@@ -203,10 +203,12 @@ impl Controller {
         }
         info!(owner, "leading");
         self.state.lock().lead(true);
-        let mut tasks = self.lead(owner, fence);
+        let (mut tasks, began) = (self.lead(owner, fence), Instant::now());
+        // Only the failure for which the lease was last offered has to wait for `start`.
+        let counts = |failure: &Failure| failure.outlasts(if failure.first > began { failure.first } else { start });
         let end = tokio::select! {
             () = elector.hold() => End::Lost,
-            cause = self.until_trouble(|failure| failure.outlasts(start.max(failure.first))) => End::Unfit(cause),
+            cause = self.until_trouble(counts) => End::Unfit(cause),
             error = first_death(&mut tasks) => return Err(error),
         };
         tasks.shutdown().await;
