@@ -32,7 +32,7 @@ use crate::{
 /// No more objects than this are traced for one name, nor more names for one object.
 const MOST: usize = 20;
 
-struct Tracer<'a> {
+struct Explainer<'a> {
     inspector: &'a Inspector,
     place: Place,
     /// The config by which objects are read. Where the release's is out of reach, it reads all that any config would.
@@ -52,17 +52,19 @@ impl Inspector {
     pub async fn explain(&self, target: &Target, homes: &[&str]) -> Result<Diagnosis, Error> {
         let home = homes.first().copied().unwrap_or(&self.namespace);
         let sections = match target {
-            Target::Name(name) => self.tracer(&name::namespace(&self.config, name, home)).await?.name(name, home).await,
+            Target::Name(name) => {
+                self.explainer(&name::namespace(&self.config, name, home)).await?.name(name, home).await
+            }
             Target::Node(name) => {
                 match self.named(&Resource::from(Kind::Node), None, name).await.map(|mut found| found.pop()) {
-                    Ok(Some(node)) => self.tracer(home).await?.node(&node, None).await,
+                    Ok(Some(node)) => self.explainer(home).await?.node(&node, None).await,
                     Ok(None) => return Err(Error::Missing(format!("Node {name}"))),
                     Err(error) => out_of_reach(Kind::Node, name, &error)?,
                 }
             }
             Target::Object { kind, namespace, name } => {
                 match self.locate(*kind, namespace.as_deref(), name, homes).await? {
-                    Ok(object) => self.tracer(fetch::namespace(&object)).await?.any(*kind, &object).await,
+                    Ok(object) => self.explainer(fetch::namespace(&object)).await?.any(*kind, &object).await,
                     Err(error) => out_of_reach(*kind, name, &error)?,
                 }
             }
@@ -70,7 +72,7 @@ impl Inspector {
         Ok(Diagnosis { sections })
     }
 
-    async fn tracer(&self, namespace: &str) -> Result<Tracer<'_>, Error> {
+    async fn explainer(&self, namespace: &str) -> Result<Explainer<'_>, Error> {
         let whole = match &self.config_unread {
             Some(cause) => Err(cause.clone()),
             None => match self.index().await {
@@ -86,7 +88,7 @@ impl Inspector {
         // Someone with such a limit may not have found the release, and no Lease in their own namespace means nothing.
         let leader = limit.clone().map(Leader::Unknown);
         let place = self.place().await;
-        Ok(Tracer { inspector: self, place, config, index, forbidden, limit, zones: HashMap::new(), leader })
+        Ok(Explainer { inspector: self, place, config, index, forbidden, limit, zones: HashMap::new(), leader })
     }
 
     /// The inner error says why the likeliest namespace cannot be searched.
@@ -133,7 +135,7 @@ fn out_of_reach(kind: Kind, name: &str, error: &api::Error) -> Result<Vec<Sectio
     Ok(vec![section])
 }
 
-impl Tracer<'_> {
+impl Explainer<'_> {
     /// Whether the index has what cluster DNS is made from. If not, it says so in `section`.
     fn sees_cluster_dns(&self, section: &mut Section) -> bool {
         let unlisted = self.forbidden.iter().find(|(kind, _)| *kind != Kind::Ingress);

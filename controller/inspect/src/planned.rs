@@ -79,13 +79,14 @@ pub fn show(records: &Records, most: usize) -> String {
 
 impl PlannedChange {
     /// What `decision` comes to, without the records that the zone has now.
-    pub(crate) fn of(zone: &ZoneIndex, key: &SetKey, Decision { desired, verdict, .. }: &Decision) -> Self {
+    pub(crate) fn of(zone: &ZoneIndex, key: &SetKey, Decision { desired, entry, verdict, .. }: &Decision) -> Self {
         let keep = Self {
             name: key.name().clone(),
             action: Action::Keep,
             current: Records::new(),
             wanted: desired.records.clone(),
-            holder: desired.holder.clone(),
+            // The leader enters no holder for a name that is left alone and that its ledger has lost.
+            holder: desired.holder.clone().filter(|_| entry.is_some() || *verdict != Verdict::LeaveAlone),
             objects: zone.claimants(key).map(|(id, _)| id.to_string()).collect(),
             reason: None,
             cause: None,

@@ -12,7 +12,7 @@ use nameplate_sources::{
 };
 use serde_json::Value;
 
-use super::Tracer;
+use super::Explainer;
 use crate::{
     diagnosis::{Section, State},
     fetch::{self, items, pairs, text},
@@ -24,7 +24,7 @@ use crate::{
 /// Names, each with its zone.
 pub type Names = Vec<(ZoneRef, SetKey)>;
 
-impl Tracer<'_> {
+impl Explainer<'_> {
     /// A pod that has a hostname and a subdomain.
     pub(super) async fn member(&mut self, section: &mut Section, pod: &Value, derived: &Derived) -> Names {
         let (Some(host), Some(subdomain)) = (&derived.intent.hostname, &derived.intent.subdomain) else {

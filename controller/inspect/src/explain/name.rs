@@ -11,7 +11,7 @@ use nameplate_k8s::resource::Resource;
 use nameplate_sources::{listed_names, service_name, zone::ZoneIndex};
 use serde_json::Value;
 
-use super::{MOST, Tracer, status::LeaderReport};
+use super::{Explainer, MOST, status::LeaderReport};
 use crate::{
     diagnosis::{Section, State},
     fetch::{self, pairs},
@@ -41,7 +41,7 @@ fn mentions(text: &str, name: &Fqdn) -> bool {
     words.map(|word| word.trim_end_matches('.')).any(|word| word.eq_ignore_ascii_case(name.as_str()))
 }
 
-impl Tracer<'_> {
+impl Explainer<'_> {
     pub(super) async fn name(&mut self, typed: &Fqdn, home: &str) -> Vec<Section> {
         let name = self.complete(typed, home);
         let mut section = Section::new(&name);

@@ -11,7 +11,7 @@ use nameplate_intent::{
 use nameplate_sources::{listed_names, report::Report};
 use serde_json::Value;
 
-use super::{MOST, Tracer, cluster_dns::Names, status::LeaderReport};
+use super::{Explainer, MOST, cluster_dns::Names, status::LeaderReport};
 use crate::{
     diagnosis::{Section, State},
     fetch::{self, pairs, text},
@@ -29,7 +29,7 @@ pub fn finding(section: &mut Section, state: State, finding: &Finding) {
     section.add(state, step, message).because(Reason::of(finding)).fix(&finding.fix);
 }
 
-impl Tracer<'_> {
+impl Explainer<'_> {
     /// A pod, a Service, an Ingress or Endpoints, with all its names or `only` one.
     pub(super) async fn object(&mut self, kind: Kind, object: &Value, only: Option<&Fqdn>) -> Vec<Section> {
         let mut section = Section::new(title(kind, object));

@@ -7,7 +7,7 @@ use nameplate_k8s::{event, resource::Resource};
 use nameplate_sources::CONDITION;
 use serde_json::Value;
 
-use super::Tracer;
+use super::Explainer;
 use crate::{
     diagnosis::{Section, State},
     fetch::{self, text},
@@ -49,7 +49,7 @@ impl LeaderReport {
     }
 }
 
-impl Tracer<'_> {
+impl Explainer<'_> {
     pub(super) async fn status(&self, section: &mut Section, id: &Id, object: &Value) -> LeaderReport {
         let mut reported = LeaderReport::default();
         if let Some(condition) = fetch::condition(object, CONDITION) {

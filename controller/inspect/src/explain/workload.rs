@@ -8,7 +8,7 @@ use nameplate_k8s::{api, resource::Resource};
 use serde_json::Value;
 
 use super::{
-    MOST, Tracer,
+    Explainer, MOST,
     object::{finding, title},
 };
 use crate::{
@@ -34,7 +34,7 @@ fn asks_for_nothing(section: &mut Section, message: &str) {
     section.broken("annotation", message).because(Reason::NoEffect).fix(fix);
 }
 
-impl Tracer<'_> {
+impl Explainer<'_> {
     pub(super) async fn workload(&mut self, kind: Kind, workload: &Value) -> Vec<Section> {
         let mut section = Section::new(title(kind, workload));
         let annotated = self.annotations(&mut section, workload, &template(kind));

@@ -7,7 +7,7 @@ use nameplate_core::{
 };
 use nameplate_intent::{SetKey, config::ZoneRef};
 
-use super::{Tracer, status::LeaderReport};
+use super::{Explainer, status::LeaderReport};
 use crate::{
     diagnosis::{Section, State},
     leader::Leader,
@@ -31,7 +31,7 @@ fn unweighted(records: &Records) -> Records {
     records
 }
 
-impl Tracer<'_> {
+impl Explainer<'_> {
     /// Follows `key`, for the object `asker` if there is one.
     pub(super) async fn in_zone(
         &mut self,

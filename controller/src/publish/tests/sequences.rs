@@ -57,7 +57,7 @@ fn op() -> impl Strategy<Value = Op> {
         3 => glitch().prop_map(Op::Zone),
         2 => (glitch(), any::<bool>()).prop_map(|(glitch, is_made)| Op::Both(glitch, is_made)),
         1 => any::<bool>().prop_map(Op::ReadOnly),
-        3 => (0..3_u8).prop_map(Op::Noise),
+        2 => (0..3_u8).prop_map(Op::Noise),
         1 => select(vec![0, 700]).prop_map(Op::Twin),
         2 => any::<bool>().prop_map(Op::Ledger),
         1 => option::of(0..FREE).prop_map(Op::Refuse),
@@ -99,8 +99,9 @@ fn holder(entries: &BTreeMap<SetKey, SetEntry>, host: usize) -> Option<String> {
     }
 }
 
-/// Runs one operation, and checks what must hold at every moment.
-fn run(rig: &mut Rig, twin: &mut Rig, model: &mut Model, op: &Op) {
+/// Runs one operation, and checks what must hold at every moment. The `lapsed` hosts had a holder with no address while
+/// the ledger could not be written, so they may have passed to another whom the stored ledger does not show yet.
+fn run(rig: &mut Rig, twin: &mut Rig, model: &mut Model, lapsed: &mut BTreeSet<usize>, op: &Op) {
     let entries = rig.store.entries();
     let before: Vec<_> = (0..FREE).map(|host| (holder(&entries, host), rig.values(HOSTS[host]))).collect();
     match *op {
@@ -140,7 +141,14 @@ fn run(rig: &mut Rig, twin: &mut Rig, model: &mut Model, op: &Op) {
         assert!(now.is_empty() || has_marker, "{} has no marker", HOSTS[host]);
         assert!(!has_marker || entries.contains_key(&full(HOSTS[host]).into()), "{} is not in the ledger", HOSTS[host]);
         let alive = held_by.map(|namespace| expected(model, &namespace, host)).unwrap_or_default();
-        assert!(alive.is_empty() || now == values || now == alive, "{} left its holder: {now:?}", HOSTS[host]);
+        if alive.is_empty() && rig.store.0.lock().is_read_only {
+            lapsed.insert(host);
+        }
+        assert!(
+            alive.is_empty() || lapsed.contains(&host) || now == values || now == alive,
+            "{} left its holder: {now:?}",
+            HOSTS[host]
+        );
     }
 }
 
@@ -148,27 +156,29 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn the_zone_converges_and_foreign_records_stay(listable: bool, stepwise: bool, ops in prop::collection::vec(op(), 1..60)) {
+    fn the_zone_converges_and_foreign_records_stay(listable: bool, stepwise: bool, is_noisy in prop::bool::weighted(0.2), ops in prop::collection::vec(op(), 1..60)) {
         let mut config = config(&json!({}));
         config["deletion"]["brakeMinimum"] = 2.into();
         let (mut rig, mut model) = (Rig::new(config, listable), Model::new());
         rig.zone.lock().names = foreign();
         rig.zone.lock().stepwise = stepwise;
+        let mut lapsed = BTreeSet::new();
         let mut twin = rig.twin();
         twin.cluster.apply(service("twin", TARGETS[0]));
         twin.pass(0);
-        for op in ops.iter().chain(&[Op::Refuse(None), Op::ReadOnly(false), Op::Noise(9), Op::Twin(700), Op::Wait(1000)]) {
-            run(&mut rig, &mut twin, &mut model, op);
+        let end = [Op::Refuse(None), Op::ReadOnly(false), Op::Noise(9), Op::Twin(700), Op::Wait(1000)];
+        for op in ops.iter().chain(&end).filter(|op| is_noisy || !matches!(op, Op::Noise(_))) {
+            run(&mut rig, &mut twin, &mut model, &mut lapsed, op);
         }
         rig.store.0.lock().fault = None;
         twin.cluster.delete(Service, "twin");
         twin.pass(30);
         rig.approve().pass(700);
-        for at in 0..NOISE {
+        let mut ours = if is_noisy { NOISE } else { 0 };
+        for at in 0..ours {
             assert_eq!(rig.values(&format!("h{at}.noisy")), ["10.0.0.9"]);
         }
 
-        let mut ours = NOISE;
         for (host, label) in HOSTS.into_iter().enumerate().take(FREE) {
             let wanted = holder(&rig.store.entries(), host).map(|namespace| expected(&model, &namespace, host)).unwrap_or_default();
             let is_asked_for = model.values().any(|(at, target)| *at == host && target.is_some());

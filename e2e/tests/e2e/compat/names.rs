@@ -158,6 +158,18 @@ pub fn steady(version: Version) -> Vec<Case> {
         let service = Object::new("Service", &own("address")).set("/spec", spec);
         let service = service.annotate("external-dns.kubernetes.io/hostname", &host("address"));
         cases.push(Case { is_later: true, ..Case::new([service]).gives(&host("address"), A, &["192.0.2.12"]) });
+
+        // A target that the released version would replace with the other Ingress's address.
+        let site = |name| ingress(&own(name), &[&host("tunnel")], &["192.0.2.13"]);
+        let tunnel = site("tunnel").annotate("external-dns.kubernetes.io/target", "tunnel.example.net");
+        let case = Case::new([tunnel, site("origin")]).gives(&host("tunnel"), CNAME, &["tunnel.example.net."]);
+        cases.push(Case { is_later: true, ..case });
+
+        // A name that the released version would freeze.
+        let service = bare_balancer(&own("ptr"), &["192.0.2.14"])
+            .annotate("external-dns.kubernetes.io/hostname", &host("ptr"))
+            .annotate("external-dns.kubernetes.io/record-type", "ptr");
+        cases.push(Case { is_later: true, ..Case::new([service]).gives(&host("ptr"), A, &["192.0.2.14"]) });
     }
     cases
 }

@@ -182,3 +182,59 @@ fn a_namespace_with_many_problems_holds_up_no_other_and_a_restart_sends_nothing_
     eventually_eq("the last Service's Events", || noisy.events("service/last").len(), 10);
     eventually_eq("the tries to send an Event", || tries() - before, 10);
 }
+
+/// Waits until the object has an Event of this type and reason that says `words`.
+#[track_caller]
+fn await_said(kube: &Kube, object: &str, kind_and_reason: [&str; 2], words: &str) {
+    eventually(
+        &format!("{kind_and_reason:?} on {object} to say {words:?}"),
+        || kube.events(object),
+        |events| events.iter().any(|it| [&*it.kind, &*it.reason] == kind_and_reason && it.message.contains(words)),
+    );
+}
+
+#[test]
+fn a_typo_in_the_only_annotation_draws_an_event_that_ends_with_it() {
+    let plane = Plane::new();
+    let _controller = Controller::run(&plane, BUILTIN);
+    let service = crate::publishing::bare_balancer("web", &["192.0.2.1"]);
+    plane.put([service.annotate("dns.alpha.kubernetes.io/extrnal", "web.example.com")]);
+    let warned = |events: &Vec<nameplate_e2e::Event>| {
+        events.iter().any(|it| it.kind == "Warning" && it.message.contains("extrnal"))
+    };
+    eventually("the warning", || plane.events("service/web"), warned);
+    plane.kubectl("annotate service/web dns.alpha.kubernetes.io/extrnal-").ok();
+    await_said(&plane, "service/web", ["Normal", "Published"], "no problem is left");
+}
+
+#[test]
+fn both_sides_of_a_carved_out_name_and_a_cname_that_leads_outside_draw_warnings() {
+    let plane = Plane::new();
+    let _controller = Controller::run(&plane, BUILTIN);
+    let other = plane.create_namespace("other");
+    let away = crate::publishing::ingress("away", &["away.example.com"], &["lb.example.net"]);
+    plane.put([balancer("all", "*.apps.example.com", "192.0.2.1"), away]);
+    other.put([balancer("one", "one.apps.example.com", "192.0.2.2")]);
+    await_said(&plane, "service/all", ["Warning", "CarvedOut"], "one.apps.example.com of namespace other");
+    await_said(&other, "service/one", ["Warning", "CarvedOut"], "*.apps.example.com of namespace default");
+    await_said(&plane, "ingress/away", ["Warning", "OutsideCname"], "lb.example.net");
+}
+
+#[test]
+fn a_node_is_told_of_a_delegation_above_its_name_each_time_and_of_its_end() {
+    let (plane, bind) = (Plane::new(), NameServer::bind(&[ZONE]).start());
+    let _controller = Controller::run(&plane, &config(&bind, "sources: [nodes], resync: 1s"));
+    plane.put([Object::node("a.rack.example.com", &[("InternalIP", "192.0.2.1")])]);
+    bind.await_values("a.rack.example.com", "A", &["192.0.2.1"]);
+    let await_count = |reason: &str, count| {
+        let read = || reasons(&plane, "node/a.rack.example.com");
+        eventually(reason, read, |all| all.contains(&(reason.into(), count)));
+    };
+    await_count("Published", 1);
+    for count in [1, 2] {
+        bind.set("rack.example.com", 60, "NS", &["ns.example.net."]);
+        await_count("Refused", count);
+        bind.set("rack.example.com", 60, "NS", &[]);
+        await_count("Published", count + 1);
+    }
+}

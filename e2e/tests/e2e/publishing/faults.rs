@@ -156,6 +156,38 @@ fn a_headless_service_that_outgrows_binds_sets_keeps_only_live_addresses() {
 }
 
 #[test]
+fn a_set_that_binds_grant_trims_is_reported_and_not_written_again() {
+    let (plane, server) = (Plane::new(), NameServer::bind(&[ZONE]).grant_types("A(2) TXT").start());
+    let controller = run(&plane, &server, NO_GRACE, "resync: 1s");
+    plane.put([balancer("web", &["192.0.2.1", "192.0.2.2", "192.0.2.3"])]);
+    await_warning(&plane, "service/web", "Altered", &["web.example.com has only 2 of its 3 records"]);
+    let writes = server.counts().writes;
+    super::await_resync(&controller);
+    assert_eq!((records(&server).len(), server.counts().writes), (2, writes));
+}
+
+#[test]
+fn in_a_full_zone_approved_deletions_go_out_and_then_the_new_names() {
+    let (plane, server) = (Plane::new(), NameServer::bind(&[ZONE]).zone_options("max-records 12;").start());
+    let controller = run(&plane, &server, "deletion: {grace: 0s, approval: always}", "resync: 0s");
+    let service = |age: &str| {
+        let names = super::many_names(4, &format!("{age}.{ZONE}"));
+        balancer(age, &["192.0.2.1"]).annotate(EXTERNAL, &names)
+    };
+    plane.put([service("old")]);
+    await_reason(&plane, "service/old", "Published");
+    plane.delete("service/old");
+    let listing = || controller.cli(["approve-deletions", ZONE]).stdout;
+    eventually("four held deletions", listing, |text| text.matches("deletion.approval is always").count() == 4);
+    plane.put([service("new")]);
+    await_warning(&plane, "service/new", "Refused", &["is full"]);
+
+    controller.cli(["approve-deletions", ZONE, "--yes"]).ok();
+    await_reason(&plane, "service/new", "Published");
+    assert!(records(&server).iter().all(|line| line.contains(".new ")), "{:?}", records(&server));
+}
+
+#[test]
 fn a_wrong_key_is_named_and_a_rotated_key_file_is_picked_up() {
     let (plane, server) = (Plane::new(), bind());
     let controller = run(&plane, &server, NO_GRACE, "");
