@@ -73,7 +73,7 @@ impl Notes {
         let notes = calm.chain(self.warnings.iter().map(|note| (note, true)));
         let notes: Vec<_> = notes.map(|(note, warns)| (note, warns, event::name(id, &self.uid, note))).collect();
         let over = sent.iter().filter(|event| !self.is_partial && notes.iter().all(|(.., name)| *name != event.name));
-        let last_over = over.map(|event| event.at).max();
+        let mut last_over = over.map(|event| event.at).max();
 
         let mut renewal = None;
         for (note, warns, name) in notes {
@@ -90,6 +90,10 @@ impl Notes {
                 // The clock of an earlier leader may have been ahead of ours.
                 let at = last_over.map_or(now, |over| now.max(over + 1));
                 return Step::Send(note.clone(), Sent { name, uid: self.uid.clone(), count, at });
+            }
+            if !warns {
+                // A warning that stands beside a success must be the newer of the two.
+                last_over = last_over.max(last.map(|last| last.at));
             }
             renewal = renewal.into_iter().chain(last.filter(|_| warns).map(|last| last.at + RENEWAL)).min();
         }

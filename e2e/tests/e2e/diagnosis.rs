@@ -30,7 +30,7 @@ fn balancer(name: &str, names: &str, address: &str) -> Object {
 
 /// A config with one zone on `bind`, whose id is `corp`.
 fn config(bind: &NameServer, more: &str) -> String {
-    format!("owner: test\nzones: [{}]\n", bind.zone(ZONE, &format!("id: corp, {more}")))
+    format!("owner: test\nzones: [{}]\n", bind.zone(ZONE, format!("id: corp, {more}").trim_end_matches(", ")))
 }
 
 /// The same config as a laptop has it: the key file is not there.

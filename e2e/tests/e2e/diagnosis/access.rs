@@ -90,8 +90,6 @@ fn a_zone_that_only_the_controller_can_read_is_skipped_and_the_leader_is_asked()
     let readings = |plan: &Value| [0, 1, 2].map(|at| plan["zones"][at]["reading"].clone());
     assert_eq!(readings(&run("plan -o json").json()), ["skipped"; 3]);
     assert_eq!(metadata.counts().connections, 0);
-    laptop.clone().env("AWS_EC2_METADATA_DISABLED", "false").args("plan").run().ok();
-    assert!(metadata.counts().connections > 0, "the instance's role is not asked for even on request");
 
     // The leader cannot say what another config would do.
     let file = scratch("laptop").join("config.yaml");

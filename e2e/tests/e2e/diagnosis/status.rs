@@ -134,13 +134,13 @@ fn a_gated_pod_that_its_service_drops_keeps_its_gate_open_and_says_so() {
     let pod = Object::pod("db-0").label("app", "db").set("/spec/hostname", "db-0").set("/spec/subdomain", "db");
     let pod = pod.set("/spec/readinessGates", json!([{"conditionType": PUBLISHED}])).running("node-1", &["10.1.0.1"]);
     plane.put([Object::node("node-1", &[("InternalIP", "192.0.2.1")]), Object::headless("db"), pod]);
-    let message = || await_reason(&plane, "pod/db-0", "Published");
+    let message = || await_reason(&plane, "pod/db-0", "Published")["message"].as_str().unwrap().to_owned();
     assert_eq!(message(), "db-0.db.default.svc.example.com");
 
     plane.kubectl("label pod/db-0 app=quarantine --overwrite").ok();
     eventually(
         "the message",
-        || message().to_string(),
+        message,
         |text| text.contains("gate stays open") && text.contains("does not list"),
     );
     assert_eq!(plane.await_event("pod/db-0", "NotSelected").kind, "Warning");
