@@ -30,6 +30,10 @@ pub fn decide(facts: Facts<'_>) -> Decision {
             // Who holds the name is in that entry, so no claim is told that it has lost to another.
             Decision::new(Desired { holder: None, losers: [].into(), ..desired }, None, facts.refused(why))
         }
+        Some(Remote { observed: Observation::Unread, .. }) if holder::rests_on_records(facts) => {
+            let desired = Desired { losers: [].into(), ..desired };
+            Decision::new(desired, facts.entry.cloned(), Verdict::Wait(Wait::Read))
+        }
         Some(remote) if desired.records.is_empty() => withdraw::withdraw(facts, remote, desired),
         Some(remote) => publish::publish(facts, remote, desired),
     }

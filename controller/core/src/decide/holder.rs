@@ -21,6 +21,15 @@ pub fn holder(facts: Facts<'_>) -> Option<&Holder> {
     }
 }
 
+/// Whether the holder's objects are gone, and only the key's records can tell whether a claim inherits it.
+pub fn rests_on_records(facts: Facts<'_>) -> bool {
+    facts.entry.is_some_and(|entry| {
+        entry.shared_with == ["*"]
+            && facts.claims.each().all(|(_, claim)| Some(&claim.holder) != entry.holder.as_ref())
+            && oldest(facts, |_| true).is_some()
+    })
+}
+
 /// The oldest of the claims that pass the test, and that have an address or are left alone.
 fn oldest(facts: Facts<'_>, test: impl Fn(&Claim) -> bool) -> Option<&Claim> {
     let claims =

@@ -119,10 +119,15 @@ impl Update {
         let mut additions = Vec::new();
         for edit in edits {
             update.conditions.extend(spellings.equals(edit, edit.before.as_ref()));
-            if edit.creates() || may_be_trimmed(edit) {
+            if edit.creates() || may_be_trimmed(edit) || (edit.kind == Type::Cname && edit.after.is_some()) {
                 update.proof.extend(spellings.equals(edit, edit.after.as_ref()));
             }
             match (&edit.before, &edit.after) {
+                // A new CNAME replaces the old (RFC 2136, section 3.4.2.2). Were the old one deleted first, Knot would
+                // find only its signatures at the name, and drop the new one.
+                (_, Some(RecordSet { ttl, values })) if edit.kind == Type::Cname => {
+                    additions.extend(values.iter().map(|value| spellings.entry(edit, value, DNSClass::IN, *ttl)));
+                }
                 (Some(before), Some(after)) if before.ttl == after.ttl => {
                     let (gone, new) =
                         (before.values.difference(&after.values), after.values.difference(&before.values));

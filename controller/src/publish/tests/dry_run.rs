@@ -215,6 +215,17 @@ fn after_a_change_of_zone_id_the_holder_stays_and_an_unwanted_name_is_held() {
 }
 
 #[test]
+fn a_new_leader_that_cannot_list_lets_a_guest_inherit_at_once() {
+    let mut rig = Rig::new(config("old", false, false), false);
+    run(&mut rig, &Op::Put("x", 0, Some(TARGETS[0]), 0, Extra::Shared));
+    run(&mut rig, &Op::Put("y", 0, Some(TARGETS[1]), 1, Extra::Nothing));
+    rig.pass(0);
+    run(&mut rig, &Op::Delete("x", 0));
+    rig.restart(None).pass(0);
+    assert_eq!(rig.values("h0"), [TARGETS[1]]);
+}
+
+#[test]
 fn the_plan_leaves_out_a_cname_that_would_close_a_loop() {
     let mut rig = published(2..3, "x");
     run(&mut rig, &Op::Put("x", 0, Some("h1.example.com"), 2, Extra::Nothing));

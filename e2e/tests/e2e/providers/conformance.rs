@@ -147,6 +147,9 @@ fn changes_a_ttl_alone(subject: &mut Subject) {
     subject.client.make(WWW, "", ONE);
     subject.client.make(WWW, ONE, "5 A 192.0.2.1");
     assert_eq!(subject.dump(), ["www.example.com 5 A 192.0.2.1"]);
+    subject.client.make(WWW, "5 A 192.0.2.1", CNAME);
+    subject.client.make(WWW, CNAME, "5 CNAME lb.example.net");
+    assert_eq!(subject.dump(), ["www.example.com 5 CNAME lb.example.net."]);
 }
 
 fn changes_an_address_cheaply_and_counts_each_request(Subject { server, client, cost, .. }: &mut Subject) {
@@ -418,6 +421,7 @@ fn follows_random_changes(Subject { client, .. }: &mut Subject) {
         "5 A 192.0.2.1; 5 A 192.0.2.2",
         "60 A 192.0.2.1; 9 AAAA 2001:db8::1",
         CNAME,
+        "9 CNAME other.example.net",
         "60 SRV 0 0 1 a.example.com",
     ];
     let names =
