@@ -110,6 +110,8 @@ fn the_newest_event_is_the_present_state_even_if_that_came_between_two_leaders()
     let shop = |ttl| {
         [crate::publishing::ingress("shop", &["shop.example.com"], &["192.0.2.1"]).annotate("nameplate.dev/ttl", ttl)]
     };
+    // Only a name that a leader puts in is announced, and a replica is ready before it leads.
+    settle(&plane, "first");
     plane.put(shop("60"));
     await_newest(&plane, "Published", 1);
     for count in [1, 2] {

@@ -83,8 +83,14 @@ fn two_clusters_with_one_owner_hold_each_others_names_and_doctor_says_so() {
 #[test]
 fn two_entries_of_zones_that_reach_one_view_hold_each_others_names() {
     let (plane, server) = (Plane::new(), bind());
-    let zones =
-        ["internal", "external"].map(|view| server.zone(ZONE, &format!("id: {view}, view: {view}, resync: 1s")));
+    // The config refuses two entries with one key file, but cannot see that two files lead to one view.
+    let key = server.key_file();
+    let zones = ["internal", "external"].map(|view| {
+        let copy = key.with_extension(view);
+        std::fs::copy(&key, &copy).unwrap();
+        let zone = server.zone(ZONE, &format!("id: {view}, view: {view}, resync: 1s"));
+        zone.replace(key.to_str().unwrap(), copy.to_str().unwrap())
+    });
     let controller = Controller::run(&plane, &format!("{NO_GRACE}\nzones: [{}]", zones.join(", ")));
     plane.put([
         balancer("web", &["192.0.2.1"]),

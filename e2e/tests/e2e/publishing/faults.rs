@@ -53,8 +53,12 @@ fn overflow(plane: &Plane, server: &dyn Server, limit: usize) {
     let addresses: Vec<_> = addresses.iter().map(String::as_str).collect();
     plane.put([balancer("a", &["192.0.2.1"]), balancer("huge", &addresses), balancer("z", &["192.0.2.2"])]);
     let _controller = run(plane, server, NO_GRACE, "");
-    await_warning(plane, "service/huge", "Refused", &["huge.example.com", &limit.to_string()]);
-    await_records(server, &["a A 192.0.2.1", "z A 192.0.2.2"]);
+    let words = format!("huge.example.com has only {limit} of its {} records", limit + 1);
+    await_warning(plane, "service/huge", "Altered", &[&words]);
+    server.await_values("a.example.com", "A", &["192.0.2.1"]);
+    server.await_values("z.example.com", "A", &["192.0.2.2"]);
+    let kept = server.values("huge.example.com", "A");
+    assert!(kept.len() == limit && kept.iter().all(|address| addresses.contains(&&**address)), "{kept:?}");
 
     plane.put([balancer("huge", &addresses[..limit])]);
     server.await_values("huge.example.com", "A", &addresses[..limit]);

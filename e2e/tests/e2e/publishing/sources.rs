@@ -184,9 +184,9 @@ fn a_node_gets_each_name_that_it_reports_within_the_node_domain_and_the_rest_are
 }
 
 #[test]
-fn headless_names_go_into_a_remote_zone_and_leave_without_grace() {
+fn headless_names_go_into_a_remote_zone_and_outlast_their_last_endpoint_by_the_grace() {
     let (plane, server) = (Plane::with_controllers(), bind());
-    let _controller = run(&plane, &server, super::LONG_GRACE, "sources: [headless, annotations]");
+    let mut controller = run(&plane, &server, super::LONG_GRACE, "sources: [headless, annotations]");
     let gated = member("db-1", &["10.244.0.2"])
         .set("/spec/readinessGates", json!([{"conditionType": PUBLISHED}]))
         .set("/status/conditions/1/status", "False");
@@ -212,6 +212,9 @@ fn headless_names_go_into_a_remote_zone_and_leave_without_grace() {
     assert!(await_reason(&plane, "service/squatter", "NoZone").contains("for headless Services"));
 
     plane.delete("pod/db-1");
+    await_records(&server, &first.iter().chain(&second[..1]).map(String::as_str).collect::<Vec<_>>());
+    controller.stop();
+    let _controller = run(&plane, &server, super::NO_GRACE, "sources: [headless, annotations]");
     await_records(&server, &first.each_ref().map(String::as_str));
     plane.delete("service/db");
     eventually("an empty zone", || server.dump(ZONE), Vec::is_empty);

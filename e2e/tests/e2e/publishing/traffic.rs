@@ -69,14 +69,15 @@ fn an_idle_resync_is_one_request_with_5_nodes_and_with_500() {
         }
     }
 
-    // One node's change is one request, on the connection that has served all along.
+    // One node's change is one request. It has a second connection only so that it need not wait for a resync.
     let (_, server, _) = &servers[0];
     let (before, resyncs) = agreed(&controller, "listed", server);
     plane.put([node("node-7", "192.0.2.7")]);
     server.await_values("node-7.example.com", "A", &["192.0.2.7"]);
     let (after, later) = agreed(&controller, "listed", server);
-    assert_eq!(after - before, Counts { connections: 0, requests: 1 + later - resyncs, writes: 1 });
-    assert_eq!(after.connections, 1);
+    let change = after - before;
+    assert_eq!((change.requests, change.writes), (1 + later - resyncs, 1));
+    assert!(after.connections <= 2, "{after:?}");
 }
 
 #[test]

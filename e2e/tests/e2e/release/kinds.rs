@@ -99,7 +99,9 @@ fn the_controller_may_watch_exactly_its_kinds_and_patch_only_the_statuses_with_a
         let (local, cluster_wide): (Vec<_>, Vec<_>) =
             watched.iter().partition(|kind| kind.info().scope == Scope::Release);
         for verb in ["list", "watch"] {
-            let needed = cluster_wide.iter().copied().map(resource).collect();
+            // A new leader lists the Events that were sent before it.
+            let events = (verb == "list").then(|| "/events".into());
+            let needed = cluster_wide.iter().copied().map(resource).chain(events).collect();
             assert_eq!(granted(cluster_role, verb), needed, "{verb} with {}", json!(config));
             // The chart grants the ledger's ConfigMaps even where no zone keeps a ledger.
             let needed = local.iter().copied().chain([Kind::LedgerV1]).map(resource).collect();
@@ -173,7 +175,7 @@ fn every_condition_lists_exactly_the_keys_that_are_read() {
 }
 
 #[test]
-fn the_list_of_keys_has_none_that_the_rules_ignore() {
+fn the_list_of_keys_has_none_that_the_rules_ignore_but_alias() {
     let config = Config::from_value(json!({"externalDnsAnnotations": true})).unwrap();
     let is_ignored = |key: &str| {
         let service =
@@ -182,5 +184,7 @@ fn the_list_of_keys_has_none_that_the_rules_ignore() {
         !annotation::is_ours(&config, key) || findings.iter().any(|finding| finding.rule.contains("is not supported"))
     };
     assert!(is_ignored("external-dns.kubernetes.io/unheard-of"));
-    assert_eq!(annotation::keys(&config).iter().find(|key| is_ignored(key)), None);
+    // `alias` is so often set that its warning is worth a call.
+    let ignored: Vec<_> = annotation::keys(&config).into_iter().filter(|key| is_ignored(key)).collect();
+    assert_eq!(ignored, ["external-dns.kubernetes.io/alias", "external-dns.alpha.kubernetes.io/alias"]);
 }
