@@ -1,8 +1,7 @@
 //! What the publisher knows about each key, and which it must look at next.
 //!
-//! A change waits for the batch that is in flight, and then for its own. So namespaces take turns within a batch, and a
-//! batch has room for only a few of the keys that make it slow: large sets, names that the service refuses, and names
-//! that keep changing.
+//! A change waits for the batch that is in flight, and then for its own. So namespaces take turns within a batch, and
+//! the keys that make a batch slow go in small batches of their own: large sets, and names that the service refuses.
 
 #[cfg(test)]
 mod tests;
@@ -22,10 +21,10 @@ use crate::{fair_queue::FairQueue, state::Counts};
 const BATCH: usize = 500;
 /// The room in a batch that goes ahead of waiting changes.
 const SMALL_BATCH: usize = 64;
-/// So many values take as much room as one more key.
-const VALUES_PER_KEY: usize = 8;
+/// A set with more values than this is large, and each of its values takes as much room as a key.
+const MOST_VALUES: u16 = 16;
 /// The room for a key that is likely to be refused. A provider finds such keys by sending parts of the batch again.
-const REFUSED_ROOM: usize = 125;
+const REFUSED_ROOM: usize = 250;
 /// The room for a key that changes again within [`BUSY_FOR`] of its last write.
 const BUSY_ROOM: usize = 16;
 const BUSY_FOR: Millis = 5000;
@@ -37,7 +36,7 @@ const KEY_RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_m
 pub struct WorkQueue {
     keys: HashMap<SetKey, Tracked>,
     /// In the order of [`Lane`].
-    lanes: [Waiting; 3],
+    lanes: [Waiting; 4],
     timers: BTreeSet<(Millis, SetKey)>,
     /// The timers of the keys that were refused.
     retries: BTreeSet<(Millis, SetKey)>,
@@ -53,6 +52,8 @@ pub struct WorkQueue {
 pub enum Lane {
     /// Its claims have changed, or its time has come.
     Changes,
+    /// The same, but it is large or likely to be refused.
+    SlowChanges,
     /// It is to be compared with the zone.
     Resync,
     /// The service has refused it.
@@ -207,7 +208,8 @@ impl WorkQueue {
 
     /// Queues a key as a change.
     pub fn push(&mut self, key: &SetKey) {
-        self.push_to(Lane::Changes, key);
+        let is_slow = self.keys.get(key).is_some_and(|tracked| self.slow_room(tracked).is_some());
+        self.push_to(if is_slow { Lane::SlowChanges } else { Lane::Changes }, key);
     }
 
     /// Queues a key from a resync, with what the listing has for it if there is one. A refused key keeps its back-off.
@@ -247,7 +249,7 @@ impl WorkQueue {
 
     /// The lane whose turn it is, and the room in its batch.
     fn next_lane(&mut self) -> (Lane, usize) {
-        let lanes = [Lane::Changes, Lane::Resync, Lane::Retries];
+        let lanes = [Lane::Changes, Lane::SlowChanges, Lane::Resync, Lane::Retries];
         let waiting = || lanes.into_iter().filter(|lane| !self.lanes[*lane as usize].queue.is_empty());
         let first = waiting().next().unwrap_or(Lane::Changes);
         let next = waiting().find(|lane| self.lanes[*lane as usize].passes >= MOST_PASSES).unwrap_or(first);
@@ -258,12 +260,15 @@ impl WorkQueue {
     }
 
     fn room_for(&self, tracked: &Tracked, now: Millis) -> usize {
-        let least = match tracked {
-            _ if tracked.refused.is_some() || self.suspects.contains(&tracked.namespace) => REFUSED_ROOM,
-            Tracked { since: Some(_), written, .. } if now < written + BUSY_FOR => BUSY_ROOM,
-            _ => 1,
-        };
-        least.max(usize::from(tracked.values) / VALUES_PER_KEY)
+        let is_busy = tracked.since.is_some() && now < tracked.written + BUSY_FOR;
+        self.slow_room(tracked).unwrap_or(if is_busy { BUSY_ROOM } else { 1 })
+    }
+
+    /// The room for a key that makes its batch slow, or `None` for any other.
+    fn slow_room(&self, tracked: &Tracked) -> Option<usize> {
+        let may_be_refused = tracked.refused.is_some() || self.suspects.contains(&tracked.namespace);
+        let large = (tracked.values > MOST_VALUES).then_some(tracked.values.into());
+        large.max(may_be_refused.then_some(REFUSED_ROOM))
     }
 
     /// Whether keys from a resync are still waiting.

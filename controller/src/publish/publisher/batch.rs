@@ -59,7 +59,7 @@ impl Publisher {
             batch.open.iter().for_each(|key| self.queue.push(key));
         }
         self.send(writes, now).await?;
-        self.has_failed_keys &= lane != Lane::Changes;
+        self.has_failed_keys &= !matches!(lane, Lane::Changes | Lane::SlowChanges);
         Ok(())
     }
 

@@ -21,11 +21,10 @@ fn change(queue: &mut WorkQueue, keys: &[SetKey]) {
 }
 
 #[test]
-fn a_lone_change_is_in_the_next_batch_which_slow_keys_keep_short() {
+fn a_lone_change_is_in_the_next_batch_which_busy_keys_keep_short() {
     type Edit = fn(&mut Tracked);
-    let slow: [(Edit, usize); 3] =
-        [(|_| (), 500), (|tracked| tracked.written = NOW - 250, 33), (|tracked| tracked.values = 120, 35)];
-    for (edit, size) in slow {
+    let cases: [(Edit, usize); 2] = [(|_| (), 500), (|tracked| tracked.written = NOW - 250, 33)];
+    for (edit, size) in cases {
         let mut queue = WorkQueue::default();
         let (noisy, quiet) = (keys(&mut queue, "noisy", 1000, edit), keys(&mut queue, "quiet", 1, |_| ()));
         change(&mut queue, &noisy);
@@ -36,12 +35,27 @@ fn a_lone_change_is_in_the_next_batch_which_slow_keys_keep_short() {
 }
 
 #[test]
+fn large_and_refused_keys_go_after_a_lone_change_in_small_batches_of_their_own() {
+    type Edit = fn(&mut Tracked);
+    let cases: [(Edit, usize); 2] =
+        [(|tracked| tracked.values = 120, 5), (|tracked| tracked.refused = Some(Box::new(KEY_RETRY)), 2)];
+    for (edit, size) in cases {
+        let mut queue = WorkQueue::default();
+        let (noisy, quiet) = (keys(&mut queue, "noisy", 1000, edit), keys(&mut queue, "quiet", 1, |_| ()));
+        change(&mut queue, &noisy);
+        change(&mut queue, &quiet);
+        assert_eq!(queue.batch(NOW), (Lane::Changes, quiet));
+        assert_eq!(queue.batch(NOW), (Lane::SlowChanges, noisy[..size].to_vec()));
+    }
+}
+
+#[test]
 fn a_namespace_has_little_room_until_it_has_a_batch_with_no_refusal() {
     let mut queue = WorkQueue::default();
     let noisy = keys(&mut queue, "noisy", 1000, |_| ());
     change(&mut queue, &noisy[1..]);
     queue.refuse(&noisy[0], NOW);
-    assert_eq!([queue.batch(NOW).1.len(), queue.batch(NOW).1.len()], [4, 500]);
+    assert_eq!([queue.batch(NOW).1.len(), queue.batch(NOW).1.len()], [2, 500]);
 }
 
 #[test]
