@@ -26,14 +26,28 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 ///
 /// Its `default_namespace()` is the release's: the pod's own, or outside a pod the context's. Nothing is sent yet.
 pub async fn connect(context: Option<&str>) -> anyhow::Result<Client> {
-    let config = match context {
+    client(settings(context).await?)
+}
+
+/// Like [`connect`], but the client does not retry a request that is refused with 429, 503 or 504.
+pub async fn connect_without_retries() -> anyhow::Result<Client> {
+    let mut settings = settings(None).await?;
+    settings.default_retry = false;
+    client(settings)
+}
+
+async fn settings(context: Option<&str>) -> anyhow::Result<kube::Config> {
+    Ok(match context {
         Some(name) => {
             let options = KubeConfigOptions { context: Some(name.to_owned()), ..KubeConfigOptions::default() };
             kube::Config::from_kubeconfig(&options).await.with_context(|| format!("cannot use the context {name:?}"))?
         }
         None => kube::Config::infer().await.context("cannot find a cluster; set KUBECONFIG, or run in a pod")?,
-    };
-    Client::try_from(config).context("cannot use the cluster's credentials")
+    })
+}
+
+fn client(settings: kube::Config) -> anyhow::Result<Client> {
+    Client::try_from(settings).context("cannot use the cluster's credentials")
 }
 
 /// The flags of the commands that people run.

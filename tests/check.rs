@@ -104,11 +104,74 @@ fn the_way_a_file_is_saved_does_not_matter() {
 }
 
 #[test]
-fn typed_lists_are_read_and_unknown_kinds_are_passed_over() {
+fn typed_lists_are_read_and_unknown_kinds_are_counted() {
     let item = json!({"metadata": {"annotations": {"pod.beta.kubernetes.io/hostname": "A"}}});
     assert_eq!(text(&json!({"apiVersion": "v1", "kind": "PodList", "items": [item]}).to_string()).0, 1);
-    let others = format!("{}---\nkind: DaemonSet\n---\njust text\n---\n[1]", BAD_POD.replace("v1", "example.com/v1"));
-    assert_eq!(text(&others), (0, "Checked 0 objects: no findings.\n".into()));
+    let others = "apiVersion: v1\nkind: Secret\n---\nkind: DaemonSet\n---\njust text\n---\n[1]";
+    let expected = "Checked 0 objects: no findings.\nSkipped 2 objects of a kind that Nameplate does not read.\n";
+    assert_eq!((text(others), &json(others)["summary"]["skipped"]), ((0, expected.into()), &json!(2)));
+}
+
+#[test]
+fn an_annotated_object_that_cannot_be_judged_is_a_finding() {
+    let template = json!({"metadata": {"annotations": {"pod.beta.kubernetes.io/hostname": "a"}}});
+    for (version, kind, fix) in [
+        ("apps/v1", "Deploymnet", "try apiVersion: apps/v1, kind: Deployment"),
+        ("extensions/v1beta1", "Deployment", "try apiVersion: apps/v1, kind: Deployment"),
+        ("serving.example.com/v1", "Service", "if it makes pods or Services, check those"),
+    ] {
+        let object =
+            json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}, "spec": {"template": template}});
+        let finding = &json(object.to_string())["findings"][0];
+        assert_eq!([&finding["kind"], &finding["level"], &finding["check"]], [kind, "warn", "no-effect"]);
+        assert!(finding["fix"].as_str().unwrap().starts_with(fix), "{finding}");
+        assert!(finding["message"].as_str().unwrap().ends_with("in it cannot be judged"), "{finding}");
+    }
+}
+
+#[test]
+fn a_subdomain_is_held_against_the_services_of_all_the_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let pod = |name: &str, subdomain: &str| {
+        BAD_POD.replace("name: db", &format!("name: {name}\n  labels: {{app: web}}")).replace("DB_0", "a")
+            + &format!("    pod.beta.kubernetes.io/subdomain: {subdomain}\n---\n")
+    };
+    let pods = [pod("typo", "wbe"), pod("invalid", "WEB"), pod("right", "web"), pod("alone", "forgotten")];
+    fs::write(folder.path().join("a.yaml"), pods.concat()).unwrap();
+    let findings = || {
+        let output: Value = serde_json::from_str(&run(folder.path(), &["-o", "json", "."], b"").1).unwrap();
+        let rows = output["findings"].as_array().unwrap().iter();
+        rows.map(|it| {
+            format!("{} {} {} {:.9}", it["line"], it["name"], it["check"], it["fix"].as_str().unwrap()).replace('"', "")
+        })
+        .collect::<Vec<_>>()
+    };
+    assert_eq!(findings(), ["17 invalid subdomain try web"]);
+
+    let service =
+        "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {clusterIP: None, selector: {app: web}}}";
+    fs::write(folder.path().join("b.yaml"), service).unwrap();
+    assert_eq!(
+        findings(),
+        ["8 typo subdomain-service try web", "17 invalid subdomain try web", "35 alone subdomain-service try web"]
+    );
+}
+
+#[test]
+fn a_space_that_is_not_ascii_in_the_indentation_is_named() {
+    for (plain, odd, place, name) in [
+        ("  name", "\u{a0}\u{a0}name", "4:1", "a no-break space (U+00A0)"),
+        ("  annotations", " \u{a0}annotations", "5:2", "a no-break space (U+00A0)"),
+        ("    pod.beta", "\u{a0}\u{a0}\u{a0}\u{a0}pod.beta", "6:1", "a no-break space (U+00A0)"),
+        ("    pod.beta", "  \u{3000}pod.beta", "6:3", "a Unicode space (U+3000)"),
+    ] {
+        let (code, output) = text(&BAD_POD.replace(plain, odd));
+        assert!(
+            code == 2 && output.starts_with(&format!("<stdin>:{place}: error: the indentation has {name}")),
+            "{output}"
+        );
+    }
+    assert_eq!(text(&format!("{}    note: |\n      \u{a0}text\n", BAD_POD.replace("DB_0", "a"))).0, 0);
 }
 
 #[test]

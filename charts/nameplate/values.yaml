@@ -89,6 +89,10 @@ webhook:
       apiVersions: [v1]
       operations: [CREATE, UPDATE]
       resources: [ingresses]
+    - apiGroups: [discovery.k8s.io]
+      apiVersions: [v1]
+      operations: [CREATE, UPDATE]
+      resources: [endpointslices]
   # The namespaces that admission sees. `kube-system` and the release's own are always left out.
   namespaceSelector: {}
   # The objects that admission sees, by their labels.

@@ -3,13 +3,15 @@
 //! ```text
 //! watches ─▶ index ─▶ built-in zones ─▶ DNS server                        every replica
 //!              ├────▶ queue ─▶ decide ─▶ ledger ─▶ provider               the leader, a task for each remote zone
-//!              └────▶ queues ─▶ hostnames-map, conditions, Events         the leader
+//!              ├────▶ queues ─▶ hostnames-map, conditions, Events         the leader
+//!              └────▶ unstamped pods ─▶ ask cluster DNS, evict            the leader
 //! ```
 //!
 //! [`Controller`] is one replica. The public modules are the paths of release 0.1, kept for programs that use them.
 
 mod backlog;
 mod builtin;
+mod cluster_dns;
 mod fair_queue;
 mod fitness;
 mod follow;
@@ -17,7 +19,9 @@ mod metrics;
 mod publish;
 mod queue;
 mod released;
+mod repair;
 mod run;
+mod schedule;
 mod state;
 mod threads;
 mod writeback;

@@ -49,7 +49,7 @@ impl Metrics {
             queries: Queries(CODES.map(|code| queries.get_or_create_owned(&[("rcode", code.into())]))),
         };
         // A series that starts at zero lets rate() see its first step.
-        for kind in ["ledger", "map", "condition", "event"] {
+        for kind in ["ledger", "map", "condition", "event", "eviction"] {
             metrics.wrote(kind, 0);
         }
         for zone in state.lock().index().zones().each().map(|zone| &zone.config).filter(|zone| !zone.is_builtin()) {
@@ -139,6 +139,12 @@ impl Collector for Gauges {
             for (labels, value) in series {
                 family.encode_family(&labels)?.encode_gauge(&value)?;
             }
+        }
+        if index.is_synced() {
+            let meaning = "Pods whose hostname or subdomain is not what their annotations ask for.";
+            let mut unstamped =
+                encoder.encode_descriptor("nameplate_unstamped_pods", meaning, None, MetricType::Gauge)?;
+            unstamped.encode_gauge(&number(index.objects().pods.unstamped().len()))?;
         }
         let mut leader =
             encoder.encode_descriptor("nameplate_leader", "Whether this replica leads.", None, MetricType::Gauge)?;

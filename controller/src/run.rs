@@ -30,9 +30,11 @@ use tracing::{info, warn};
 use crate::{
     backlog,
     builtin::authority,
+    cluster_dns,
     follow::IndexSink,
     metrics::Metrics,
     publish::{self, Task},
+    repair::Repair,
     state::{Failure, Shared, State},
     threads::Threads,
     writeback::Writer,
@@ -87,6 +89,7 @@ pub enum Error {
 /// One replica of the controller.
 pub struct Controller {
     client: kube::Client,
+    evictions: kube::Client,
     config: Arc<Config>,
     name: String,
     drain: Duration,
@@ -112,7 +115,14 @@ impl Controller {
         let state = Arc::new(Mutex::new(State::new(&config, Index::new(config.clone()))));
         let metrics = Metrics::new(&state, registry);
         let threads = Threads::new(config.zones.len()).map_err(Error::Threads)?;
-        Ok(Self { client, config, name, drain, state, metrics, threads, server })
+        Ok(Self { evictions: client.clone(), client, config, name, drain, state, metrics, threads, server })
+    }
+
+    /// Sends evictions through `client`, which should not retry by itself. A PodDisruptionBudget refuses with 429, and
+    /// a client that retries on that hides the refusal and holds up every other repair.
+    #[must_use]
+    pub fn evicting_through(self, client: kube::Client) -> Self {
+        Self { evictions: client, ..self }
     }
 
     /// Tells whether every watch has listed.
@@ -278,8 +288,14 @@ impl Controller {
             };
             tasks.spawn_on(publish::run(task), self.threads.handle());
         }
+        tasks.spawn(cluster_dns::run(state.clone()));
         let writer = Writer { client, state, fence: fence.clone(), metrics, instance: self.name.clone() };
         tasks.spawn(writer.clone().keep_maps());
+        if self.config.repair.unstamped_pods {
+            tasks.spawn(
+                Repair { writer: writer.clone(), config: self.config.clone(), evictions: self.evictions.clone() }.run(),
+            );
+        }
         tasks.spawn(writer.keep_status());
         tasks
     }

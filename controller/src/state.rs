@@ -30,6 +30,8 @@ pub struct State {
     pub maps: Queue<Key>,
     /// The objects whose condition and Events may be out of date.
     pub statuses: Queue<Id>,
+    /// The unstamped pods that have changed.
+    pub unstamped: Queue<Key>,
     /// Tells that the index has put off work.
     pub put_off: Arc<Notify>,
     pub watches: BTreeMap<Kind, WatchState>,
@@ -90,6 +92,7 @@ impl State {
             zones: config.zones.iter().map(|_| ZoneWork::default()).collect(),
             maps: Queue::default(),
             statuses: Queue::default(),
+            unstamped: Queue::default(),
             put_off: Arc::default(),
             watches: Kind::watched(config).into_iter().map(|kind| (kind, watch.clone())).collect(),
             proof: ProofDemand::default(),
@@ -119,6 +122,7 @@ impl State {
                 Change::Claims(zone, key) => self.zone(zone).changed.push(key),
                 Change::Status(id) => self.statuses.push(id),
                 Change::Map(service) => self.maps.push(service),
+                Change::Unstamped(pod) => self.unstamped.push(pod),
                 Change::Page(config_map, version) => self.page_changed(config_map, version),
             }
         }
@@ -135,7 +139,7 @@ impl State {
 
     /// Starts or stops queueing work for the leader's tasks, none of which may be running. A follower's queues are empty.
     pub fn lead(&mut self, is_leading: bool) {
-        (self.maps, self.statuses) = Default::default();
+        (self.maps, self.statuses, self.unstamped) = Default::default();
         self.zones.fill_with(ZoneWork::default);
         self.update(|index| index.lead(is_leading));
     }

@@ -6,8 +6,8 @@ mod condition;
 mod event;
 mod event_queue;
 mod map;
-mod schedule;
 mod status;
+mod workloads;
 
 use nameplate_core::provider::Fence;
 

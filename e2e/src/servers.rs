@@ -12,7 +12,7 @@ mod sidecar;
 use serde_json::Value;
 
 pub use self::{
-    coredns::coredns,
+    coredns::{coredns, coredns_with},
     name_server::{NameServer, Setup},
     proxy::{Fault, Proxy},
     route53::{Route53, Route53Faults},

@@ -7,8 +7,10 @@ pub(crate) mod map;
 pub(crate) mod near_miss;
 pub(crate) mod pattern;
 pub(crate) mod scalar;
+pub(crate) mod stamp;
 mod target;
 
+pub use self::scalar::Addresses;
 use crate::Config;
 
 /// A pod's hostname.
@@ -29,11 +31,26 @@ pub const TTL: &str = "nameplate.dev/ttl";
 pub const SHARE_WITH: &str = "nameplate.dev/share-with";
 /// The one view, `internal` or `external`, that an Ingress's hosts go to.
 pub const VIEW: &str = "nameplate.dev/view";
-/// What the webhook made of a pod's annotations. It is for people to read, and never trusted.
+/// Whether a headless Service's names are published, with a name for each of its endpoints below them.
+pub const PER_ENDPOINT: &str = "nameplate.dev/per-endpoint";
+/// Which [`Addresses`] those names get.
+pub const ADDRESSES: &str = "nameplate.dev/addresses";
+/// What the webhook made of a pod's annotations. No name is ever taken from it.
 pub const STAMP: &str = "nameplate.dev/intent";
 
-const KEYS: [&str; 9] =
-    [HOSTNAME, SUBDOMAIN, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, EXTERNAL, TTL, SHARE_WITH, VIEW];
+const KEYS: [&str; 11] = [
+    HOSTNAME,
+    SUBDOMAIN,
+    HOSTNAME_PATTERN,
+    HOSTNAMES_MAP,
+    INTERNAL,
+    EXTERNAL,
+    TTL,
+    SHARE_WITH,
+    VIEW,
+    PER_ENDPOINT,
+    ADDRESSES,
+];
 
 /// The API server's limit on all the annotations of one object, which it applies only after mutating admission.
 pub(crate) const MAX_LEN: usize = 256 * 1024;

@@ -5,6 +5,7 @@ mod deletion;
 #[cfg(test)]
 mod docs;
 mod policy;
+mod repair;
 mod route;
 mod scalar;
 #[cfg(test)]
@@ -21,6 +22,7 @@ pub use self::{
     adopt::{Adopt, AdoptFrom},
     deletion::{Approval, Deletion},
     policy::{AnnotationSchema, Check, Checks, Level, Mode, Policy, Rules},
+    repair::Repair,
     route::{NO_REVERSE_SOURCE, Unrouted, ZoneRef},
     scalar::{Glob, Id, NamePattern, Period},
     validate::{Error, Problem},
@@ -45,6 +47,8 @@ pub struct Config {
     pub external_dns_annotations: bool,
     /// How carefully names leave remote zones.
     pub deletion: Deletion,
+    /// What the controller mends by itself.
+    pub repair: Repair,
     /// Changes the level of checks in every namespace, as in `{no-effect: deny}`. A policy's `checks` come first.
     pub checks: Checks,
     /// Rules for some namespaces. If several policies match a namespace, each field comes from the first that sets it.
@@ -62,6 +66,7 @@ impl Default for Config {
             owner: None,
             external_dns_annotations: false,
             deletion: Deletion::default(),
+            repair: Repair::default(),
             checks: Checks::default(),
             policies: Vec::new(),
             zones: vec![Zone::cluster(Fqdn::cluster_local())],

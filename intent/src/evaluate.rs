@@ -4,25 +4,27 @@ mod external_dns;
 mod hostname;
 mod ingress;
 mod keys;
+mod map;
 mod names;
+mod per_endpoint;
 pub(crate) mod replica;
 mod report;
 mod size;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use self::hostname::SpecField;
 use self::{
     replica::Replica,
     report::{Digests, Report},
     size::Size,
 };
 use crate::{
-    Config, Field, Finding, Fqdn, HostnamesMap, Kind, Label, Object,
-    annotation::{Fault, HOSTNAMES_MAP, external_dns::ExternalDns},
-    config::{Check, Level, Mode, Rules},
-    finding::quoted,
+    Config, Field, Finding, Fqdn, HostnamesMap, Label, Object,
+    annotation::{Addresses, external_dns::ExternalDns},
+    config::{Level, Mode, Rules},
     ledger::Holders,
-    object::{Body, MAX_ADDRESSES},
+    object::Body,
 };
 
 /// What an object asks for, as far as that may be published.
@@ -45,7 +47,7 @@ pub struct Intent {
     pub ttl: Option<u32>,
     /// The other namespaces that may add addresses, as patterns that [`crate::ledger::shares`] reads.
     pub share_with: Vec<String>,
-    /// The hostnames-map of an Endpoints object.
+    /// The hostnames-map of Endpoints or an EndpointSlice.
     pub map: Option<HostnamesMap>,
     /// What external-dns's annotations ask for, where the config has them read.
     pub external_dns: Option<Box<ExternalDns>>,
@@ -80,22 +82,33 @@ pub struct Unstamped {
     pub fix: &'static str,
 }
 
-/// [`Derived::unstamped`], with its cause apart from its fix.
-pub fn unstamped(config: &Config, object: &Object) -> Option<Unstamped> {
-    let evaluation = Evaluation::new(config, object, Stage::Stored).run();
-    evaluation.unstamped.filter(|_| evaluation.rules.mode() == Mode::Enforce)
+/// What the rules make of a stored object beyond [`Derived`], whose fields are fixed because callers build it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Details {
+    /// [`Derived::unstamped`], with its cause apart from its fix.
+    pub unstamped: Option<Unstamped>,
+    /// Set if it is a headless Service that asks for a name for each endpoint.
+    pub per_endpoint: Option<Addresses>,
+    /// Those of a pod's names that come from `{ordinal}`.
+    pub by_ordinal: Vec<Fqdn>,
 }
 
 /// Applies the rules to a stored object, trusting nothing that admission did.
 pub fn derive(config: &Config, object: &Object) -> Derived {
-    let evaluation = Evaluation::new(config, object, Stage::Stored).run();
-    let findings = evaluation.report.finish().0;
-    match evaluation.rules.mode() {
+    derive_with_details(config, object).0
+}
+
+/// [`derive()`], with the [`Details`].
+pub fn derive_with_details(config: &Config, object: &Object) -> (Derived, Details) {
+    let Evaluation { rules, report, intent, details, .. } = Evaluation::new(config, object, Stage::Stored).run();
+    let findings = report.finish().0;
+    match rules.mode() {
         Mode::Enforce => {
-            let unstamped = evaluation.unstamped.map(|Unstamped { cause, fix }| format!("{cause}; {fix}"));
-            Derived { intent: evaluation.intent, findings, unstamped }
+            let unstamped = details.unstamped.as_ref().map(|Unstamped { cause, fix }| format!("{cause}; {fix}"));
+            (Derived { intent, findings, unstamped }, details)
         }
-        Mode::Audit => Derived { findings, ..Derived::default() },
+        Mode::Audit => (Derived { findings, ..Derived::default() }, Details::default()),
     }
 }
 
@@ -114,8 +127,7 @@ pub fn admit(config: &Config, object: &Object, old: Option<&Object>, holders: Op
             .report
             .finish()
     };
-    let max_level =
-        if object.controller().is_some() { Level::Warn } else { max_level(config.rules(object.namespace())) };
+    let max_level = max_level_of(config, object);
 
     let (mut findings, _) = run(object, max_level, Digests::new());
     // A mistake that the old object had already only warns, so that an update is never refused for what it leaves as it
@@ -131,6 +143,11 @@ pub fn admit(config: &Config, object: &Object, old: Option<&Object>, holders: Op
 pub fn rename(config: &Config, object: &Object) -> Option<Rename> {
     let rename = Evaluation::new(config, object, Stage::Create).run().rename;
     (rename != Rename::default() && !object.is_mirror_pod()).then_some(rename)
+}
+
+/// The highest level that a finding can have for a write of `object`.
+pub(crate) fn max_level_of(config: &Config, object: &Object) -> Level {
+    if object.controller().is_some() { Level::Warn } else { max_level(config.rules(object.namespace())) }
 }
 
 /// The highest level that a finding can have in a namespace.
@@ -156,7 +173,9 @@ pub(crate) struct Evaluation<'a> {
     report: Report<'a>,
     pub intent: Intent,
     pub rename: Rename,
-    unstamped: Option<Unstamped>,
+    details: Details,
+    /// The fields of a pod that keep their own value against an annotation.
+    pub contested: Vec<SpecField>,
     size: Size,
     /// The host that the names of external-dns's annotations, or an Ingress's hosts, are written to be a CNAME to.
     cname: Option<Fqdn>,
@@ -178,7 +197,8 @@ impl<'a> Evaluation<'a> {
             report: Report::new(rules, max_level(rules), Digests::new()),
             intent: Intent::default(),
             rename: Rename::default(),
-            unstamped: None,
+            details: Details::default(),
+            contested: Vec::new(),
             size: Size::default(),
             cname: None,
             shown_internal: Vec::new(),
@@ -187,7 +207,11 @@ impl<'a> Evaluation<'a> {
     }
 
     pub fn run(mut self) -> Self {
-        if self.object.kind() != Kind::Endpoints {
+        // A mirrored slice has the annotations of its Endpoints, which are judged there.
+        if matches!(self.object.body, Body::EndpointSlice(_)) && self.object.is_managed_endpoints() {
+            return self;
+        }
+        if !self.object.kind().has_map() {
             self.options();
         }
         let hosts = self.external_dns();
@@ -200,8 +224,9 @@ impl<'a> Evaluation<'a> {
             }
             Body::Service(spec) => self.service_names(spec),
             Body::Ingress(spec) => self.ingress_names(spec, hosts),
-            Body::Endpoints(_) => self.map(),
+            Body::Endpoints(_) | Body::EndpointSlice(_) => self.map(),
         }
+        self.idle_options();
         self.size();
         self.keys();
         if self.schema() {
@@ -209,40 +234,6 @@ impl<'a> Evaluation<'a> {
         } else {
             Self { report: self.report, ..Self::new(self.config, self.object, self.stage) }
         }
-    }
-
-    fn map(&mut self) {
-        let Some(text) = self.object.annotations().get(HOSTNAMES_MAP) else { return };
-        let map = match HostnamesMap::parse(text) {
-            Ok(map) => map,
-            Err(faults) => {
-                for (part, fault) in faults {
-                    self.report.withhold(Check::HostnamesMap, self.field(HOSTNAMES_MAP), Some(&part), fault);
-                }
-                return;
-            }
-        };
-        // Only a map that a person writes is compared with the addresses. One that the controller keeps rightly differs
-        // from them whenever a running pod was renamed.
-        let is_hand_written = self.stage != Stage::Stored && self.object.metadata.labels.managed_by.is_none();
-        let is_crowded = is_hand_written && self.object.has_too_many_addresses();
-        if is_crowded {
-            let rule = format!("is not copied to the addresses, because there are more than {MAX_ADDRESSES}");
-            let fault = Fault::new(rule, "split them among several Services");
-            self.report.add(Check::NoEffect, false, self.field(HOSTNAMES_MAP), None, fault);
-        }
-        for (subset, list, index, address) in self.object.addresses().filter(|_| is_hand_written && !is_crowded) {
-            let name = address.ip.parse().ok().and_then(|ip| map.get(ip));
-            if let Some(name) = name.filter(|name| !["", name.as_str()].contains(&&*address.hostname)) {
-                let field = Field::new(format!("subsets[{subset}].{list}[{index}].hostname"));
-                let fault = Fault::new(
-                    format!("keeps the map's name for {}, {name:?}, out of cluster DNS", quoted(&address.ip)),
-                    "remove the field, or make the two the same",
-                );
-                self.report.add(Check::NoEffect, false, field, Some(&address.hostname), fault);
-            }
-        }
-        self.intent.map = Some(map);
     }
 
     /// What stands before `metadata` and `spec` in the paths of the fields that ask for names.

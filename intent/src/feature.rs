@@ -24,6 +24,10 @@ pub enum Feature {
     Loops,
     /// An ordinary name of an object that asks for PTR records too.
     RecordType,
+    /// A name of a headless Service with `per-endpoint`.
+    PerEndpoint,
+    /// A name with `{ordinal}` in it.
+    Ordinal,
     /// The source that it comes from.
     #[serde(untagged)]
     Source(Source),
@@ -65,6 +69,8 @@ mod tests {
             (Feature::ExplicitTarget, "explicit-target"),
             (Feature::Loops, "loops"),
             (Feature::RecordType, "record-type"),
+            (Feature::PerEndpoint, "per-endpoint"),
+            (Feature::Ordinal, "ordinal"),
             (Feature::Source(Source::Ingress), "ingress"),
         ] {
             assert_eq!((&*feature.to_string(), Feature::parse(text)), (text, Some(feature)));

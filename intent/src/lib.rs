@@ -21,10 +21,11 @@ mod object;
 mod record_type;
 mod set_key;
 pub mod stamp;
+pub mod subdomain_service;
 
 pub use annotation::map::HostnamesMap;
 pub use config::Config;
-pub use evaluate::{Derived, Intent, Rename, Unstamped, admit, derive, rename, unstamped};
+pub use evaluate::{Derived, Details, Intent, Rename, Unstamped, admit, derive, derive_with_details, rename};
 pub use feature::{Feature, Needs};
 pub use finding::{Field, Finding};
 pub use name::{Fqdn, FqdnError, Label, LabelError};

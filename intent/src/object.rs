@@ -1,5 +1,6 @@
 //! A Kubernetes object, cut down to what the rules read.
 
+pub(crate) mod endpoints;
 mod kind;
 pub(crate) mod wire;
 
@@ -13,15 +14,12 @@ use serde::{
 use self::kind::Layout;
 pub use self::kind::{Kind, KindInfo, Scope, Watch};
 use self::wire::{
-    Address, Annotations, CronJobSpec, IngressSpec, Metadata, Owner, PodSpec, Resource, ServiceSpec, Subset,
+    Annotations, CronJobSpec, Endpoint, IngressSpec, Labels, Metadata, Owner, PodSpec, Resource, ServiceSpec, Subset,
     WorkloadSpec,
 };
 use crate::{Config, annotation};
 
 const MIRROR: &str = "kubernetes.io/config.mirror";
-/// The most addresses of one Endpoints object that get hostnames from its map. The edit of an address can be ten times
-/// as long as the address, so this bounds the size of a patch. Kubernetes itself mirrors only 1,000 of each subset.
-pub(crate) const MAX_ADDRESSES: usize = 10_000;
 
 /// A Kubernetes object, cut down to what the rules read.
 #[derive(Clone, Debug)]
@@ -39,6 +37,7 @@ pub(crate) enum Body {
     Service(ServiceSpec),
     Ingress(IngressSpec),
     Endpoints(Vec<Subset>),
+    EndpointSlice(Vec<Endpoint>),
 }
 
 impl Kind {
@@ -87,6 +86,9 @@ impl Object {
             Layout::Endpoints => {
                 wire::Endpoints::deserialize(from).map(|it| (it.metadata, Body::Endpoints(it.subsets)))?
             }
+            Layout::EndpointSlice => {
+                wire::EndpointSlice::deserialize(from).map(|it| (it.metadata, Body::EndpointSlice(it.endpoints)))?
+            }
             Layout::PodTemplate => {
                 let wire::PodTemplate { metadata, template } = Deserialize::deserialize(from)?;
                 (metadata, workload(WorkloadSpec { template, ..WorkloadSpec::default() }, Annotations::default()))
@@ -131,12 +133,6 @@ impl Object {
         self.kind == Kind::Pod && self.metadata.annotations.get(MIRROR).is_some()
     }
 
-    /// Whether it is Endpoints that Kubernetes' controller has written. Kubernetes 1.30 does not set the label yet.
-    pub(crate) fn is_managed_endpoints(&self) -> bool {
-        let has_trigger = self.metadata.annotations.get("endpoints.kubernetes.io/last-change-trigger-time").is_some();
-        self.kind == Kind::Endpoints && (self.metadata.labels.managed_by.is_some() || has_trigger)
-    }
-
     /// The kind of its controlling owner, if the rules know that kind.
     pub fn controller_kind(&self) -> Option<Kind> {
         let owner = self.controller()?;
@@ -155,24 +151,16 @@ impl Object {
         }
     }
 
+    /// Its labels, or for a workload its template's.
+    pub(crate) fn labels(&self) -> &Labels {
+        match &self.body {
+            Body::Workload(spec, _) => &spec.template.metadata.labels,
+            _ => &self.metadata.labels,
+        }
+    }
+
     /// Whether any of [`Self::annotations`] is one that we read.
     pub(crate) fn is_annotated(&self, config: &Config) -> bool {
         self.annotations().iter().any(|(key, _)| annotation::is_ours(config, key))
-    }
-
-    /// Whether it is an Endpoints object with more than [`MAX_ADDRESSES`] addresses.
-    pub(crate) fn has_too_many_addresses(&self) -> bool {
-        self.addresses().nth(MAX_ADDRESSES).is_some()
-    }
-
-    /// Each address of an Endpoints object, after its subset's index, its list's name and its index in that list.
-    pub(crate) fn addresses(&self) -> impl Iterator<Item = (usize, &'static str, usize, &Address)> {
-        let subsets = if let Body::Endpoints(subsets) = &self.body { &subsets[..] } else { &[] };
-        subsets.iter().enumerate().flat_map(|(at, subset)| {
-            let lists = [("addresses", &subset.addresses), ("notReadyAddresses", &subset.not_ready_addresses)];
-            lists.into_iter().flat_map(move |(list, addresses)| {
-                addresses.iter().enumerate().map(move |(index, address)| (at, list, index, address))
-            })
-        })
     }
 }

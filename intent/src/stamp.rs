@@ -5,13 +5,14 @@ mod tests;
 
 use std::{collections::HashSet, net::IpAddr};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+pub use crate::annotation::stamp::Stamp;
 use crate::{
-    Config, Fqdn, HostnamesMap, Kind, Label, Object,
+    Config, HostnamesMap, Kind, Label, Object,
     annotation::{EXTERNAL, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, STAMP, pattern::POD},
     config::Mode,
-    evaluate::{Evaluation, Stage, replica},
+    evaluate::{Evaluation, SpecField, Stage, replica},
 };
 
 const VERSION: u32 = 1;
@@ -39,29 +40,6 @@ pub enum Edit {
     },
 }
 
-/// The value of the annotation `nameplate.dev/intent`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Stamp {
-    /// The format's version.
-    pub v: u32,
-    /// The pod's hostname.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hostname: Option<Label>,
-    /// The pod's subdomain.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub subdomain: Option<Label>,
-    /// Its full name in the cluster, if it has both.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fqdn: Option<Fqdn>,
-    /// Its internal names. `{node}` stays in them while the pod has no node.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub internal: Vec<String>,
-    /// Its external names. `{node}` stays in them while the pod has no node.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub external: Vec<String>,
-}
-
 /// The edits for a write of `object`, over `old` if it is an update. An object that already has them gets none, so the
 /// API server may safely call the webhook again.
 ///
@@ -78,8 +56,9 @@ pub fn edits(config: &Config, object: &Object, old: Option<&Object>, random: u64
             [Edit::Add { path: "/metadata/name".into(), value: named.metadata.name }].into_iter().chain(rest).collect()
         }
         Kind::Pod => pod(config, object, Stage::Create),
-        Kind::Endpoints if object.has_too_many_addresses() => Vec::new(),
-        Kind::Endpoints if object.metadata.labels.managed_by.is_none() => endpoints(config, object, old),
+        kind if kind.has_map() && !object.has_too_many_addresses() && !object.is_labelled_as_managed() => {
+            endpoints(config, object, old)
+        }
         _ => Vec::new(),
     }
 }
@@ -99,10 +78,11 @@ fn suffix(random: u64) -> String {
 }
 
 fn pod(config: &Config, pod: &Object, stage: Stage) -> Vec<Edit> {
-    let Evaluation { intent, rename, shown_internal, shown_external, .. } = Evaluation::new(config, pod, stage).run();
+    let Evaluation { intent, rename, contested, shown_internal, shown_external, .. } =
+        Evaluation::new(config, pod, stage).run();
     let mut edits = Vec::new();
     // An annotation that disagrees with a field was dropped by the evaluation, so these edits only ever fill an empty
-    // field.
+    // field, or replace what we put into the original of a copy.
     for (path, change, name) in [
         ("/spec/hostname", rename.hostname, &intent.hostname),
         ("/spec/subdomain", rename.subdomain, &intent.subdomain),
@@ -113,7 +93,10 @@ fn pod(config: &Config, pod: &Object, stage: Stage) -> Vec<Edit> {
     }
 
     let applies = intent.annotated_name || !shown_internal.is_empty() || !shown_external.is_empty();
-    let (hostname, subdomain) = if intent.annotated_name { (intent.hostname, intent.subdomain) } else { (None, None) };
+    // With a contested field in its stamp, the pod would pass for a copy when it is reviewed next.
+    let shown = |field, name: Option<Label>| name.filter(|_| intent.annotated_name && !contested.contains(&field));
+    let (hostname, subdomain) =
+        (shown(SpecField::Hostname, intent.hostname), shown(SpecField::Subdomain, intent.subdomain));
     let fqdn = hostname.as_ref().zip(subdomain.as_ref()).and_then(|(hostname, subdomain)| {
         config.cluster_domain.child(&format!("{hostname}.{subdomain}.{}.svc", pod.namespace())).ok()
     });
@@ -131,23 +114,23 @@ fn endpoints(config: &Config, object: &Object, old: Option<&Object>) -> Vec<Edit
         None => HostnamesMap::default(),
     };
     let copies = old.map(copies).unwrap_or_default();
-    let edits = object.addresses().filter_map(|(subset, list, index, address)| {
-        let ip = address.ip.parse::<IpAddr>().ok()?.to_canonical();
-        let current = Some(&*address.hostname).filter(|name| !name.is_empty());
-        if current.is_some_and(|name| !copies.contains(&(ip, name))) {
+    let edits = object.endpoints().filter_map(|endpoint| {
+        let is_copy = |name| endpoint.addresses().any(|address| copies.contains(&(address, name)));
+        let wanted = endpoint.name_in(&map).map(|(_, name)| name.as_str());
+        if endpoint.hostname == wanted || !endpoint.hostname.is_none_or(is_copy) {
             return None;
         }
-        edit(format!("/subsets/{subset}/{list}/{index}/hostname"), current, map.get(ip).map(Label::as_str))
+        edit(endpoint.hostname_pointer(), endpoint.hostname, wanted)
     });
     edits.collect()
 }
 
-/// The hostnames of an Endpoints object that are copies from its map.
+/// The hostnames of Endpoints or a slice that are copies from its map.
 fn copies(object: &Object) -> HashSet<(IpAddr, &str)> {
     let map = object.annotations().get(HOSTNAMES_MAP).and_then(|text| HostnamesMap::parse(text).ok());
-    let copies = object.addresses().filter_map(|(.., address)| {
-        let ip = address.ip.parse::<IpAddr>().ok()?.to_canonical();
-        (map.as_ref()?.get(ip)?.as_str() == address.hostname).then_some((ip, &*address.hostname))
+    let copies = object.endpoints().filter_map(|endpoint| {
+        let (address, name) = endpoint.name_in(map.as_ref()?)?;
+        Some((address, endpoint.hostname.filter(|own| *own == name.as_str())?))
     });
     copies.collect()
 }

@@ -6,15 +6,17 @@ mod manifest;
 mod place;
 mod report;
 mod scalar;
+mod subdomains;
 mod text;
+mod unjudged;
 mod yaml;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, anyhow};
-use nameplate_intent::Label;
+use nameplate_intent::{Label, subdomain_service::Absence};
 
-use self::report::Report;
+use self::{report::Report, subdomains::Subdomains};
 use crate::{cluster::ReleaseFlags, config, terminal};
 
 const EXAMPLES: &str = "\
@@ -66,17 +68,20 @@ impl Check {
         if let Some(namespace) = &namespace {
             Label::parse(namespace).map_err(|error| anyhow!("the namespace {namespace:?} {error}"))?;
         }
-        let mut report = Report::default();
+        let (mut report, mut subdomains) = (Report::default(), Subdomains::default());
         if cluster {
-            live::check(&ReleaseFlags { context, namespace, config }.find().await?, &mut report).await?;
+            live::check(&ReleaseFlags { context, namespace, config }.find().await?, &mut report, &mut subdomains)
+                .await?;
         } else {
             let config = config::load_or_default(config.as_deref())?;
             let namespace = namespace.as_deref().unwrap_or("default");
             files::each(&paths, |file, text| match text {
-                Ok(text) => manifest::check(&config, namespace, file, text, &mut report),
+                Ok(text) => manifest::check(&config, namespace, file, text, &mut report, &mut subdomains),
                 Err(error) => report.unreadable(Some(file), format!("{error:#}")),
             });
         }
+        // A cluster is judged as admission would judge it.
+        subdomains.judge(if cluster { Absence::MayFollow } else { Absence::Mistake }, &mut report);
 
         let printed = match output {
             Format::Json => serde_json::to_string_pretty(&report.to_json()).context("cannot write JSON")? + "\n",

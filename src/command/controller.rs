@@ -41,8 +41,12 @@ impl Controller {
         tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = client.default_namespace(), "starting");
 
         let mut registry = Registry::default();
+        let repairs = config.repair.unstamped_pods;
         let options = Options { client, config, dns: self.dns, name: self.name, drain: self.shutdown_delay };
-        let controller = nameplate_controller::Controller::new(options, &mut registry)?;
+        let mut controller = nameplate_controller::Controller::new(options, &mut registry)?;
+        if repairs {
+            controller = controller.evicting_through(cluster::connect_without_retries().await?);
+        }
         let stopping = stop.clone();
         let admin = Admin::new(registry)
             .ready_when("watches", controller.readiness())

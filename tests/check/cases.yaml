@@ -502,3 +502,70 @@ metadata:
   annotations:
     nameplate.dev/view: internal
 spec: {rules: [{host: internal.example.com}]}
+---
+# expect: nothing
+apiVersion: v1
+kind: Service
+metadata:
+  name: kafka
+  annotations:
+    dns.alpha.kubernetes.io/external: kafka.example.com
+    nameplate.dev/per-endpoint: "true"
+    nameplate.dev/addresses: node-external
+spec: {clusterIP: None}
+---
+# expect: deny per-endpoint
+apiVersion: v1
+kind: Service
+metadata:
+  name: typo
+  annotations:
+    dns.alpha.kubernetes.io/external: kafka.example.com
+    nameplate.dev/per-endpoint: "yes"
+spec: {clusterIP: None}
+---
+# expect: warn no-effect
+apiVersion: v1
+kind: Service
+metadata:
+  name: only-ttl
+  annotations:
+    nameplate.dev/ttl: "5"
+spec: {clusterIP: None}
+---
+# expect: warn no-effect
+apiVersion: v1
+kind: Pod
+metadata:
+  name: on-host
+  annotations:
+    pod.beta.kubernetes.io/hostname: a
+spec: {hostNetwork: true, containers: [{name: main, image: "busybox:stable"}]}
+---
+# expect: deny dns-name
+apiVersion: v1
+kind: Pod
+metadata:
+  name: no-ordinal
+  annotations:
+    dns.alpha.kubernetes.io/external: "b{ordinal}.example.com"
+spec: {hostNetwork: true, containers: [{name: main, image: "busybox:stable"}]}
+---
+# expect: deny hostnames-map
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata:
+  name: slice
+  annotations:
+    endpoints.beta.kubernetes.io/hostnames-map: '{"192.0.2.1":{"HostName":"A"}}'
+addressType: IPv4
+endpoints: [{addresses: [192.0.2.1]}]
+---
+# expect: warn no-effect
+apiVersion: v1
+kind: Endpoints
+metadata:
+  name: lacking
+  annotations:
+    endpoints.beta.kubernetes.io/hostnames-map: '{"192.0.2.2":{"HostName":"a"}}'
+subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 80}]}]

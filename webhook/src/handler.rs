@@ -12,6 +12,7 @@ use axum::{
 
 use crate::{
     body::{self, MemoryBudget},
+    lookup,
     metrics::{Metrics, RefusalReason},
     review::Review,
     service::{Service, Webhook},
@@ -67,13 +68,11 @@ impl Handler {
         if !is_json(request.headers()) {
             return Err(Refusal::ContentType);
         }
+        let deadline = started + lookup::time_limit(request.uri().query());
         let (body, reservation) = self.budget.read(request.into_body()).await?;
         let review = Review::parse(&body).map_err(Refusal::Malformed)?;
-        // The reservation outlives the body to cover the parsed review, which stays in memory while a Service is looked
-        // up.
-        drop(body);
-        let verdict = self.service.decide(webhook, &review).await;
-        drop(reservation);
+        let verdict = self.service.decide(webhook, &review, &body, deadline.into()).await;
+        drop((body, reservation));
         let answer = self.budget.hold(review.answer(&verdict))?;
         self.metrics.reviewed(webhook, review.kind, &verdict, started.elapsed());
         Ok(([(header::CONTENT_TYPE, HeaderValue::from_static(JSON))], answer).into_response())

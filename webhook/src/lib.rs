@@ -6,8 +6,10 @@
 mod body;
 mod handler;
 mod ledger;
+mod lookup;
 mod metrics;
 mod review;
+mod rollback;
 pub mod server;
 mod service;
 #[cfg(test)]
@@ -25,7 +27,7 @@ use self::{body::MemoryBudget, handler::Handler, metrics::Metrics, service::Serv
 /// The cluster that the webhook serves.
 #[derive(Clone)]
 pub struct Cluster {
-    /// Reads the ledger, and the Services of Endpoints.
+    /// Reads the ledger, Services, and the earlier templates of workloads.
     pub client: kube::Client,
     /// The release's namespace, which holds the ledger.
     pub namespace: String,
@@ -36,7 +38,8 @@ pub struct Cluster {
 pub struct Admission(Arc<Handler>);
 
 impl Admission {
-    /// Without a cluster, `name-taken` is skipped and Endpoints are taken to have no Service with a selector.
+    /// Without a cluster, `name-taken` and `subdomain-service` are skipped, no update counts as a rollback, and
+    /// Endpoints are taken to have no Service with a selector.
     pub fn new(config: Arc<Config>, cluster: Option<Cluster>, registry: &mut Registry) -> Self {
         let service = Service::new(config, cluster);
         Self(Arc::new(Handler { service, budget: MemoryBudget::default(), metrics: Metrics::new(registry) }))

@@ -1,24 +1,25 @@
 //! Deciding on a review: the rules, and what only the cluster can tell.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use k8s_openapi::api::core::v1 as core;
-use kube::Api;
-use nameplate_intent::{Config, Kind, Label, Object, config::Mode, stamp};
+use kube::api::ListParams;
+use nameplate_intent::{
+    Config, Finding, Kind, Label, Object, admit,
+    config::{Level, Mode},
+    stamp,
+    subdomain_service::{Absence, MAX_CANDIDATES, Member, Services},
+};
 use strum::{IntoStaticStr, VariantArray};
-use tokio::{sync::Semaphore, time::timeout};
+use tokio::time::Instant;
 
 use crate::{
     Cluster,
     ledger::Ledger,
+    lookup::{Lookup, Lookups},
     review::{Review, Write},
+    rollback,
     verdict::Verdict,
 };
-
-/// How long the lookup of a Service may take. It is well below the time that the API server waits for the webhook, so
-/// that a slow lookup ends in a warning and not in a failed call.
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
-const MAX_LOOKUPS: usize = 16;
 
 /// Which of the two webhooks is called.
 #[derive(Clone, Copy, Debug, IntoStaticStr, VariantArray)]
@@ -32,41 +33,69 @@ pub struct Service {
     config: Arc<Config>,
     pub cluster: Option<Cluster>,
     pub ledger: Ledger,
-    lookups: Semaphore,
+    lookups: Lookups,
 }
 
 impl Service {
     pub fn new(config: Arc<Config>, cluster: Option<Cluster>) -> Self {
-        Self { config, cluster, ledger: Ledger::default(), lookups: Semaphore::new(MAX_LOOKUPS) }
+        Self { config, cluster, ledger: Ledger::default(), lookups: Lookups::default() }
     }
 
-    pub async fn decide(&self, webhook: Webhook, review: &Review) -> Verdict {
+    /// `body` is the text of the review. Whatever is looked up for it must be there by `deadline`.
+    pub async fn decide(&self, webhook: Webhook, review: &Review, body: &[u8], deadline: Instant) -> Verdict {
+        let lookup = self.lookups.of(self.cluster.as_ref(), &review.namespace, deadline);
         match (&review.write, webhook) {
             (None, _) => Verdict::default(),
             (Some(Err(error)), _) => match self.config.rules(&review.namespace).mode() {
                 Mode::Enforce => Verdict { error: Some(error.clone()), ..Verdict::default() },
                 Mode::Audit => Verdict { warning: Some(error.clone()), ..Verdict::default() },
             },
-            (Some(Ok(write)), Webhook::Validate) => self.validate(write),
-            (Some(Ok(write)), Webhook::Mutate) => self.mutate(write).await,
+            (Some(Ok(write)), Webhook::Validate) => self.validate(write, body, lookup.as_ref()).await,
+            (Some(Ok(write)), Webhook::Mutate) => self.mutate(write, lookup.as_ref()).await,
         }
     }
 
-    fn validate(&self, Write { object, old }: &Write) -> Verdict {
-        let findings = nameplate_intent::admit(&self.config, object, old.as_ref(), self.ledger.holders().as_ref());
-        for finding in &findings {
-            let (kind, namespace, name) = (object.kind().as_str(), object.namespace(), object.name());
-            tracing::debug!(kind, namespace, name, level = ?finding.level, %finding, "a check fired");
+    async fn validate(&self, Write { object, old }: &Write, body: &[u8], lookup: Option<&Lookup<'_>>) -> Verdict {
+        let judge = |old| admit(&self.config, object, old, self.ledger.holders().as_ref());
+        let (kind, namespace, name) = (object.kind().as_str(), object.namespace(), object.name());
+        let mut verdict = Verdict { findings: judge(old.as_ref()), ..Verdict::default() };
+        let Some(lookup) = lookup else { return logged(object, verdict) };
+
+        // The lookups are rare, and boxed so that a review which needs none does not carry their state.
+        let member = Member::of(&self.config, object, old.as_ref());
+        let mut of_service = match &member {
+            Some(member) => Box::pin(check_service(lookup, member)).await.unwrap_or_else(|error| {
+                tracing::warn!(kind, namespace, name, error, "subdomain-service is skipped: cannot read the Services");
+                None
+            }),
+            None => None,
+        };
+        if old.is_some() && verdict.findings.iter().chain(&of_service).any(|finding| finding.level == Level::Deny) {
+            match Box::pin(rollback::former_state(lookup, object.kind(), body)).await {
+                Ok(Some(former)) => {
+                    verdict.findings = judge(Some(&former.or_namespace(namespace)));
+                    if let Some(finding) = &mut of_service {
+                        finding.level = Level::Warn;
+                    }
+                }
+                Ok(None) => {}
+                Err(error) => {
+                    let error = error.escape_debug();
+                    verdict.warning =
+                        Some(format!("a rollback would pass, but the earlier templates could not be read ({error})"));
+                }
+            }
         }
-        Verdict { findings, ..Verdict::default() }
+        verdict.findings.extend(of_service);
+        logged(object, verdict)
     }
 
-    async fn mutate(&self, Write { object, old }: &Write) -> Verdict {
+    async fn mutate(&self, Write { object, old }: &Write, lookup: Option<&Lookup<'_>>) -> Verdict {
         let edits = stamp::edits(&self.config, object, old.as_ref(), fastrand::u64(..));
-        if object.kind() != Kind::Endpoints || edits.is_empty() {
+        let Some(lookup) = lookup.filter(|_| object.kind() == Kind::Endpoints && !edits.is_empty()) else {
             return Verdict { edits, ..Verdict::default() };
-        }
-        match self.has_selector(object).await {
+        };
+        match Box::pin(has_selector(lookup, object)).await {
             Ok(false) => Verdict { edits, ..Verdict::default() },
             Ok(true) => Verdict::default(),
             Err(error) => {
@@ -80,19 +109,44 @@ impl Service {
             }
         }
     }
+}
 
-    /// Whether the Service of these Endpoints has a selector, in which case Kubernetes writes them and we must not. A
-    /// missing Service counts as having none, because people often apply the Endpoints first.
-    async fn has_selector(&self, endpoints: &Object) -> Result<bool, String> {
-        // Only a label can name a namespace or a Service, and other text has no place in a URL.
-        let names = Label::parse(endpoints.namespace()).ok().zip(Label::parse(endpoints.name()).ok());
-        let (Some(cluster), Some((namespace, name))) = (&self.cluster, names) else { return Ok(false) };
-        let lookup = async {
-            let _permit = self.lookups.acquire().await;
-            Api::<core::Service>::namespaced(cluster.client.clone(), namespace.as_str()).get_opt(name.as_str()).await
-        };
-        let service = timeout(LOOKUP_TIMEOUT, lookup).await.map_err(|_| "the API server did not answer in time")?;
-        let selector = service.map_err(|error| error.to_string())?.and_then(|service| service.spec?.selector);
-        Ok(selector.is_some_and(|selector| !selector.is_empty()))
+fn logged(object: &Object, verdict: Verdict) -> Verdict {
+    for finding in &verdict.findings {
+        let (kind, namespace, name) = (object.kind().as_str(), object.namespace(), object.name());
+        tracing::debug!(kind, namespace, name, level = ?finding.level, %finding, "a check fired");
     }
+    verdict
+}
+
+/// The check `subdomain-service`. The namespace's other Services are listed only if the named one is not right.
+async fn check_service(lookup: &Lookup<'_>, member: &Member) -> Result<Option<Finding>, String> {
+    let mut services = Services::default();
+    let add = |services: &mut Services, json: &str| Object::parse(Kind::Service, json).map(|it| services.insert(&it));
+    let named = lookup.service(member.subdomain()).await?;
+    if let Some(json) = &named {
+        add(&mut services, json).map_err(|error| error.to_string())?;
+        if member.judge(&services, Absence::MayFollow).is_none() {
+            return Ok(None);
+        }
+    }
+    let params = ListParams { limit: MAX_CANDIDATES.try_into().ok(), ..ListParams::default() };
+    let others = match lookup.list("api/v1", "services", &params).await {
+        // They would only have given a suggestion.
+        Err(_) if named.is_some() => Vec::new(),
+        listed => listed?.items,
+    };
+    others.iter().try_for_each(|json| add(&mut services, json.get())).map_err(|error| error.to_string())?;
+    Ok(member.judge(&services, Absence::MayFollow))
+}
+
+/// Whether the Service of these Endpoints has a selector, in which case Kubernetes writes them and we must not. A
+/// missing Service counts as having none, because people often apply the Endpoints first.
+async fn has_selector(lookup: &Lookup<'_>, endpoints: &Object) -> Result<bool, String> {
+    // Only a label can name a Service, and other text has no place in a URL.
+    let Ok(name) = Label::parse(endpoints.name()) else { return Ok(false) };
+    let Some(json) = lookup.service(&name).await? else { return Ok(false) };
+    let service: k8s_openapi::api::core::v1::Service =
+        serde_json::from_str(&json).map_err(|error| error.to_string())?;
+    Ok(service.spec.and_then(|spec| spec.selector).is_some_and(|selector| !selector.is_empty()))
 }

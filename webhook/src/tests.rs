@@ -2,6 +2,7 @@
 
 mod cluster;
 mod limits;
+mod lookups;
 mod verdicts;
 
 use std::sync::Arc;

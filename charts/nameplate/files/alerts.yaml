@@ -64,6 +64,13 @@ groups:
         annotations:
           summary: No Nameplate webhook pod is up.
           description: New and changed annotations are refused or go unchecked, and new pods are not stamped.
+      - alert: NameplatePodsUnstamped
+        expr: max by (namespace) (nameplate_unstamped_pods{namespace="$namespace"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Some pods lack the name that they ask Nameplate for.
+          description: "{{ $value }} pods started without the webhook, or were renamed. `nameplate doctor` lists them."
       - alert: NameplateAdmissionSlow
         expr: |-
           histogram_quantile(0.99, sum by (namespace, le) (

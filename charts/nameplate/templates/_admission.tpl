@@ -17,6 +17,8 @@ A shape has:
   strict       more fields whose change goes to the strict entry
   lenient      the fields whose change goes to the lenient entry
   writers      users whose requests are never sent
+  labelled     a term that the labels of what is sent must meet, beside webhook.objectSelector
+  mapped       whether it takes a hostnames-map, which the webhook copies into its fields
 */}}
 {{- define "nameplate.shapes" -}}
 {{- $system := "system:serviceaccount:kube-system" -}}
@@ -51,12 +53,24 @@ A shape has:
 - name: endpoints
   resources: [endpoints]
   mutated: true
+  mapped: true
   annotated: [""]
   strict: [.subsets]
   writers:
     - system:kube-controller-manager
     - {{ $system }}:endpoint-controller
     - system:serviceaccount:{{ .Release.Namespace }}:{{ include "nameplate.serviceAccount" (list . "controller") }}
+- name: endpointslices
+  resources: [endpointslices]
+  mutated: true
+  mapped: true
+  annotated: [""]
+  strict: [.endpoints]
+  {{- /* A mirrored slice has the map of its Endpoints. The API server tries a selector before it converts the object. */}}
+  labelled:
+    key: endpointslice.kubernetes.io/managed-by
+    operator: NotIn
+    values: [endpointslice-controller.k8s.io, endpointslicemirroring-controller.k8s.io]
 {{- end }}
 
 {{/*
@@ -73,6 +87,8 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 - nameplate.dev/ttl
 - nameplate.dev/share-with
 - nameplate.dev/view
+- nameplate.dev/per-endpoint
+- nameplate.dev/addresses
 - nameplate.dev/intent
 {{- if (.Values.config | default dict).externalDnsAnnotations }}
 {{- $suffixes := list
@@ -121,11 +137,11 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
     {{- range list "hostname" "subdomain" "setHostnameAsFQDN" -}}
       {{- $strictFields = append $strictFields (printf "%s.%s" $spec .) -}}
     {{- end -}}
-    {{- $lenientFields = concat $lenientFields (list (printf "%s.hostNetwork" $spec) (printf "%s.nodeName" $spec)) -}}
+    {{- $lenientFields = concat $lenientFields (list (printf "%s.hostNetwork" $spec) (printf "%s.nodeName" $spec) (printf "%s.hostnameOverride" $spec)) -}}
   {{- end -}}
 {{- end -}}
 {{- /* Removing the map must remove its copies. */ -}}
-{{- if eq $shape.name "endpoints" -}}
+{{- if $shape.mapped -}}
   {{- $uses = append $uses "oldObject != null && oldObject.?metadata.?annotations[?'endpoints.beta.kubernetes.io/hostnames-map'].hasValue()" -}}
 {{- end -}}
 
@@ -145,7 +161,7 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 {{- $reshaped := include "nameplate.differs" $lenientFields -}}
 
 {{- $conditions := dict -}}
-{{- if eq $shape.name "endpoints" -}}
+{{- if $shape.mapped -}}
   {{- /* Nothing would make up for a copy of the map that was skipped, so there is no lenient entry. */ -}}
   {{- $_ := set $conditions "strict" (printf "%s && (%s || %s)" $concerned $new $changed) -}}
 {{- else -}}
@@ -241,7 +257,11 @@ webhooks:
       {{- toYaml $rules | nindent 6 }}
     namespaceSelector:
       {{- toYaml $namespaces | nindent 6 }}
-    {{- with $webhook.objectSelector }}
+    {{- $objects := deepCopy ($webhook.objectSelector | default dict) }}
+    {{- with $shape.labelled }}
+      {{- $_ := set $objects "matchExpressions" (append ($objects.matchExpressions | default list) .) }}
+    {{- end }}
+    {{- with $objects }}
     objectSelector:
       {{- toYaml . | nindent 6 }}
     {{- end }}

@@ -76,6 +76,11 @@ controller{{ if .Values.webhook.enabled }} webhook{{ end }}
 {{ $sources | uniq | join " " }}
 {{- end }}
 
+{{/* Not empty if the controller is to evict unstamped pods. */}}
+{{- define "nameplate.repairs" -}}
+{{ if ((.Values.config | default dict).repair | default dict).unstampedPods }}true{{ end }}
+{{- end }}
+
 {{- define "nameplate.image" -}}
 {{- $image := .Values.image -}}
 {{- /* A tag of digits alone reaches the template as a number. */ -}}

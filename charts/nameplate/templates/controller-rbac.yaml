@@ -15,13 +15,22 @@ ClusterRole:
   - {apiGroups: [""], resources: [pods/status, services/status], verbs: [patch]}
   # A new leader reads which Events have been sent, and a warning that lasts is renewed.
   - {apiGroups: [""], resources: [events], verbs: [create, list, patch]}
+  # The top owner of a pod that has a problem, which gets an Event too.
+  - {apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
+  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
+  {{- if include "nameplate.repairs" . }}
+  # A dry run takes the right to create, which the policy in controller-dry-runs.yaml limits to that.
+  - {apiGroups: [""], resources: [pods], verbs: [get, create]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  {{- end }}
   # The default owner comes from this namespace's UID.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 Role:
   # RBAC cannot limit `create` to a name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nameplate-controller], verbs: [get, update]}
-  # The ledger.
+  # The ledger, and the evictions that are under way.
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
 {{- end }}
 

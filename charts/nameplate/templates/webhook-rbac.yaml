@@ -1,8 +1,10 @@
 {{- define "nameplate.webhookRules" -}}
 {{- $selfManaged := eq .Values.certs.mode "self-managed" -}}
 ClusterRole:
-  # Whether the Service of some Endpoints has a selector.
-  - {apiGroups: [""], resources: [services], verbs: [get]}
+  # Whether the Service of some Endpoints has a selector, and the check subdomain-service.
+  - {apiGroups: [""], resources: [services], verbs: [get, list]}
+  # A workload's earlier templates, which tell a rollback from a new mistake.
+  - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
   {{- if $selfManaged }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

@@ -217,9 +217,9 @@ fn rank_by_target<'p, 'a>(pool: &Pool<'p, 'a>, holder: &Holder) -> (Pool<'p, 'a>
 }
 
 /// All the addresses, or else the first host. A namespace that the name is shared with may add addresses, but may not
-/// replace the holder's CNAME with them.
+/// replace the holder's CNAME with them. The ports of an SRV name count as its addresses.
 fn choose_targets<'a>(pool: &[&(&Id, &'a Claim)], holder: &Holder) -> BTreeSet<&'a Target> {
-    let is_address = |target: &&Target| matches!(target, Target::Address(_));
+    let is_address = |target: &&Target| target.host().is_none();
     let of = |own: bool| {
         pool.iter().filter(move |(_, claim)| (claim.holder == *holder) == own).flat_map(|(_, c)| &c.targets)
     };

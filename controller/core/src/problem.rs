@@ -29,6 +29,8 @@ pub enum Problem {
     Finding(Arc<Finding>),
     /// Cluster DNS does not serve the name that a pod's annotations ask for.
     Unstamped(Explanation),
+    /// Such a pod is not being evicted, though repair is on.
+    Unrepaired(Explanation),
     /// The object has no address for the name. The source gives the `cause`.
     NoAddress { name: Fqdn, cause: &'static str },
     /// The same, for a name that was published. `fate` tells what has become of its last answer.
@@ -130,6 +132,7 @@ impl Problem {
         match self {
             Self::Finding(finding) => Reason::of(finding),
             Self::Unstamped(_) => Reason::Unstamped,
+            Self::Unrepaired(_) => Reason::Unrepaired,
             Self::NoAddress { .. } | Self::AddressLost { .. } | Self::Unlisted { cause: Unlisted::NoAddress, .. } => {
                 Reason::NoAddress
             }
@@ -183,7 +186,7 @@ impl Problem {
                 let fix = format!("{} [{}]", finding.fix, finding.check);
                 (format!("{}: {}", finding.field, finding.problem()), Some(fix))
             }
-            Self::Unstamped(why) => return why.clone(),
+            Self::Unstamped(why) | Self::Unrepaired(why) => return why.clone(),
             Self::NoAddress { name, cause } => (format!("{name} has no address: {cause}"), None),
             Self::AddressLost { name, cause, fate } => {
                 (format!("{name} has no address: {cause}"), Some(fate.to_string()))

@@ -43,6 +43,13 @@ pub struct Srv {
     pub target: Fqdn,
 }
 
+impl Srv {
+    /// The record for a port of one endpoint of a Service. All endpoints have an equal share.
+    pub fn of_endpoint(target: Fqdn, port: u16) -> Self {
+        Self { priority: 0, weight: 100, port, target }
+    }
+}
+
 /// The target of a Route 53 alias.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Alias {
@@ -93,6 +100,7 @@ impl From<&Target> for Value {
         match target {
             Target::Address(address) => (*address).into(),
             Target::Host(host) => Self::Cname(host.clone()),
+            Target::Port { host, port } => Self::Srv(Srv::of_endpoint(host.clone(), *port)),
         }
     }
 }

@@ -6,6 +6,7 @@ mod nodes;
 mod pods;
 mod rbac;
 mod secrets;
+mod unstamped;
 mod zones;
 
 use futures::future::join_all;
@@ -30,7 +31,7 @@ use crate::{
 pub enum Area {
     /// The release's pods.
     Pods,
-    /// Whether the API server calls the webhook.
+    /// Whether the API server calls the webhook, and which pods have started without it.
     Webhook,
     /// The webhook's certificate.
     Certificate,
@@ -103,12 +104,7 @@ impl Inspector {
     }
 
     async fn configurations(&self) -> Result<[Option<Value>; 2], api::Error> {
-        let find = async |plural| {
-            let found =
-                self.list(&Resource::v1("admissionregistration.k8s.io", plural), None, labelled("webhook")).await?;
-            let calls_us = |hook: &Value| fetch::text(hook, "/clientConfig/service/namespace") == self.namespace;
-            Ok(found.into_iter().find(|configuration| fetch::items(configuration, "/webhooks").iter().any(calls_us)))
-        };
+        let find = |plural| self.configuration(plural);
         Ok([find("validatingwebhookconfigurations").await?, find("mutatingwebhookconfigurations").await?])
     }
 }
@@ -118,7 +114,10 @@ impl Doctor<'_> {
         let mut section = Section::new(area.as_str());
         match area {
             Area::Pods => self.pods(&mut section).await,
-            Area::Webhook => self.admission(&mut section, probe_namespace).await,
+            Area::Webhook => {
+                self.admission(&mut section, probe_namespace).await;
+                self.unstamped(&mut section).await;
+            }
             Area::Certificate => self.certificate(&mut section).await,
             Area::Rbac => self.rbac(&mut section).await,
             Area::Leader => self.leadership(&mut section).await,

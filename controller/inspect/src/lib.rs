@@ -6,6 +6,7 @@
 //! taken as fine.
 
 mod access;
+mod coverage;
 mod diagnosis;
 mod doctor;
 mod dry_run;

@@ -51,6 +51,12 @@ impl Inspector {
         if failures.is_empty() { Ok(index) } else { Err(failures.swap_remove(0).1) }
     }
 
+    /// The cluster's pods alone. It derives no names.
+    pub(super) async fn pod_index(&self) -> Result<Index, Unlisted> {
+        let (index, mut failures) = self.list_into_index(&self.config, &[Kind::Pod], None).await;
+        failures.pop().map_or(Ok(index), |(_, failure)| Err(failure))
+    }
+
     /// The objects of one namespace, for someone who may see no further. It derives no names. With it come the kinds
     /// that the caller may not list.
     pub(super) async fn namespace_index(

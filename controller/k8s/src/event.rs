@@ -2,7 +2,7 @@
 //!
 //! An Event's name is a digest of its object and its words. When the same is to be said again, that Event is renewed.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, fmt, sync::Arc};
 
 use k8s_openapi::{
     api::core::v1::{Event, EventSource, ObjectReference},
@@ -15,7 +15,7 @@ use kube::{
 };
 use nameplate_core::{
     digest::digest,
-    id::{Id, Key},
+    id::{Id, Key, Owner},
     problem::{Printed, Reason},
 };
 use nameplate_intent::{Kind, Scope};
@@ -47,6 +47,53 @@ pub fn namespace(id: &Id) -> &str {
     if id.kind.info().scope == Scope::Cluster { "default" } else { &id.key.namespace }
 }
 
+/// What an Event is about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum About {
+    /// An object that has names.
+    Object(Id),
+    /// A workload, whose pods have them.
+    Workload(Arc<Owner>),
+}
+
+impl About {
+    /// Its namespace and name.
+    pub fn key(&self) -> &Key {
+        match self {
+            Self::Object(id) => &id.key,
+            Self::Workload(owner) => &owner.key,
+        }
+    }
+
+    fn namespace(&self) -> &str {
+        if let Self::Object(id) = self { namespace(id) } else { &self.key().namespace }
+    }
+
+    fn reference(&self, uid: &str) -> ObjectReference {
+        let (api_version, kind) = match self {
+            Self::Object(id) => (id.kind.api_version(), id.kind.to_string()),
+            Self::Workload(owner) => (owner.api_version.clone(), owner.kind.clone()),
+        };
+        ObjectReference {
+            api_version: Some(api_version),
+            kind: Some(kind),
+            name: Some(self.key().name.to_string()),
+            namespace: Some(self.key().namespace.to_string()).filter(|namespace| !namespace.is_empty()),
+            uid: Some(uid.into()),
+            ..ObjectReference::default()
+        }
+    }
+}
+
+impl fmt::Display for About {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Object(id) => id.fmt(f),
+            Self::Workload(owner) => owner.fmt(f),
+        }
+    }
+}
+
 /// One of our Events.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sent {
@@ -60,9 +107,9 @@ pub struct Sent {
     pub at: i64,
 }
 
-/// The name of the Event that tells of `note` on the object with this id and UID.
-pub fn name(id: &Id, uid: &str, note: &Printed) -> String {
-    let object = &*id.key.name;
+/// The name of the Event that tells of `note` on the object with this UID.
+pub fn name(about: &About, uid: &str, note: &Printed) -> String {
+    let object = &*about.key().name;
     let stem = object[..object.floor_char_boundary(200)].trim_end_matches(['.', '-']);
     format!("{stem}.{}", digest(&format!("{uid} {} {}", note.reason, note.message), 8))
 }
@@ -70,7 +117,7 @@ pub fn name(id: &Id, uid: &str, note: &Printed) -> String {
 /// Creates the Event `sent`, which tells of `note`, as the replica `instance`. One that exists fails as a conflict.
 pub async fn create(
     client: &kube::Client,
-    id: &Id,
+    about: &About,
     sent: &Sent,
     note: &Printed,
     instance: &str,
@@ -78,17 +125,10 @@ pub async fn create(
     let event = Event {
         metadata: ObjectMeta {
             name: Some(sent.name.clone()),
-            namespace: Some(namespace(id).into()),
+            namespace: Some(about.namespace().into()),
             ..ObjectMeta::default()
         },
-        involved_object: ObjectReference {
-            api_version: Some(id.kind.api_version()),
-            kind: Some(id.kind.to_string()),
-            name: Some(id.key.name.to_string()),
-            namespace: Some(id.key.namespace.to_string()).filter(|namespace| !namespace.is_empty()),
-            uid: Some(sent.uid.to_string()),
-            ..ObjectReference::default()
-        },
+        involved_object: about.reference(&sent.uid),
         type_: Some(if note.reason == Reason::Published { "Normal" } else { "Warning" }.into()),
         reason: Some(note.reason.to_string()),
         message: Some(message([&*note.message].into_iter(), "")),
@@ -100,18 +140,18 @@ pub async fn create(
         last_timestamp: sent.time(),
         ..Event::default()
     };
-    api::call(Api::namespaced(client.clone(), namespace(id)).create(&PostParams::default(), &event)).await.map(drop)
+    api::call(Api::namespaced(client.clone(), about.namespace()).create(&PostParams::default(), &event)).await.map(drop)
 }
 
 /// Gives an existing Event the count and the time of `sent`. The write also starts its time to live anew.
-pub async fn renew(client: &kube::Client, id: &Id, sent: &Sent) -> Result<(), api::Error> {
-    let events = Api::<Event>::namespaced(client.clone(), namespace(id));
+pub async fn renew(client: &kube::Client, about: &About, sent: &Sent) -> Result<(), api::Error> {
+    let events = Api::<Event>::namespaced(client.clone(), about.namespace());
     let patch = Patch::Merge(json!({"count": sent.count, "lastTimestamp": sent.time()}));
     api::call(events.patch_metadata(&sent.name, &PatchParams::default(), &patch)).await.map(drop)
 }
 
 /// All our Events that the cluster still has, each with its object.
-pub async fn list(client: &kube::Client) -> Result<Vec<(Id, Sent)>, watch::Error> {
+pub async fn list(client: &kube::Client) -> Result<Vec<(About, Sent)>, watch::Error> {
     let params = ListParams::default().fields(&format!("source={}", api::MANAGER)).limit(500);
     let resource = Resource::v1("", "events");
     let found = Found::default();
@@ -124,19 +164,23 @@ impl Sent {
         Timestamp::from_second(self.at).ok().map(Time)
     }
 
-    fn read(event: Event) -> Option<(Id, Self)> {
+    fn read(event: Event) -> Option<(About, Self)> {
         let object = event.involved_object;
-        let kind = Kind::VARIANTS.iter().find(|kind| Some(kind.as_str()) == object.kind.as_deref())?;
-        let id = Key::new(&object.namespace.unwrap_or_default(), &object.name?).of(*kind);
+        let (key, kind, uid) =
+            (Key::new(&object.namespace.unwrap_or_default(), &object.name?), object.kind?, object.uid?);
+        let about = match Owner::workload(&object.api_version.unwrap_or_default(), &kind, key.clone(), &uid) {
+            Some(owner) => About::Workload(owner.into()),
+            None => About::Object(key.of(*Kind::VARIANTS.iter().find(|known| known.as_str() == kind)?)),
+        };
         // Anyone who may write Events can put our name on one, but only in a namespace of their own.
-        event.metadata.namespace.filter(|found| found == namespace(&id))?;
+        event.metadata.namespace.filter(|found| found == about.namespace())?;
         let (count, at) = (event.count.unwrap_or(1), event.last_timestamp?.0.as_second());
-        Some((id, Self { name: event.metadata.name?, uid: object.uid?.into(), count, at }))
+        Some((about, Self { name: event.metadata.name?, uid: uid.into(), count, at }))
     }
 }
 
 #[derive(Default)]
-struct Found(Mutex<Vec<(Id, Sent)>>);
+struct Found(Mutex<Vec<(About, Sent)>>);
 
 impl Sink for Found {
     fn apply(&self, json: &str, _: bool) -> serde_json::Result<(String, Option<Key>)> {

@@ -10,3 +10,4 @@ pub mod ledger;
 pub mod owner;
 pub mod resource;
 pub mod watch;
+pub mod workload;

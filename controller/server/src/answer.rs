@@ -180,11 +180,14 @@ fn write_addresses(node: &Node, asked: RecordType, section: Section, owner: Plac
 /// Adds SRV records, and their targets' addresses as far as there is room (RFC 2782).
 fn write_services(table: &Table, node: &Node, owner: Place, reply: &mut Reply<'_>) {
     // CoreDNS shares a weight of 100 among the endpoints' addresses.
-    let endpoints: u32 = node.values.iter().map(|(_, count)| count).sum();
+    let services = node
+        .values
+        .iter()
+        .filter_map(|(value, count)| if let Value::Srv(srv) = value { Some((srv, count)) } else { None });
+    let endpoints: u32 = services.clone().map(|(_, count)| count).sum();
     let weight = u16::try_from(100 / endpoints.max(1)).unwrap_or(1).max(1);
     let (mut seen, mut targets) = (HashSet::new(), Vec::new());
-    for (value, _) in &node.values {
-        let Value::Srv(srv) = value else { return };
+    for (srv, _) in services {
         let write = |out: &mut Vec<u8>| {
             out.extend([srv.priority, weight, srv.port].into_iter().flat_map(u16::to_be_bytes));
             reply::name(out, srv.target.as_str());

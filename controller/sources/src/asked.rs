@@ -4,9 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use nameplate_core::problem::Explanation;
 use nameplate_intent::{
-    Config, Derived, Finding, Fqdn, Intent, Kind, Label, Object, annotation,
+    Config, Derived, Details, Finding, Fqdn, Intent, Kind, Label, Object, annotation,
     config::{Check, Level},
-    derive,
+    derive_with_details,
 };
 
 /// What an object asks for, and what is wrong with that.
@@ -30,7 +30,7 @@ struct Rest {
     intent: Intent,
     withheld: Vec<Arc<Finding>>,
     ignored: Vec<Arc<Finding>>,
-    unstamped: Option<Explanation>,
+    details: Details,
 }
 
 static NOTHING: LazyLock<Rest> = LazyLock::new(Rest::default);
@@ -54,8 +54,7 @@ fn is_typo(finding: &Finding, config: &Config) -> bool {
 impl Asked {
     /// Applies the rules to the object in `json`.
     pub(crate) fn derive(kind: Kind, json: &str, annotated: bool, config: &Config) -> serde_json::Result<Self> {
-        let object = Object::parse(kind, json)?;
-        let Derived { mut intent, findings, unstamped } = derive(config, &object);
+        let (Derived { mut intent, findings, .. }, details) = derive_with_details(config, &Object::parse(kind, json)?);
         let (withheld, mut ignored): (Vec<_>, Vec<_>) =
             findings.into_iter().map(Arc::new).partition(|finding| finding.withheld);
         ignored.retain(|finding| {
@@ -63,9 +62,7 @@ impl Asked {
         });
         let (hostname, subdomain) = (intent.hostname.take(), intent.subdomain.take());
         let annotated_name = std::mem::take(&mut intent.annotated_name);
-        let unstamped = unstamped.and_then(|_| nameplate_intent::unstamped(config, &object));
-        let unstamped = unstamped.map(|it| Explanation { cause: it.cause, fix: Some(it.fix.into()) });
-        let rest = Rest { intent, withheld, ignored, unstamped };
+        let rest = Rest { intent, withheld, ignored, details };
         Ok(Self { annotated, hostname, subdomain, annotated_name, rest: (rest != *NOTHING).then(|| Box::new(rest)) })
     }
 
@@ -89,8 +86,12 @@ impl Asked {
     }
 
     /// Why cluster DNS does not serve the name that a pod asks for.
-    pub(crate) fn unstamped(&self) -> Option<&Explanation> {
-        self.rest().unstamped.as_ref()
+    pub(crate) fn unstamped(&self) -> Option<Explanation> {
+        self.details().unstamped.as_ref().map(|it| Explanation { cause: it.cause.clone(), fix: Some(it.fix.into()) })
+    }
+
+    pub(crate) fn details(&self) -> &Details {
+        &self.rest().details
     }
 
     /// Whether a finding leaves all its names as they are.

@@ -14,6 +14,8 @@ pub enum Change {
     Status(Id),
     /// This Service's hostnames-map may be out of date.
     Map(Key),
+    /// This pod is or was unstamped, and has changed, so cluster DNS may have another answer for it.
+    Unstamped(Key),
     /// This ConfigMap of the ledger has a new version, or with `None` is gone.
     Page(Arc<str>, Option<String>),
 }

@@ -42,7 +42,7 @@ pub fn decode(kind: Kind, json: &str, config: &Config) -> serde_json::Result<Dec
     let parsed = match kind {
         Kind::Pod => wrap(Pod::decode(json, config), Body::Pod),
         Kind::Service => wrap(Service::decode(json, config), Body::Service),
-        Kind::EndpointSlice => wrap(Slice::decode(json), Body::Slice),
+        Kind::EndpointSlice => wrap(Slice::decode(json, config), Body::Slice),
         Kind::Endpoints => wrap(Endpoints::decode(json), Body::Endpoints),
         Kind::Node => wrap(Node::decode(json), Body::Node),
         Kind::LedgerV1 | Kind::LedgerV2 => page(json),

@@ -8,6 +8,7 @@ mod serve;
 mod status;
 #[cfg(test)]
 mod tests;
+mod unstamped;
 mod wildcards;
 
 use std::{
@@ -23,10 +24,12 @@ use nameplate_core::id::{Id, Key};
 use nameplate_intent::{Config, HostnamesMap, Kind, SetKey, config::ZoneRef};
 use tracing::warn;
 
+pub use self::unstamped::{Question, Replica};
 use self::{
     backlog::Backlog,
     claims::{Placed, Placer},
     pages::Pages,
+    unstamped::Unstamped,
     wildcards::Wildcards,
 };
 use crate::{
@@ -50,6 +53,7 @@ pub struct Index {
     backlog: Backlog,
     pages: Pages,
     wildcards: Wildcards,
+    unstamped: Unstamped,
     /// The kinds that have yet to be listed for the first time.
     unlisted: BTreeSet<Kind>,
     synced: Arc<AtomicBool>,
@@ -68,6 +72,7 @@ impl Index {
             backlog: Backlog::default(),
             pages: Pages::default(),
             wildcards: Wildcards::default(),
+            unstamped: Unstamped::default(),
             unlisted: Kind::watched(&config).into_iter().collect(),
             synced: Arc::default(),
             changes: Changes::default(),
@@ -179,6 +184,7 @@ impl Index {
         self.loops.forget_remote();
         self.serve([]);
         self.queue_maps(&Event::Listed);
+        self.queue_unstamped(&Event::Listed);
         self.queue_every_status();
     }
 
@@ -202,6 +208,7 @@ impl Index {
         self.serve(touched);
         self.finish_unless_paced();
         self.queue_maps(event);
+        self.queue_unstamped(event);
     }
 
     fn queue_maps(&mut self, event: &Event) {

@@ -28,7 +28,7 @@ pub use self::{
     asked::{Asked, listed_names},
     changes::Change,
     decode::{Decoded, Object, decode},
-    index::Index,
+    index::{Index, Question, Replica},
     meta::{CONDITION, Condition, Meta},
     source::nodes::node_name,
 };

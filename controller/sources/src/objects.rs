@@ -15,7 +15,7 @@ mod slices;
 use std::collections::HashMap;
 
 use nameplate_core::id::{Id, Key};
-use nameplate_intent::Kind;
+use nameplate_intent::{Config, Kind, Label};
 
 pub use self::{
     asker::Asker,
@@ -112,11 +112,13 @@ impl Objects {
         }
     }
 
-    /// Every object that can ask for names.
+    /// Every object that can ask for names, or give them by a map.
     pub fn ids(&self) -> Vec<Id> {
         let pods = self.pods.iter().map(|(key, _)| key.of(Kind::Pod));
         pods.chain(self.services.keys().map(|key| key.of(Kind::Service)))
             .chain(self.others.ids().cloned())
+            .chain(self.endpoints.keys().map(|key| key.of(Kind::Endpoints)))
+            .chain(self.slices.mapped().map(|key| key.of(Kind::EndpointSlice)))
             .chain(self.nodes.iter().map(|(key, _)| key.of(Kind::Node)))
             .collect()
     }
@@ -132,8 +134,33 @@ impl Objects {
             Kind::Pod => self.pods.get(&id.key)?,
             Kind::Service => self.service(&id.key)?,
             Kind::Node => self.nodes.get(&id.key.name)?,
+            Kind::Endpoints => self.endpoints.get(&id.key)?,
+            Kind::EndpointSlice => self.slices.get(&id.key)?.mapped.as_deref()?,
             _ => self.others.asker(id)?,
         })
+    }
+
+    /// The Endpoints of `service`, if they have a map and it is not ours to write.
+    pub(crate) fn hand_written(&self, service: &Key) -> Option<&Endpoints> {
+        self.endpoints.get(service).filter(|_| self.service(service).is_none_or(|service| !service.has_selector))
+    }
+
+    /// The name of an endpoint of the headless Service `key`, and whether it counts as ready.
+    pub(crate) fn name_and_readiness<'a>(
+        &'a self,
+        key: &Key,
+        service: &Service,
+        endpoint: &'a Endpoint,
+        config: &Config,
+    ) -> (Option<&'a Label>, bool) {
+        if !service.has_selector {
+            let mapped = self.endpoints.get(key).and_then(|endpoints| endpoints.map(config)?.get(endpoint.address));
+            return (mapped.or(endpoint.hostname.as_ref()), endpoint.ready);
+        }
+        let pod = endpoint.pod_ref().and_then(|pod| self.pods.referred(key, &pod));
+        let member = pod.filter(|pod| pod.membership_in(key).is_some());
+        let annotated = member.filter(|pod| pod.asked.annotated_name).and_then(|pod| pod.asked.hostname.as_ref());
+        (annotated.or(endpoint.hostname.as_ref()), endpoint.ready || member.is_some_and(|pod| self.waits_for_us(pod)))
     }
 
     /// Whether a pod counts as ready because it waits for nothing but our readiness gate.

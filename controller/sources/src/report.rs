@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use nameplate_core::problem::Problem;
+use nameplate_core::{
+    id::Owner,
+    problem::{Problem, Reason},
+};
 use nameplate_intent::Fqdn;
 
 use crate::meta::{Condition, Meta};
@@ -52,13 +55,16 @@ pub struct Subject {
     pub condition: Option<Condition>,
     /// Whether it is a pod that lists the condition as a readiness gate.
     pub gated: bool,
+    /// The workload that controls it, if it is a pod.
+    pub owner: Option<Arc<Owner>>,
 }
 
 impl Report {
     /// Gives each list one order and no repeats, so that the same state always makes the same message.
     pub(crate) fn tidy(&mut self) {
         for list in [&mut self.problems, &mut self.remarks] {
-            list.sort_by_cached_key(Problem::print);
+            // Nothing else that is mended gives an unstamped pod its name.
+            list.sort_by_cached_key(|problem| (problem.reason() != Reason::Unstamped, problem.print()));
             list.dedup();
         }
         self.published.sort();

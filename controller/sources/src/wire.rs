@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
-use nameplate_core::targets::Targets;
+use nameplate_core::{
+    id::{Key, Owner},
+    targets::Targets,
+};
 use nameplate_intent::{
     Config,
     annotation::{self, external_dns::Target},
@@ -47,6 +50,18 @@ pub struct Metadata<'a> {
     pub annotations: Lazy<'a>,
     #[serde(borrow, deserialize_with = "nullable")]
     pub labels: Lazy<'a>,
+    #[serde(borrow)]
+    owner_references: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct OwnerReference {
+    api_version: String,
+    kind: String,
+    name: String,
+    uid: String,
+    controller: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -135,6 +150,13 @@ impl Metadata<'_> {
     /// Whether it has a key that was probably meant to be ours. That is worth an Event, and nothing more.
     pub fn has_typo(&self, config: &Config) -> bool {
         self.annotations.keys().any(|key| annotation::is_misspelt(config, key))
+    }
+
+    /// The workload that controls it.
+    pub fn owner(&self) -> Option<Owner> {
+        let references: Vec<OwnerReference> = serde_json::from_str(self.owner_references?.get()).ok()?;
+        let found = references.into_iter().find(|reference| reference.controller == Some(true))?;
+        Owner::workload(&found.api_version, &found.kind, Key::new(&self.namespace, &found.name), &found.uid)
     }
 
     pub fn label(&self, key: &str) -> Option<String> {

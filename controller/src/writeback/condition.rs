@@ -138,6 +138,7 @@ mod tests {
                 since: Some("then".into()),
             }),
             gated: false,
+            owner: None,
         }
     }
 

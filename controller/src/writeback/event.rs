@@ -5,7 +5,7 @@ use nameplate_core::{
     problem::{Printed, Problem, Reason},
 };
 use nameplate_intent::Fqdn;
-use nameplate_k8s::event::{self, Sent, message};
+use nameplate_k8s::event::{self, About, Sent, message};
 use nameplate_sources::report::Subject;
 
 /// An object with a long list of bad names gets no more Events than this.
@@ -62,16 +62,26 @@ impl Notes {
         Self { uid: subject.meta.uid.clone(), warnings, calm, announces, is_partial }
     }
 
+    /// The state of a workload, whose pods have these warnings.
+    pub fn of_workload(uid: &str, warnings: Vec<Printed>) -> Self {
+        let calm = warnings.is_empty().then(|| success("no pod has a problem left".into()));
+        Self { uid: uid.into(), warnings, calm, announces: false, is_partial: false }
+    }
+
+    pub fn warnings(&self) -> &[Printed] {
+        &self.warnings
+    }
+
     /// Whether an object that has no Events needs none.
     pub fn is_quiet(&self) -> bool {
         self.warnings.is_empty() && !self.announces
     }
 
     /// The next step, for an object that has the Events `sent`.
-    pub fn step(&self, id: &Id, sent: &[Sent], now: i64) -> Step {
+    pub fn step(&self, about: &About, sent: &[Sent], now: i64) -> Step {
         let calm = self.calm.iter().map(|note| (note, false));
         let notes = calm.chain(self.warnings.iter().map(|note| (note, true)));
-        let notes: Vec<_> = notes.map(|(note, warns)| (note, warns, event::name(id, &self.uid, note))).collect();
+        let notes: Vec<_> = notes.map(|(note, warns)| (note, warns, event::name(about, &self.uid, note))).collect();
         let over = sent.iter().filter(|event| !self.is_partial && notes.iter().all(|(.., name)| *name != event.name));
         let mut last_over = over.map(|event| event.at).max();
 
@@ -117,10 +127,13 @@ mod tests {
     fn steps(sent: &mut Vec<Sent>, report: Report, now: i64) -> Vec<String> {
         let (id, meta) =
             (Key::new("ns", "web").of(Kind::Ingress), Meta { uid: "u".into(), version: "1".into(), created: 0 });
-        let notes = Notes::new(&id, &Subject { meta, report, has_condition: false, condition: None, gated: false });
+        let notes = Notes::new(
+            &id,
+            &Subject { meta, report, has_condition: false, condition: None, gated: false, owner: None },
+        );
         let mut told = Vec::new();
         loop {
-            match notes.step(&id, sent, now) {
+            match notes.step(&About::Object(id.clone()), sent, now) {
                 Step::Send(note, event) => {
                     told.push(format!("{} x{}", note.reason, event.count));
                     sent.retain(|other| other.name != event.name);

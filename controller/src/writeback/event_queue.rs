@@ -7,10 +7,10 @@ use std::{
 };
 
 use k8s_openapi::jiff::Timestamp;
-use nameplate_core::{backoff::Backoff, id::Id, problem::Printed};
+use nameplate_core::{backoff::Backoff, problem::Printed};
 use nameplate_k8s::{
     api,
-    event::{self, Sent},
+    event::{self, About, Sent},
 };
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::sleep};
@@ -19,9 +19,11 @@ use tracing::warn;
 use super::{
     Writer,
     event::{LIFETIME, Notes, Step},
+};
+use crate::{
+    fair_queue::FairQueue,
     schedule::{Schedule, until},
 };
-use crate::fair_queue::FairQueue;
 
 /// The least time between two Events.
 const PACE: Duration = Duration::from_millis(10);
@@ -29,6 +31,8 @@ const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_mins(
 /// How many of an object's Events are remembered, the newest first.
 const REMEMBERED: usize = 32;
 const LIST_TRIES: usize = 3;
+/// A workload that an earlier leader has warned is taken to have recovered, if none of its pods has a problem by then.
+const RECOVERY_TIME: Duration = Duration::from_mins(2);
 
 /// The objects that have Events or need some.
 #[derive(Default)]
@@ -39,9 +43,9 @@ pub struct EventQueue {
 
 #[derive(Default)]
 struct Objects {
-    by_id: HashMap<Id, Object>,
-    waiting: Schedule<Id>,
-    due: FairQueue<Id>,
+    by_id: HashMap<About, Object>,
+    waiting: Schedule<About>,
+    due: FairQueue<About>,
 }
 
 #[derive(Default)]
@@ -55,12 +59,12 @@ struct Object {
 
 impl EventQueue {
     /// Takes an object's present state. With `None` it is gone, or gets no Events.
-    pub fn offer(&self, id: &Id, notes: Option<Notes>) {
+    pub fn offer(&self, id: &About, notes: Option<Notes>) {
         let mut objects = self.objects.lock();
         match notes {
             Some(notes) if !notes.is_quiet() || objects.by_id.contains_key(id) => {
                 objects.by_id.entry(id.clone()).or_default().notes = Some(notes);
-                objects.due.push(&id.key.namespace, id.clone());
+                objects.due.push(&id.key().namespace, id.clone());
                 self.notify.notify_one();
             }
             _ => objects.forget(id),
@@ -69,13 +73,21 @@ impl EventQueue {
 }
 
 impl Objects {
-    fn forget(&mut self, id: &Id) {
+    fn forget(&mut self, id: &About) {
         self.by_id.remove(id);
         self.waiting.remove(id);
     }
 
+    /// A workload's notes are always up to date, but for one of which only the Events are known.
+    fn review_workload(&mut self, id: About) {
+        if let (Some(object), About::Workload(owner)) = (self.by_id.get_mut(&id), &id) {
+            object.notes.get_or_insert_with(|| Notes::of_workload(&owner.uid, Vec::new()));
+            self.due.push(&id.key().namespace.clone(), id);
+        }
+    }
+
     /// Looks at an object, and gives the Event that it needs now.
-    fn look(&mut self, id: &Id) -> Option<(Printed, Sent)> {
+    fn look(&mut self, id: &About) -> Option<(Printed, Sent)> {
         let (object, now) = (self.by_id.get_mut(id)?, Timestamp::now().as_second());
         if let Some((_, at)) = object.retry.filter(|(_, at)| *at > Instant::now()) {
             self.waiting.add(id.clone(), at);
@@ -101,11 +113,15 @@ impl Objects {
         None
     }
 
-    fn conclude(&mut self, id: Id, event: Sent, result: Result<(), api::Error>) {
+    fn conclude(&mut self, id: About, event: Sent, result: Result<(), api::Error>) {
         let Some(object) = self.by_id.get_mut(&id) else { return };
         let retry = object.retry.take();
         match result {
             Ok(()) => object.remember(event),
+            // Nothing tells us when a workload goes, and it may have gone with its namespace.
+            Err(_) if matches!(id, About::Workload(_)) && object.notes.as_ref().is_none_or(Notes::is_quiet) => {
+                return self.forget(&id);
+            }
             Err(error) => {
                 if retry.is_none() {
                     warn!(object = %id, %error, "cannot send an Event; retrying");
@@ -115,7 +131,7 @@ impl Objects {
                 object.retry = Some((backoff, at));
             }
         }
-        self.due.push(&id.key.namespace.clone(), id);
+        self.due.push(&id.key().namespace.clone(), id);
     }
 }
 
@@ -135,7 +151,10 @@ impl Writer {
             // An object whose time has come is judged afresh, so that no warning is renewed on an old judgement.
             let ripe: Vec<_> = std::iter::from_fn(|| queue.objects.lock().waiting.pop(Instant::now())).collect();
             for id in ripe {
-                self.state.lock().statuses.push(id);
+                match id {
+                    About::Object(id) => self.state.lock().statuses.push(id),
+                    About::Workload(_) => queue.objects.lock().review_workload(id),
+                }
             }
             let (turn, next) = {
                 let objects = &mut *queue.objects.lock();
@@ -164,11 +183,14 @@ impl Writer {
             match event::list(&self.client).await {
                 Ok(events) => {
                     let (mut state, mut objects) = (self.state.lock(), queue.objects.lock());
-                    // One whose problem has ended meanwhile was passed over as needing no Event.
-                    state.update(|index| events.iter().for_each(|(id, _)| index.queue_status(id.clone())));
                     for (id, event) in events {
+                        // One whose problem has ended meanwhile was passed over as needing no Event.
+                        match &id {
+                            About::Object(id) => state.update(|index| index.queue_status(id.clone())),
+                            About::Workload(_) => objects.waiting.add(id.clone(), Instant::now() + RECOVERY_TIME),
+                        }
                         objects.by_id.entry(id.clone()).or_default().remember(event);
-                        objects.due.push(&id.key.namespace.clone(), id);
+                        objects.due.push(&id.key().namespace.clone(), id);
                     }
                     return true;
                 }
@@ -182,7 +204,7 @@ impl Writer {
     }
 
     /// Creates the Event, or renews it. Unless we know all that was sent, one that turns out to exist is left as it is.
-    async fn send(&self, id: &Id, note: &Printed, event: &Sent, knows_all: bool) -> Result<(), api::Error> {
+    async fn send(&self, id: &About, note: &Printed, event: &Sent, knows_all: bool) -> Result<(), api::Error> {
         let create = async || event::create(&self.client, id, event, note, &self.instance).await;
         let renew = async || event::renew(&self.client, id, event).await;
         match if event.count == 1 { create().await } else { renew().await } {

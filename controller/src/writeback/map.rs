@@ -21,11 +21,11 @@ use nameplate_sources::objects::PodRef;
 use serde_json::json;
 use tracing::warn;
 
-use super::{
-    Writer,
+use super::Writer;
+use crate::{
+    fair_queue::FairQueue,
     schedule::{Schedule, until},
 };
-use crate::fair_queue::FairQueue;
 
 /// The least time between two visits to one Service: each patch can cost Kubernetes' own controller a retry.
 const PACE: Duration = Duration::from_secs(1);

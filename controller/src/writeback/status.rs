@@ -10,7 +10,7 @@ use std::{
 
 use kube::api::{Patch, PatchParams};
 use nameplate_core::{backoff::Backoff, id::Id, problem::Reason};
-use nameplate_k8s::{api, resource::Resource};
+use nameplate_k8s::{api, event::About, resource::Resource};
 use nameplate_sources::report::Subject;
 use tokio::time::sleep_until;
 use tracing::warn;
@@ -20,9 +20,12 @@ use super::{
     condition::{self, Update},
     event::Notes,
     event_queue::EventQueue,
+    workloads::Workloads,
+};
+use crate::{
+    fair_queue::FairQueue,
     schedule::{Schedule, until},
 };
-use crate::fair_queue::FairQueue;
 
 /// The least time between two writes.
 const PACE: Duration = Duration::from_millis(10);
@@ -85,14 +88,15 @@ impl Written {
 impl Writer {
     /// Runs until it is dropped.
     pub async fn keep_status(self) -> Infallible {
-        let events = EventQueue::default();
+        let (events, workloads) = (EventQueue::default(), Workloads::default());
         tokio::select! {
-            never = self.keep_conditions(&events) => never,
+            never = self.keep_conditions(&events, &workloads) => never,
+            never = workloads.tell(&self.client, &events) => never,
             never = self.keep_events(&events) => never,
         }
     }
 
-    async fn keep_conditions(&self, events: &EventQueue) -> Infallible {
+    async fn keep_conditions(&self, events: &EventQueue, workloads: &Workloads) -> Infallible {
         let notify = self.state.lock().statuses.notify();
         let mut queue = StatusQueue::default();
         loop {
@@ -105,7 +109,7 @@ impl Writer {
                 }
             }
             if let Some(id) = queue.pop() {
-                self.sync(id, &mut queue, events).await;
+                self.sync(id, &mut queue, events, workloads).await;
                 tokio::task::consume_budget().await;
             } else {
                 tokio::select! {
@@ -116,9 +120,12 @@ impl Writer {
         }
     }
 
-    async fn sync(&self, id: Id, queue: &mut StatusQueue, events: &EventQueue) {
+    async fn sync(&self, id: Id, queue: &mut StatusQueue, events: &EventQueue, workloads: &Workloads) {
         let written = queue.written.remove(&id);
-        let Some(subject) = self.state.lock().index().subject(&id) else { return events.offer(&id, None) };
+        let Some(subject) = self.state.lock().index().subject(&id) else {
+            workloads.offer(&id, None, &[]);
+            return events.offer(&About::Object(id), None);
+        };
         let fresh = || Written { uid: subject.meta.uid.clone(), ..Written::default() };
         let mut written = written.filter(|written| written.uid == subject.meta.uid).unwrap_or_else(fresh);
 
@@ -130,7 +137,9 @@ impl Writer {
         let wait =
             written.passing_since.map(|since| since + SETTLE_TIME).max(repeat_at).filter(|end| *end > Instant::now());
         if wait.is_none() {
-            events.offer(&id, Some(Notes::new(&id, &subject)));
+            let notes = Notes::new(&id, &subject);
+            workloads.offer(&id, subject.owner.as_ref(), notes.warnings());
+            events.offer(&About::Object(id.clone()), Some(notes));
         }
         let again = match wait {
             Some(end) => Some(end),

@@ -31,6 +31,8 @@ pub fn race() -> Vec<Row> {
     }
     cluster.install(&json!({"webhook": {"namespaceSelector": only("nameplate")}}).to_string()).ok();
     cluster.put(policy().into_iter().chain(bare_webhooks(&floor)));
+    // Nearly every pod has an owner. A bare one would also cost the lookup of its Service.
+    let owner = json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "db", "uid": "1", "controller": true}]);
     let named = fixture::pod("db").annotate(HOSTNAME, "db-0").annotate(SUBDOMAIN, "db");
     for (namespace, bad) in [
         ("nameplate", named.clone().annotate(HOSTNAME, "DB_0")),
@@ -45,7 +47,7 @@ pub fn race() -> Vec<Row> {
         scrapes.map(|metrics| metrics.sum("nameplate_admission_reviews_total", &[])).sum()
     };
 
-    let before = reviews();
+    let (before, named) = (reviews(), named.set("/metadata/ownerReferences", owner));
     let [none, ours, policy, bare] = interleave(ROUNDS, |racer| {
         let (time, pod) = create(&cluster, NAMESPACES[racer], &named);
         assert_eq!(pod["spec"]["hostname"] == "db-0", matches!(NAMESPACES[racer], "nameplate" | "bare"), "{pod}");
@@ -63,7 +65,7 @@ pub fn race() -> Vec<Row> {
 
     let server = Metrics { text: cluster.kubectl("get --raw /metrics").ok() };
     for (path, kind) in [("mutate", "admit"), ("validate", "validating")] {
-        let [ours, bare] = ["pods.nameplate.dev", "bare.example.com"].map(|name| mean_call(&server, name, kind));
+        let [ours, bare] = ["owned-pods.nameplate.dev", "bare.example.com"].map(|name| mean_call(&server, name, kind));
         rows.push(
             Row::new(format!("The call to `/{path}`, by the API server's clock, mean"), ours).beside("bare", bare),
         );

@@ -110,7 +110,9 @@ impl Cluster {
         for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
             delete_each(self, kind, &self.list(kind));
         }
-        for kind in ["ClusterRoleBinding", "ClusterRole"] {
+        for kind in
+            ["ClusterRoleBinding", "ClusterRole", "ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"]
+        {
             delete_each(self, kind, &self.select(kind, "app.kubernetes.io/managed-by=Helm"));
         }
 

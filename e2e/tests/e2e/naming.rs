@@ -1,13 +1,20 @@
 //! The main job, through the installed chart: a bad name is refused, and a good one resolves.
 
 mod blast_radius;
+mod copies;
 mod demo;
 mod headless;
 mod later_webhook;
 mod leader;
 mod map;
+mod mesh;
+mod origins;
 mod refusal;
+mod repair;
+mod slices;
 mod stamp;
+mod subdomain;
+mod unstamped;
 
 use std::{
     collections::BTreeMap,
@@ -21,6 +28,8 @@ const SUBDOMAIN: &str = "pod.beta.kubernetes.io/subdomain";
 const PATTERN: &str = "nameplate.dev/hostname";
 const MAP: &str = "endpoints.beta.kubernetes.io/hostnames-map";
 const INTENT: &str = "nameplate.dev/intent";
+const PUBLISHED: &str = "nameplate.dev/Published";
+const UNREACHABLE: &str = "failed calling webhook";
 
 /// The namespace `default`, without the demo's objects. Tests take turns in it.
 fn default_namespace(cluster: &Cluster) -> (Kube, MutexGuard<'static, ()>) {
@@ -35,6 +44,24 @@ fn default_namespace(cluster: &Cluster) -> (Kube, MutexGuard<'static, ()>) {
 /// A pod that asks to be `HOSTNAME.SERVICE`, and that `Object::headless(service)` selects.
 fn named_pod(name: &str, hostname: &str, service: &str) -> Object {
     Object::pod(name).label("app", service).annotate(HOSTNAME, hostname).annotate(SUBDOMAIN, service)
+}
+
+/// A workload whose pods ask to be `POD.NAME`.
+fn per_replica(kind: &str, name: &str) -> Object {
+    Object::workload(kind, name).annotate_template(PATTERN, "{pod}").annotate_template(SUBDOMAIN, name)
+}
+
+fn stop_webhook(cluster: &Cluster) {
+    cluster.scale("webhook", 0);
+    cluster.dry_run(named_pod("new", "new", "db")).refused_with(&[UNREACHABLE]);
+}
+
+/// Waits for a warning with this reason and these words, and gives all the object's Events of that reason.
+#[track_caller]
+fn await_warning(kube: &Kube, object: &str, reason: &str, words: &str) -> Vec<Event> {
+    let read = || kube.events(object).into_iter().filter(|event| event.reason == reason).collect::<Vec<_>>();
+    let has_it = |events: &Vec<Event>| events.iter().any(|it| it.kind == "Warning" && it.message.contains(words));
+    eventually(&format!("the warning {reason} on {object} to say {words:?}"), read, has_it)
 }
 
 /// Hand-written Endpoints with the port of `Object::headless`.

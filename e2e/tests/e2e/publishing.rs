@@ -8,6 +8,7 @@ mod faults;
 mod holders;
 mod lifecycle;
 mod ownership;
+mod per_endpoint;
 mod sources;
 mod targets;
 mod traffic;

@@ -46,7 +46,7 @@ pub fn host_name(text: &str) -> Result<Fqdn, Fault> {
 }
 
 fn check(text: &str, placeholders: bool) -> Result<(), Fault> {
-    let shortest = pattern::shortest(text);
+    let shortest = pattern::shortest(text).replace(pattern::ORDINAL, "0");
     let (rule, fix) = if is_address(text) {
         ("is an IP address", "list names only: the addresses come from the object")
     } else if text.contains('/') {
@@ -59,10 +59,10 @@ fn check(text: &str, placeholders: bool) -> Result<(), Fault> {
         ("has a port", "give the host name alone")
     } else if !text.is_ascii() {
         ("is not ASCII", "write the name in Punycode")
-    } else if pattern::is_pattern(text) && !placeholders {
+    } else if shortest != text && !placeholders {
         ("has a placeholder, which only a pod's dns.alpha.kubernetes.io names may", "write the name out")
     } else if shortest.contains(['{', '}']) {
-        ("has a placeholder other than {pod} and {node}", "write that part out")
+        ("has a placeholder other than {pod}, {node} and {ordinal}", "write that part out")
     } else {
         return host_name(&shortest).map(drop);
     };
@@ -141,7 +141,7 @@ mod tests {
                 "has a placeholder, which only a pod's dns.alpha.kubernetes.io names may",
                 "write the name out",
             ),
-            ("{ns}.a.com", "has a placeholder other than {pod} and {node}", "write that part out"),
+            ("{ns}.a.com", "has a placeholder other than {pod}, {node} and {ordinal}", "write that part out"),
         ] {
             assert_eq!(parse(entry, false), Err(Fault::new(rule, fix)), "{entry:?}");
         }

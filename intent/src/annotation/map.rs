@@ -30,6 +30,11 @@ impl HostnamesMap {
         self.0.get(&address.to_canonical())
     }
 
+    /// The addresses that it names.
+    pub(crate) fn addresses(&self) -> impl Iterator<Item = IpAddr> {
+        self.0.keys().copied()
+    }
+
     /// Whether it names no address.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

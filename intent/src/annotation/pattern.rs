@@ -4,6 +4,8 @@
 pub const POD: &str = "{pod}";
 /// The first label of the node's name.
 pub const NODE: &str = "{node}";
+/// The pod's index in its StatefulSet or indexed Job. Only a host name list takes it, so the functions here pass it by.
+pub const ORDINAL: &str = "{ordinal}";
 
 /// Whether `text` has a placeholder.
 pub fn is_pattern(text: &str) -> bool {

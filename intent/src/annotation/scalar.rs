@@ -1,4 +1,4 @@
-//! The TTL, the view, and the namespaces of `share-with`.
+//! The annotations that qualify an object's names, each with a short value.
 
 use super::Fault;
 use crate::{
@@ -8,6 +8,37 @@ use crate::{
 
 /// The largest TTL (RFC 2181, section 8).
 const MAX_TTL: u32 = i32::MAX.unsigned_abs();
+
+/// Which addresses stand for an endpoint of a headless Service.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Addresses {
+    /// Its own.
+    #[default]
+    Pod,
+    /// Its node's InternalIPs.
+    NodeInternal,
+    /// Its node's ExternalIPs.
+    NodeExternal,
+}
+
+/// Reads `per-endpoint`.
+pub fn parse_per_endpoint(text: &str) -> Result<bool, Fault> {
+    let rule = "is neither true nor false, so the Service's names are left as they are";
+    text.trim_ascii().to_ascii_lowercase().parse().map_err(|_| Fault::new(rule, "try \"true\""))
+}
+
+/// Reads `addresses`.
+pub fn parse_addresses(text: &str) -> Result<Addresses, Fault> {
+    match &*text.trim_ascii().to_ascii_lowercase() {
+        "pod" => Ok(Addresses::Pod),
+        "node-internal" => Ok(Addresses::NodeInternal),
+        "node-external" => Ok(Addresses::NodeExternal),
+        _ => Err(Fault::new(
+            "is not a kind of address, so the Service's names are left as they are",
+            "use \"pod\", \"node-internal\" or \"node-external\"",
+        )),
+    }
+}
 
 /// Reads a TTL, in seconds.
 pub fn parse_ttl(text: &str) -> Result<u32, Fault> {

@@ -13,6 +13,13 @@ pub enum Target {
     Address(IpAddr),
     /// At another name.
     Host(Fqdn),
+    /// At a port of a host, as an SRV record does. No annotation spells this: it comes from a Service's named ports.
+    Port {
+        /// The host.
+        host: Fqdn,
+        /// The port's number.
+        port: u16,
+    },
 }
 
 impl Target {
@@ -31,10 +38,10 @@ impl Target {
         text.strip_suffix('.').unwrap_or(text).parse().ok().map(|address: IpAddr| address.to_canonical())
     }
 
-    /// The name, unless it is an address.
+    /// The name that it makes a CNAME to, if it makes one.
     pub fn host(&self) -> Option<&Fqdn> {
         match self {
-            Self::Address(_) => None,
+            Self::Address(_) | Self::Port { .. } => None,
             Self::Host(host) => Some(host),
         }
     }

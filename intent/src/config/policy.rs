@@ -83,6 +83,10 @@ pub enum Check {
     CnameLoop,
     /// A name would be a CNAME to a name of one label.
     SingleLabel,
+    /// A subdomain has no headless Service that selects the pod.
+    SubdomainService,
+    /// The annotation `per-endpoint` or `addresses` is invalid.
+    PerEndpoint,
 }
 
 impl Check {
@@ -97,7 +101,9 @@ impl Check {
     /// The level where the config sets none.
     pub fn default_level(self) -> Level {
         match self {
-            Self::SharedHostname | Self::NoEffect | Self::CnameLoop | Self::SingleLabel => Level::Warn,
+            Self::SharedHostname | Self::NoEffect | Self::CnameLoop | Self::SingleLabel | Self::SubdomainService => {
+                Level::Warn
+            }
             _ => Level::Deny,
         }
     }

@@ -89,6 +89,9 @@ pub struct Zone {
     /// The classes of Ingress that it takes. Default: all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ingress_classes: Option<Vec<String>>,
+    /// Also give a headless Service's own name below `svc` an SRV record for each endpoint and port, as CoreDNS does.
+    #[serde(default)]
+    pub service_srv: bool,
     /// Records of others that may be taken over, where this cluster wants their name.
     #[serde(default)]
     pub adopt: Vec<Adopt>,
@@ -190,6 +193,7 @@ impl Zone {
             node_domain: None,
             marker_domain: None,
             ingress_classes: None,
+            service_srv: false,
             adopt: Vec::new(),
             builtin: Some(Builtin {}),
             rfc2136: None,

@@ -45,7 +45,7 @@ pub(super) fn readers(suffix: &str) -> Option<(&'static [Kind], &'static str)> {
 impl<'a> Evaluation<'a> {
     /// Reads the annotations into the intent. For an Ingress, it says which hosts to take.
     pub(super) fn external_dns(&mut self) -> IngressHosts<'a> {
-        if !self.config.external_dns_annotations || self.object.kind() == Kind::Endpoints {
+        if !self.config.external_dns_annotations || self.object.kind().has_map() {
             return IngressHosts::RULES;
         }
         if self.is_for_another_controller() {
@@ -137,7 +137,7 @@ impl<'a> Evaluation<'a> {
     }
 
     /// The key and the value of one of their annotations.
-    fn their_annotation(&self, suffix: &str) -> Option<(&'a str, &'a str)> {
+    pub(super) fn their_annotation(&self, suffix: &str) -> Option<(&'a str, &'a str)> {
         let annotations = self.object.annotations();
         PREFIXES.iter().find_map(|prefix| annotations.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(suffix)))
     }

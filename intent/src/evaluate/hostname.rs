@@ -12,6 +12,7 @@ use crate::{
         Fault, HOSTNAME, HOSTNAME_PATTERN, SUBDOMAIN, label,
         pattern::{NODE, POD},
     },
+    annotation::{STAMP, stamp::Stamp},
     config::Check,
     finding::quoted,
 };
@@ -29,7 +30,7 @@ struct Requested<'a> {
 /// The two fields of a pod's spec that make up its name.
 #[derive(Clone, Copy, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
-enum SpecField {
+pub enum SpecField {
     Hostname,
     Subdomain,
 }
@@ -99,6 +100,7 @@ impl<'a> Evaluation<'a> {
             self.report.withhold(Check::NoEffect, self.field(asked.key), Some(asked.value), fault);
         }
         self.warn_if_shared(replica, &hostname, &subdomain);
+        self.warn_if_unused(replica, &hostname);
         self.changes(&hostname, &subdomain);
 
         self.intent.hostname = hostname.label();
@@ -121,6 +123,21 @@ impl<'a> Evaluation<'a> {
     fn asked_hostname(&mut self, replica: &Replica<'_>) -> Option<Requested<'a>> {
         let fixed = self.asked_label(HOSTNAME, Check::Hostname, label::parse_hostname);
         let Some(value) = self.object.annotations().get(HOSTNAME_PATTERN) else { return fixed };
+        // A copy has lost its `nodeName`, and with it the only way to another hostname.
+        let is_copy = || !replica.spec.hostname.is_empty() && self.stamped(SpecField::Hostname).is_some();
+        if value.contains(NODE) && !replica.pinned && is_copy() {
+            let rule = format!(
+                "has no node to go by, so this copy of a pod keeps the hostname {}",
+                quoted(&replica.spec.hostname)
+            );
+            self.report.warn(
+                Check::NoEffect,
+                self.field(HOSTNAME_PATTERN),
+                Some(value),
+                Fault::new(rule, "set nodeName"),
+            );
+            return Some(Requested { key: HOSTNAME_PATTERN, value, name: Name::exact(&replica.spec.hostname) });
+        }
         let name = match expand(value, replica, self.knew_node(value, replica)) {
             Ok(name) => name,
             Err(fault) => {
@@ -137,15 +154,27 @@ impl<'a> Evaluation<'a> {
         Some(Requested { key: HOSTNAME_PATTERN, value, name })
     }
 
-    /// Reports and drops an annotation that disagrees with the field. The exception is a running pod that no controller
-    /// names: its field can no longer change, so editing the annotation is the only way to give it a new name.
+    /// What the stamp that a new pod arrives with has for `field`. Such a pod is a copy of one that we stamped.
+    fn stamped(&self, field: SpecField) -> Option<Label> {
+        let is_new_pod = self.object.kind() == Kind::Pod && self.stage == Stage::Create;
+        let stamp: Stamp = serde_json::from_str(self.object.annotations().get(STAMP).filter(|_| is_new_pod)?).ok()?;
+        if field == SpecField::Hostname { stamp.hostname } else { stamp.subdomain }
+    }
+
+    /// Reports and drops an annotation that disagrees with the field, but for two kinds of pod that no controller names.
+    ///
+    /// A running pod's field can no longer change, so editing the annotation is the only way to give it a new name.
+    /// And in a copy the field was ours: the stamp has its value, or the annotation's if the pod was so renamed.
     fn resolve_conflict(&mut self, part: &mut NamePart<'_>) {
         let (Some(asked), Some(given)) = (&part.asked, &part.given) else { return };
         let is_pod_name = asked.value == POD && part.setter == Some(Setter::StatefulSet);
         let agrees = asked.name.text == given.text && (is_pod_name || (asked.name.exact && given.exact));
-        if agrees || (self.is_running_pod() && part.setter.is_none()) {
+        let is_copy =
+            || self.stamped(part.field).is_some_and(|it| [&*given.text, &*asked.name.text].contains(&it.as_str()));
+        if agrees || (part.setter.is_none() && (self.is_running_pod() || is_copy())) {
             return;
         }
+        self.contested.extend(part.setter.is_none().then_some(part.field));
         let (field, given) = (part.field, quoted(&given.text));
         let fault = match part.setter {
             Some(setter) if field == SpecField::Subdomain => Fault::new(
@@ -210,6 +239,29 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    /// Warns where the pod will call itself something else than its hostname, though DNS has that.
+    fn warn_if_unused(&mut self, replica: &Replica<'_>, hostname: &NamePart<'_>) {
+        let Some(asked) = &hostname.asked else { return };
+        let (field, other) = (self.field(asked.key), &replica.spec.hostname_override);
+        if replica.spec.host_network {
+            let fault = Fault::new(
+                "does not change what the pod calls itself, because on the host's network it keeps the node's hostname",
+                "keep it only for cluster DNS, where with a subdomain it names the node's address",
+            );
+            self.report.warn(Check::NoEffect, field, Some(asked.value), fault);
+        } else if !other.is_empty() && *other != asked.name.text {
+            let fault = Fault::new(
+                format!(
+                    "disagrees with {}spec.hostnameOverride: the pod calls itself {}, which DNS does not know",
+                    self.prefix(),
+                    quoted(other)
+                ),
+                "remove one of the two, unless that is meant",
+            );
+            self.report.warn(Check::FieldConflict, field, Some(asked.value), fault);
+        }
+    }
+
     /// Notes where the annotations and the fields differ.
     fn changes(&mut self, hostname: &NamePart<'_>, subdomain: &NamePart<'_>) {
         let value = |part: &NamePart<'_>| part.change().map(|asked| asked.value.to_owned());
@@ -232,9 +284,13 @@ impl<'a> Evaluation<'a> {
             }
         }
         if !differences.is_empty() {
-            let fix = if self.object.is_mirror_pod() { "set the field in its manifest" } else { "recreate the pod" };
+            let fix = match self.object.namespace() {
+                _ if self.object.is_mirror_pod() => "set the field in its manifest",
+                "kube-system" => "set the field in its manifest, because admission never sees kube-system",
+                _ => "recreate the pod",
+            };
             let cause = format!("{}: cluster DNS does not serve that name", differences.join("; "));
-            self.unstamped = Some(Unstamped { cause, fix });
+            self.details.unstamped = Some(Unstamped { cause, fix });
         }
     }
 

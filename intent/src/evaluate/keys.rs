@@ -5,7 +5,10 @@ use serde_json::Value;
 use super::Evaluation;
 use crate::{
     Field, Kind,
-    annotation::{self, EXTERNAL, Fault, HOSTNAMES_MAP, INTERNAL, SHARE_WITH, STAMP, TTL, VIEW, near_miss},
+    annotation::{
+        self, ADDRESSES, EXTERNAL, Fault, HOSTNAMES_MAP, INTERNAL, PER_ENDPOINT, SHARE_WITH, STAMP, TTL, VIEW,
+        near_miss,
+    },
     config::Check,
     object::{Body, wire::Annotations},
 };
@@ -13,7 +16,8 @@ use crate::{
 /// The kinds on which `key` has an effect, and the same in words for a message. `Kind::Pod` includes pod templates.
 fn readers(key: &str) -> (&'static [Kind], &'static str) {
     match key {
-        HOSTNAMES_MAP => (&[Kind::Endpoints], "Endpoints"),
+        HOSTNAMES_MAP => (&[Kind::Endpoints, Kind::EndpointSlice], "Endpoints or an EndpointSlice"),
+        PER_ENDPOINT | ADDRESSES => (&[Kind::Service], "a headless Service"),
         INTERNAL | EXTERNAL => (&[Kind::Pod, Kind::Service], "a pod, a pod template or a Service"),
         VIEW => (&[Kind::Ingress], "an Ingress"),
         TTL | SHARE_WITH => (&[Kind::Pod, Kind::Service, Kind::Ingress], "a pod, a Service or an Ingress"),

@@ -4,11 +4,13 @@ use std::collections::HashSet;
 
 use super::{
     Evaluation,
-    replica::{Name, Replica},
+    replica::{self, Name, Replica},
 };
 use crate::{
-    Field, Fqdn,
-    annotation::{self, EXTERNAL, Fault, INTERNAL, SHARE_WITH, TTL, external_dns, hosts, pattern, scalar},
+    Field, Fqdn, Kind,
+    annotation::{
+        self, EXTERNAL, Fault, INTERNAL, PER_ENDPOINT, SHARE_WITH, TTL, external_dns, hosts, pattern, scalar,
+    },
     config::{Check, NO_REVERSE_SOURCE, Source, View, Zone},
     finding::{UNROUTED, quoted},
     limits::MAX_NAMES,
@@ -62,14 +64,42 @@ impl<'a> Evaluation<'a> {
     }
 
     pub(super) fn service_names(&mut self, spec: &ServiceSpec) {
-        let useless = (!matches!(&*spec.kind, "LoadBalancer" | "NodePort")).then(|| {
+        self.per_endpoint(spec);
+        let has_addresses = matches!(&*spec.kind, "LoadBalancer" | "NodePort") || self.details.per_endpoint.is_some();
+        let useless = (!has_addresses).then(|| {
             let kind = if spec.kind.is_empty() { "ClusterIP" } else { &spec.kind };
-            Fault::new(
-                format!("publishes nothing, because a Service of type {kind} has no address to publish"),
-                "set the type to LoadBalancer or NodePort",
-            )
+            let fix = if spec.is_headless() {
+                format!("set {PER_ENDPOINT}: \"true\" to publish its endpoints")
+            } else {
+                "set the type to LoadBalancer or NodePort".into()
+            };
+            Fault::new(format!("publishes nothing, because a Service of type {kind} has no address to publish"), fix)
         });
         self.lists(None, useless.as_ref());
+        self.warn_of_wildcards();
+    }
+
+    /// Warns of a TTL or a `share-with` where the object's only names are those below a Service, which take neither.
+    pub(super) fn idle_options(&mut self) {
+        let has = |key| self.object.annotations().get(key).is_some();
+        let has_list = || {
+            let theirs = ["hostname", "internal-hostname"].iter().any(|key| self.their_annotation(key).is_some());
+            has(INTERNAL) || has(EXTERNAL) || (self.config.external_dns_annotations && theirs)
+        };
+        let options = [(TTL, self.intent.ttl.is_some() && has(TTL)), (SHARE_WITH, !self.intent.share_with.is_empty())];
+        if options.iter().all(|(_, is_set)| !is_set)
+            || !(self.object.kind() == Kind::Service || self.intent.annotated_name)
+            || has_list()
+        {
+            return;
+        }
+        for (key, _) in options.into_iter().filter(|(_, is_set)| *is_set) {
+            let fault = Fault::new(
+                format!("has no effect, because it is only for the names in {INTERNAL} and {EXTERNAL}"),
+                if key == TTL { "remove it: a name below svc has its zone's ttl" } else { "remove it" },
+            );
+            self.report.add(Check::NoEffect, false, self.field(key), None, fault);
+        }
     }
 
     /// Reads the annotations that qualify an object's names.
@@ -136,10 +166,11 @@ impl<'a> Evaluation<'a> {
                 continue;
             }
             if claim.exact {
+                self.details.by_ordinal.extend(claim.pattern.contains(pattern::ORDINAL).then(|| claim.name.clone()));
                 shown.push(claim.name.to_string());
                 names.push(claim.name);
             } else if let Some(replica) = replica.filter(|replica| replica.pod.exact) {
-                shown.push(pattern::expand(&claim.pattern, &replica.pod.text, pattern::NODE));
+                shown.push(pattern::expand(&replica.with_ordinal(&claim.pattern), &replica.pod.text, pattern::NODE));
             }
         }
         let Some(fault) = useless else { return (names, shown) };
@@ -153,6 +184,16 @@ impl<'a> Evaluation<'a> {
         entry: &'c str,
         replica: Option<&Replica<'_>>,
     ) -> Option<Claim<'c>> {
+        if let Some(replica) =
+            replica.filter(|it| it.ordinal.is_none() && entry.to_ascii_lowercase().contains(pattern::ORDINAL))
+        {
+            let rule = "uses {ordinal}, which only the pods of a StatefulSet or an indexed Job have";
+            // A debug copy of such a pod has its hostname and its annotations, and should run, but not under its name.
+            let is_copy = self.object.kind() == Kind::Pod && replica::ordinal_in(&replica.spec.hostname).is_some();
+            let check = if is_copy { Check::NoEffect } else { Check::DnsName };
+            self.report.withhold(check, field.clone(), Some(entry), Fault::new(rule, "try {pod} or {node}"));
+            return None;
+        }
         let report = |fault: Fault| {
             let check = if fault.too_long { Check::FqdnLength } else { Check::DnsName };
             self.report.withhold(check, field.clone(), Some(entry), fault);

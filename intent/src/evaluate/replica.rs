@@ -4,7 +4,7 @@ use strum::Display;
 
 use crate::{
     Kind, Object,
-    annotation::pattern::{self, NODE, POD},
+    annotation::pattern::{self, NODE, ORDINAL, POD},
     object::{
         Body,
         wire::{PodSpec, WorkloadSpec},
@@ -19,6 +19,8 @@ const MAX_NAME: usize = 253;
 /// address or an instance ID.
 const SOME_NODE: &str = "nnnnnnnnnnnnnnnnnnnn";
 const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
+/// The label of a StatefulSet's pod. It stays when a backup tool restores the pod without its owner.
+const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
 
 /// A name. Where it is not known yet, as for the pods of a Deployment, `text` is a stand-in as long as the longest that
 /// can occur, so that limits on length can still be checked.
@@ -51,6 +53,8 @@ pub struct Replica<'a> {
     pub spec: &'a PodSpec,
     pub pod: Name,
     pub node: Name,
+    /// Its index in its StatefulSet or indexed Job.
+    pub ordinal: Option<Name>,
     /// Whether the node is known when the pod is created.
     pub pinned: bool,
     /// Whether several pods run at once.
@@ -77,7 +81,7 @@ impl<'a> Replica<'a> {
     fn new(spec: &'a PodSpec, pod: Name) -> Self {
         let node = spec.node().and_then(|node| node.split('.').next()).map(Name::exact);
         let (pinned, node) = (node.is_some(), node.unwrap_or_else(|| Name::like(SOME_NODE)));
-        Self { spec, pod, node, pinned, several: false, set_hostname: None, set_subdomain: None }
+        Self { spec, pod, node, ordinal: None, pinned, several: false, set_hostname: None, set_subdomain: None }
     }
 
     fn of_pod(object: &Object, spec: &'a PodSpec, name: Name) -> Self {
@@ -89,6 +93,11 @@ impl<'a> Replica<'a> {
             }
             Some("Job") => object.annotations().get(COMPLETION_INDEX).map(|_| Setter::IndexedJob),
             _ => None,
+        };
+        replica.ordinal = match setter {
+            Some(Setter::StatefulSet) => ordinal_in(&object.metadata.name),
+            Some(Setter::IndexedJob) => object.annotations().get(COMPLETION_INDEX).and_then(ordinal),
+            None => [POD_INDEX, COMPLETION_INDEX].iter().find_map(|key| ordinal(object.labels().get(*key)?.as_str()?)),
         };
         replica.set_hostname = setter.filter(|_| !spec.hostname.is_empty()).map(|by| (by, Name::exact(&spec.hostname)));
         replica
@@ -129,14 +138,32 @@ impl<'a> Replica<'a> {
             Kind::PodTemplate => replica.pod = Name::like("x"),
             _ => {}
         }
+        let highest = replica.set_hostname.as_ref().map(|(_, hostname)| hostname);
+        replica.ordinal =
+            highest.and_then(|hostname| Some(Name { exact: hostname.exact, ..ordinal_in(&hostname.text)? }));
         replica
     }
 
     /// The name that `text` gives this pod.
     pub fn expand(&self, text: &str) -> Name {
         let exact = (self.pod.exact || !text.contains(POD)) && (self.node.exact || !text.contains(NODE));
-        Name { text: pattern::expand(text, &self.pod.text, &self.node.text), exact }
+        let exact = exact && (self.ordinal.as_ref().is_some_and(|ordinal| ordinal.exact) || !text.contains(ORDINAL));
+        Name { text: pattern::expand(&self.with_ordinal(text), &self.pod.text, &self.node.text), exact }
     }
+
+    /// `text` with only its `{ordinal}` filled in.
+    pub fn with_ordinal(&self, text: &str) -> String {
+        text.replace(ORDINAL, self.ordinal.as_ref().map_or(ORDINAL, |ordinal| &ordinal.text))
+    }
+}
+
+fn ordinal(text: &str) -> Option<Name> {
+    text.parse::<u32>().ok().map(|index| Name::exact(&index.to_string()))
+}
+
+/// The ordinal at the end of a name such as `kafka-0`.
+pub fn ordinal_in(name: &str) -> Option<Name> {
+    ordinal(name.rsplit_once('-')?.1)
 }
 
 /// The name that the API server makes of a `generateName` and five random characters.

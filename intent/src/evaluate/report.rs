@@ -46,6 +46,14 @@ impl<'a> Report<'a> {
         self.add(check, true, field, value, fault);
     }
 
+    /// Adds a finding that refuses no write, whatever the level of its check.
+    pub fn warn(&mut self, check: Check, field: Field, value: Option<&str>, fault: Fault) {
+        let max_level = self.max_level;
+        self.max_level = max_level.min(Level::Warn);
+        self.add(check, false, field, value, fault);
+        self.max_level = max_level;
+    }
+
     pub fn add(&mut self, check: Check, withheld: bool, field: Field, value: Option<&str>, fault: Fault) {
         // The digest says whether two findings are the same mistake. It leaves out list indices, so that moving an
         // entry makes no new mistake, and the rule's wording, which can change with the replica count. Only

@@ -1,5 +1,7 @@
 //! Objects in, findings and intents out.
 
+mod copies;
+mod endpoints;
 mod external_dns;
 mod hostnames;
 mod names;

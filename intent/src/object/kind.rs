@@ -33,8 +33,8 @@ pub enum Kind {
     Service,
     Ingress,
     Endpoints,
-    // Admission judges the kinds above this line, and none below it.
     EndpointSlice,
+    // Admission judges the kinds above this line, and none below it.
     Node,
     /// A ConfigMap that holds a page of the ledger, in format 1.
     LedgerV1,
@@ -89,6 +89,7 @@ pub(crate) enum Layout {
     Service,
     Ingress,
     Endpoints,
+    EndpointSlice,
 }
 
 /// How the controller lists and watches a kind.
@@ -195,7 +196,7 @@ impl Kind {
             },
             Self::EndpointSlice => KindInfo {
                 watch: Some(watch(Need::Always)),
-                ..row("EndpointSlice", "discovery.k8s.io", "endpointslices", None)
+                ..judged(Layout::EndpointSlice, row("EndpointSlice", "discovery.k8s.io", "endpointslices", None))
             },
             Self::Node => KindInfo {
                 scope: Scope::Cluster,
@@ -255,7 +256,7 @@ impl Kind {
             Layout::Workload => Some("spec.template."),
             Layout::CronJob => Some("spec.jobTemplate.spec.template."),
             Layout::PodTemplate => Some("template."),
-            Layout::Pod | Layout::Service | Layout::Ingress | Layout::Endpoints => None,
+            Layout::Pod | Layout::Service | Layout::Ingress | Layout::Endpoints | Layout::EndpointSlice => None,
         }
     }
 }

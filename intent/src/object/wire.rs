@@ -10,6 +10,9 @@ use serde::{
 /// kubectl's copy of the whole object: large, and no annotation of the user's.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// Labels, or a selector of them. A value that is not text is for Kubernetes to refuse, and hides no finding of ours.
+pub type Labels = BTreeMap<String, serde_json::Value>;
+
 /// Reads `null` as Go does: as the type's zero value.
 fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
@@ -37,12 +40,12 @@ wire! {
         labels: Labels,
         owner_references: Vec<Owner>,
     }
-    struct Labels { managed_by as "endpoints.kubernetes.io/managed-by": Option<IgnoredAny>, }
     struct Owner { api_version: String, kind: String, controller: bool, }
 
     struct PodSpec {
         hostname: String,
         subdomain: String,
+        hostname_override: String,
         node_name: String,
         host_network: bool,
         hostname_as_fqdn as "setHostnameAsFQDN": bool,
@@ -70,6 +73,7 @@ wire! {
     struct ServiceSpec {
         kind as "type": String,
         cluster_ip as "clusterIP": String,
+        selector: Labels,
         external_name: String,
         external_ips as "externalIPs": Vec<String>,
     }
@@ -80,6 +84,8 @@ wire! {
     struct Endpoints { metadata: Metadata, subsets: Vec<Subset>, }
     struct Subset { addresses: Vec<Address>, not_ready_addresses: Vec<Address>, }
     struct Address { ip: String, hostname: String, }
+    struct EndpointSlice { metadata: Metadata, endpoints: Vec<Endpoint>, }
+    struct Endpoint { addresses: Vec<String>, hostname: String, }
 }
 
 impl PodSpec {
@@ -96,6 +102,12 @@ impl PodSpec {
         });
         // Terms are alternatives, so they must all name the same node.
         nodes.next()?.filter(|&node| nodes.all(|other| other == Some(node)))
+    }
+}
+
+impl ServiceSpec {
+    pub fn is_headless(&self) -> bool {
+        self.cluster_ip == "None" && matches!(&*self.kind, "" | "ClusterIP")
     }
 }
 

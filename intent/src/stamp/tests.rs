@@ -4,7 +4,7 @@ use super::*;
 use crate::{
     annotation::{HOSTNAME, SUBDOMAIN},
     evaluate::tests::{Manifest, config, manifest, pod},
-    object::MAX_ADDRESSES,
+    object::endpoints::MAX_ADDRESSES,
 };
 
 /// A stamp as release 0.1 wrote it. Every later release must read it.

@@ -11,12 +11,15 @@ use kube::{
     api::ListParams,
     core::{ApiResource, DynamicObject, GroupVersionKind, Request},
 };
-use nameplate_intent::{Config, Finding, Kind, KindInfo, Object, config::Level};
+use nameplate_intent::{Config, Finding, Kind, KindInfo, Object, config::Level, subdomain_service::Member};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
-use super::report::{Item, Report, Subject, What};
+use super::{
+    report::{Item, Report, Subject, What},
+    subdomains::{Subdomains, Waiting},
+};
 use crate::cluster::Release;
 
 const PAGE_SIZE: u32 = 500;
@@ -37,11 +40,11 @@ struct ListMetadata {
 }
 
 /// Checks every object as if it were being created again. A kind that cannot be listed hides no other.
-pub async fn check(release: &Release, report: &mut Report) -> anyhow::Result<()> {
+pub async fn check(release: &Release, report: &mut Report, subdomains: &mut Subdomains) -> anyhow::Result<()> {
     let version = timeout(REQUEST_TIMEOUT, release.client.apiserver_version()).await;
     version.context("the API server does not answer")?.context("cannot reach the API server")?;
     for kind in Kind::ALL {
-        if let Err(error) = check_kind(release, kind, report).await {
+        if let Err(error) = check_kind(release, kind, report, subdomains).await {
             report.unreadable(None, format!("cannot list {}: {error:#}", kind.plural()));
         }
     }
@@ -49,7 +52,12 @@ pub async fn check(release: &Release, report: &mut Report) -> anyhow::Result<()>
     Ok(())
 }
 
-async fn check_kind(release: &Release, kind: Kind, report: &mut Report) -> anyhow::Result<()> {
+async fn check_kind(
+    release: &Release,
+    kind: Kind,
+    report: &mut Report,
+    subdomains: &mut Subdomains,
+) -> anyhow::Result<()> {
     let resource = Request::new(DynamicObject::url_path(&api_resource(kind), None));
     let (mut params, mut read) = (ListParams::default().limit(PAGE_SIZE), 0);
     loop {
@@ -63,7 +71,7 @@ async fn check_kind(release: &Release, kind: Kind, report: &mut Report) -> anyho
         for item in items.into_iter().flatten() {
             read += 1;
             match Object::parse(kind, item.get()) {
-                Ok(object) => check_object(&release.config, &object, report),
+                Ok(object) => check_object(&release.config, &object, report, subdomains),
                 Err(error) => report.unreadable(None, format!("cannot read a {kind}: {error}")),
             }
         }
@@ -79,9 +87,12 @@ fn api_resource(kind: Kind) -> ApiResource {
     ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, versions[0], name), plural)
 }
 
-fn check_object(config: &Config, object: &Object, report: &mut Report) {
+fn check_object(config: &Config, object: &Object, report: &mut Report, subdomains: &mut Subdomains) {
     // The pods, ReplicaSets and Jobs of a workload are skipped: they would only repeat the findings of its template.
     if object.controller_kind().is_some_and(|owner| owner.template_prefix().is_some()) {
+        return;
+    }
+    if object.kind() == Kind::EndpointSlice && object.is_managed_endpoints() {
         return;
     }
     report.objects += 1;
@@ -95,6 +106,15 @@ fn check_object(config: &Config, object: &Object, report: &mut Report) {
     let findings = findings.into_iter().map(|finding| What::Finding(Subject::of(object), finding));
     let rename = nameplate_intent::rename(config, object).map(|rename| What::Rename(Subject::of(object), rename));
     report.items.extend(findings.chain(rename).map(|what| Item { file: None, place: None, what }));
+    subdomains.note(object);
+    let waiting = |member| Waiting {
+        position: report.items.len(),
+        file: None,
+        place: None,
+        subject: Subject::of(object),
+        member,
+    };
+    subdomains.waiting.extend(Member::of(config, object, None).map(waiting));
 }
 
 /// Replaces the status line, if a person is watching.

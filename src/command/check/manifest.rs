@@ -5,6 +5,7 @@ mod json;
 use nameplate_intent::{
     Config, Field, Finding, Kind, Object, annotation,
     config::{Check, Level},
+    subdomain_service::Member,
 };
 
 use self::json::Json;
@@ -12,6 +13,8 @@ use super::{
     place::Cursor,
     report::{Item, Report, Subject, What},
     scalar::Type,
+    subdomains::{Subdomains, Waiting},
+    unjudged,
     yaml::{self, Node, Span, Value},
 };
 
@@ -19,28 +22,47 @@ struct File<'a> {
     config: &'a Config,
     namespace: &'a str,
     text: &'a str,
-    objects: usize,
-    found: Vec<(Span, What)>,
+    report: &'a mut Report,
+    subdomains: &'a mut Subdomains,
+    found: Vec<(Span, Found)>,
+}
+
+enum Found {
+    Item(What),
+    /// A subdomain, which is judged once all the Services are known.
+    Subdomain(Subject, Member),
 }
 
 /// Checks each object in `text` as if it were being created, in `namespace` unless it names its own.
-pub fn check(config: &Config, namespace: &str, name: &str, text: &str, report: &mut Report) {
-    let mut file = File { config, namespace, text, objects: 0, found: Vec::new() };
+pub fn check(
+    config: &Config,
+    namespace: &str,
+    name: &str,
+    text: &str,
+    report: &mut Report,
+    subdomains: &mut Subdomains,
+) {
+    let mut file = File { config, namespace, text, report, subdomains, found: Vec::new() };
     for document in yaml::documents(text) {
         match document {
             Ok(node) => file.visit(&node, None),
             Err(error) => file.unreadable(error),
         }
     }
-    report.objects += file.objects;
-    file.found.sort_by_key(|(span, _)| span.start);
-    let mut cursor = Cursor::new(text);
-    for (span, mut what) in file.found {
+    let (mut all, mut cursor) = (file.found, Cursor::new(text));
+    all.sort_by_key(|(span, _)| span.start);
+    for (span, mut found) in all {
         let place = cursor.place(&span);
-        if let What::Unreadable { fix, .. } = &mut what {
+        if let Found::Item(What::Unreadable { fix, .. }) = &mut found {
             *fix = hint(&place.excerpt.concat());
         }
-        report.items.push(Item { file: Some(name.into()), place: Some(place), what });
+        let (file, place) = (Some(name.into()), Some(place));
+        match found {
+            Found::Item(what) => report.items.push(Item { file, place, what }),
+            Found::Subdomain(subject, member) => {
+                subdomains.waiting.push(Waiting { position: report.items.len(), file, place, subject, member });
+            }
+        }
     }
 }
 
@@ -63,6 +85,19 @@ impl File<'_> {
         } else if let Some((written, kind)) = node.get("kind").zip(misspelt(text("apiVersion"), text("kind"))) {
             let message = format!("Kubernetes spells this as apiVersion: {}, kind: {kind}", kind.api_version());
             self.unreadable(yaml::Error { span: written.span.clone(), message });
+        } else if let Some(kind) = text("kind") {
+            self.skip(text("apiVersion").unwrap_or_default(), kind, node);
+        }
+    }
+
+    fn skip(&mut self, version: &str, kind: &str, node: &Node<'_>) {
+        let metadata = |key| node.get("metadata")?.get(key)?.text();
+        let namespace = metadata("namespace").unwrap_or(self.namespace);
+        self.report.skipped += 1;
+        if let Some(finding) = unjudged::finding(self.config, namespace, version, kind, node) {
+            let span = self.locate(node, &finding.field, Some(kind));
+            let subject = Subject::new(kind, namespace, metadata("name").unwrap_or_default());
+            self.found.push((span, Found::Item(What::Finding(subject, finding))));
         }
     }
 
@@ -79,17 +114,24 @@ impl File<'_> {
                 return self.unreadable(yaml::Error { span: json.source(error.column()), message });
             }
         };
-        self.objects += 1;
+        self.report.objects += 1;
         let findings = nameplate_intent::admit(self.config, &object, None, None);
         let mut located = self.unquoted(kind, node);
-        located.extend(findings.into_iter().map(|finding| (self.locate(node, &finding), finding)));
+        located.extend(
+            findings.into_iter().map(|finding| (self.locate(node, &finding.field, finding.value.as_deref()), finding)),
+        );
         for (span, finding) in located {
-            self.found.push((span, What::Finding(Subject::of(&object), finding)));
+            self.found.push((span, Found::Item(What::Finding(Subject::of(&object), finding))));
+        }
+        self.subdomains.note(&object);
+        if let Some(member) = Member::of(self.config, &object, None) {
+            let span = self.locate(node, member.field(), Some(member.subdomain().as_str()));
+            self.found.push((span, Found::Subdomain(Subject::of(&object), member)));
         }
     }
 
     fn unreadable(&mut self, yaml::Error { span, message }: yaml::Error) {
-        self.found.push((span, What::Unreadable { message, fix: None }));
+        self.found.push((span, Found::Item(What::Unreadable { message, fix: None })));
     }
 
     /// Our annotations whose values are not text, each with the place of its value. Kubernetes refuses those before any
@@ -136,15 +178,15 @@ impl File<'_> {
     }
 
     /// Where a finding is: its entry of a list, else its value, else its key.
-    fn locate(&self, object: &Node<'_>, finding: &Finding) -> Span {
+    fn locate(&self, object: &Node<'_>, field: &Field, value: Option<&str>) -> Span {
         let (mut node, mut key) = (object, object.span.clone());
-        for step in finding.field.steps() {
+        for step in field.steps() {
             let Some(next) = node.get(step) else { return key };
             key = node.entry(step).map_or(&next.span, |(key, _)| &key.span).clone();
             node = next;
         }
         let source = self.text.get(node.span.clone()).unwrap_or_default();
-        match &finding.value {
+        match value {
             Some(value) if !source.is_empty() => {
                 let start = find_entry(source, value).filter(|_| node.text() != Some(value));
                 start.map_or(node.span.clone(), |at| node.span.start + at..node.span.start + at + value.len())
@@ -174,6 +216,7 @@ fn check_of(key: &str) -> Check {
         annotation::HOSTNAME | annotation::HOSTNAME_PATTERN => Check::Hostname,
         annotation::SUBDOMAIN => Check::Subdomain,
         annotation::HOSTNAMES_MAP => Check::HostnamesMap,
+        annotation::PER_ENDPOINT | annotation::ADDRESSES => Check::PerEndpoint,
         _ if key.ends_with("/ttl") => Check::Ttl,
         _ => Check::DnsName,
     }

@@ -1,6 +1,8 @@
 //! What a run found, and its form as JSON.
 
-use nameplate_intent::{Finding, Kind, Object, Rename, config::Level};
+use std::num::NonZeroUsize;
+
+use nameplate_intent::{Finding, Object, Rename, config::Level};
 use serde::Serialize;
 
 use super::place::Place;
@@ -9,6 +11,8 @@ use super::place::Place;
 pub struct Report {
     /// How many objects were checked.
     pub objects: usize,
+    /// How many were of kinds that the rules do not know.
+    pub skipped: usize,
     pub items: Vec<Item>,
 }
 
@@ -27,16 +31,20 @@ pub enum What {
 
 /// The object that an item is about.
 pub struct Subject {
-    pub kind: Kind,
+    pub kind: String,
     pub namespace: String,
     pub name: String,
 }
 
 impl Subject {
     pub fn of(object: &Object) -> Self {
+        Self::new(object.kind().as_str(), object.namespace(), object.name())
+    }
+
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
         // Each finding keeps a copy of these, so a huge name is cut to 253 characters, which no valid name exceeds.
         let cut = |text: &str| format!("{text:.253}");
-        Self { kind: object.kind(), namespace: cut(object.namespace()), name: cut(object.name()) }
+        Self { kind: cut(kind), namespace: cut(namespace), name: cut(name) }
     }
 }
 
@@ -47,6 +55,8 @@ pub struct Summary {
     pub warnings: usize,
     pub renames: usize,
     pub errors: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<NonZeroUsize>,
 }
 
 impl Report {
@@ -60,7 +70,8 @@ impl Report {
     }
 
     pub fn summary(&self) -> Summary {
-        let mut summary = Summary { objects: self.objects, ..Summary::default() };
+        let mut summary =
+            Summary { objects: self.objects, skipped: NonZeroUsize::new(self.skipped), ..Summary::default() };
         for item in &self.items {
             *match &item.what {
                 What::Finding(_, finding) if finding.level == Level::Deny => &mut summary.denials,
@@ -123,14 +134,14 @@ struct Position<'a> {
 
 #[derive(Serialize)]
 struct Identity<'a> {
-    kind: &'static str,
+    kind: &'a str,
     namespace: &'a str,
     name: &'a str,
 }
 
 impl<'a> From<&'a Subject> for Identity<'a> {
     fn from(Subject { kind, namespace, name }: &'a Subject) -> Self {
-        Self { kind: kind.as_str(), namespace, name }
+        Self { kind, namespace, name }
     }
 }
 

@@ -36,7 +36,7 @@ fn headline(Item { file, place, what }: &Item, colour: bool) -> String {
             };
             (format!("{level}[{}]", finding.check), message)
         }
-        What::Rename(subject, rename) => ("rename".into(), renaming(subject.kind, rename)),
+        What::Rename(subject, rename) => ("rename".into(), renaming(&subject.kind, rename)),
         What::Unreadable { message, .. } => ("error".into(), message.clone()),
     };
     let origin = match (file, place, what) {
@@ -88,11 +88,11 @@ fn object(Subject { kind, namespace, name }: &Subject) -> String {
     format!("{kind} {namespace}/{name}")
 }
 
-fn renaming(kind: Kind, Rename { hostname, subdomain }: &Rename) -> String {
+fn renaming(kind: &str, Rename { hostname, subdomain }: &Rename) -> String {
     let parts = [("hostname", hostname), ("subdomain", subdomain)];
     let parts: Vec<_> =
         parts.iter().filter_map(|(part, value)| Some(format!("the {part} {:?}", value.as_ref()?))).collect();
-    let who = if kind == Kind::Pod { "if it is created again, it gets" } else { "its new pods get" };
+    let who = if kind == Kind::Pod.as_str() { "if it is created again, it gets" } else { "its new pods get" };
     format!("{who} {} from annotations", parts.join(" and "))
 }
 
@@ -106,7 +106,10 @@ fn summary(summary: &Summary) -> String {
     ];
     let found: Vec<_> = counts.into_iter().filter(|&(n, _)| n > 0).map(|(n, noun)| count(n, noun)).collect();
     let found = if found.is_empty() { "no findings".into() } else { found.join(", ") };
-    format!("Checked {}: {found}.\n", count(summary.objects, "object"))
+    let skipped = summary
+        .skipped
+        .map(|it| format!("Skipped {} of a kind that Nameplate does not read.\n", count(it.get(), "object")));
+    format!("Checked {}: {found}.\n{}", count(summary.objects, "object"), skipped.unwrap_or_default())
 }
 
 /// `text` with an escape for each character that a terminal would act on, or would not show.
@@ -129,7 +132,7 @@ mod tests {
     use super::*;
 
     fn finding() -> What {
-        let subject = Subject { kind: Kind::Pod, namespace: "shop".into(), name: "db".into() };
+        let subject = Subject::new("Pod", "shop", "db");
         let finding = Finding {
             check: Check::Ttl,
             level: Level::Warn,

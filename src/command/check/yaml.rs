@@ -70,7 +70,29 @@ impl<'a> Node<'a> {
 /// The documents of a file. Each is parsed alone, so that a broken one hides no other.
 pub fn documents(text: &str) -> impl Iterator<Item = Result<Rc<Node<'_>>, Error>> {
     let parts = json_values(text).unwrap_or_else(|| yaml_documents(text));
-    parts.into_iter().filter_map(|part| Builder::new(&part).build(&text[part]).transpose())
+    parts.into_iter().filter_map(|part| {
+        let built = Builder::new(&part).build(&text[part.clone()]);
+        built.map_err(|error| odd_indentation(text, part).unwrap_or(error)).transpose()
+    })
+}
+
+/// The error for a space at `at` that YAML takes for text, as a web page or a chat leaves them in what is pasted.
+fn odd_space(text: &str, at: usize) -> Option<Error> {
+    let space = text.chars().next().filter(|c| !c.is_ascii() && (c.is_whitespace() || *c == '\u{200B}'))?;
+    let name = if matches!(space, '\u{A0}' | '\u{2007}' | '\u{202F}') { "a no-break space" } else { "a Unicode space" };
+    let message =
+        format!("the indentation has {name} (U+{:04X}), which YAML takes for text; use plain spaces", u32::from(space));
+    Some(Error { span: at..at + space.len_utf8(), message })
+}
+
+/// The first such space in a document's indentation. The parser would stumble only later, and blame something else.
+fn odd_indentation(text: &str, part: Span) -> Option<Error> {
+    let mut end = part.start;
+    text[part].split_inclusive('\n').find_map(|line| {
+        let rest = line.trim_start_matches([' ', '-']);
+        end += line.len();
+        odd_space(rest, end - rest.len())
+    })
 }
 
 /// The values of a file that is nothing but JSON, one after another as jq writes them.
@@ -227,6 +249,12 @@ fn entries<'a>(children: &[Rc<Node<'a>>]) -> Result<Vec<Entry<'a>>, Error> {
     let mut all = Vec::with_capacity(children.len() / 2);
     for [key, value] in children.as_chunks().0 {
         let refuse = |message: &str| Err(Error { span: key.span.clone(), message: message.into() });
+        // Without this, the key would silently belong to an outer map.
+        if let Some(error) =
+            key.text().filter(|text| text.len() == key.span.len()).and_then(|text| odd_space(text, key.span.start))
+        {
+            return Err(error);
+        }
         match key.text() {
             None => return refuse("a key must be text, not a map or a list"),
             Some("<<") if key.span.len() == 2 => {

@@ -41,6 +41,7 @@ pub fn answer(served: &Records) -> Option<Box<Answer>> {
         Value::A(address) => Some(Target::Address((*address).into())),
         Value::Aaaa(address) => Some(Target::Address((*address).into())),
         Value::Cname(host) => Some(Target::Host(host.clone())),
+        Value::Srv(srv) => Some(Target::Port { host: srv.target.clone(), port: srv.port }),
         _ => None,
     });
     Some(Box::new(Answer { ttl: served.values().next()?.ttl, targets: targets.collect() }))

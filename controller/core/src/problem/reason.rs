@@ -37,7 +37,7 @@ pub enum Reason {
     Pending,
     /// Every zone concerned has accepted all the names.
     Published,
-    /// Only in Events: cluster DNS does not serve the name that the pod's annotations ask for.
+    /// Cluster DNS does not serve the name that the pod's annotations ask for.
     Unstamped,
     /// Only in Events: a name that a Node reports cannot be published.
     NameSkipped,
@@ -49,6 +49,10 @@ pub enum Reason {
     Altered,
     /// Only in Events: someone else keeps changing the records of a name that is ours.
     Contested,
+    /// Only in Events: an unstamped pod has been evicted, so that its replacement gets its name.
+    Evicted,
+    /// Only in Events: an unstamped pod is not being evicted, though repair is on.
+    Unrepaired,
 }
 
 impl Reason {

@@ -2,14 +2,10 @@
 //!
 //! Ready pods do not show that, and under `failurePolicy: Ignore` a call that fails leaves no trace.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use http_body_util::{BodyExt, Limited};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::{
-    api::PostParams,
-    core::{Selector, SelectorExt},
-};
+use kube::api::PostParams;
 use nameplate_intent::{Kind, annotation, config::Mode};
 use nameplate_k8s::resource::Resource;
 use serde_json::{Value, json};
@@ -17,8 +13,9 @@ use tokio::time::timeout;
 
 use super::Doctor;
 use crate::{
+    coverage,
     diagnosis::Section,
-    fetch::{self, is_ready, items, pairs, text},
+    fetch::{self, is_ready, items, text},
 };
 
 /// The API server gives a webhook at most 30 seconds.
@@ -73,6 +70,15 @@ impl Doctor<'_> {
                 .fix("label one, or change the selector");
             return;
         };
+        if let Ok([Some(validating), _]) = &self.configurations
+            && let Some(kind) = [Kind::Pod, Kind::PodTemplate].into_iter().find(|kind| self.covers(0, *kind))
+            && let Some(why) = self.inspector.left_out(validating, kind, &namespace).await
+        {
+            section
+                .warn("validate", why.cause)
+                .fix("pass --probe-namespace with one that it sees, or change the selector");
+            return;
+        }
         let mut second = Section::new("");
         tokio::join!(self.validate(section, &namespace), self.mutate(&mut second, &namespace));
         section.links.extend(second.links);
@@ -81,7 +87,7 @@ impl Doctor<'_> {
     /// A PodTemplate comes first, because the right to create one is the right to do nothing.
     async fn validate(&self, section: &mut Section, namespace: &str) {
         let bad = json!({annotation::HOSTNAME: BAD_VALUE, annotation::TTL: BAD_VALUE, annotation::INTERNAL: BAD_VALUE});
-        let mut cause = "webhook.rules covers neither pods nor podtemplates".into();
+        let mut cause = "admission never sees pods or podtemplates, since webhook.rules covers neither".into();
         for kind in [Kind::PodTemplate, Kind::Pod].into_iter().filter(|kind| self.covers(0, *kind)) {
             match self.dry_run(kind, namespace, &bad).await {
                 Ok(outcome) if outcome.is_ours("admission webhook") || outcome.warnings.contains(BAD_VALUE) => {
@@ -102,7 +108,7 @@ impl Doctor<'_> {
     async fn mutate(&self, section: &mut Section, namespace: &str) {
         let rules = self.inspector.config.rules(namespace);
         if !self.covers(1, Kind::Pod) {
-            section.note("mutate", "webhook.rules leaves out pods, so none is stamped");
+            section.note("mutate", "webhook.rules leaves out pods, so admission never sees them and none is stamped");
             return;
         } else if rules.mode() == Mode::Audit {
             section.note("mutate", format_args!("{namespace} is in audit mode, where nothing is stamped"));
@@ -124,7 +130,8 @@ impl Doctor<'_> {
 
     fn not_called(&self, section: &mut Section, step: &'static str, namespace: &str, outcome: &Outcome) {
         let passed = outcome.code < 300;
-        let is_narrowed = self.hooks().any(|hook| {
+        // The entry for EndpointSlices always has a selector, and no dry run goes there.
+        let is_narrowed = self.hooks().filter(|hook| hook["name"] != "endpointslices.nameplate.dev").any(|hook| {
             items(hook, "/matchConditions").len() > 1 || !items(hook, "/objectSelector/matchExpressions").is_empty()
         });
         if passed && is_narrowed {
@@ -161,31 +168,22 @@ impl Doctor<'_> {
     /// Whether a configuration has a rule for `kind`. One that cannot be read is taken to be the chart's default.
     fn covers(&self, configuration: usize, kind: Kind) -> bool {
         let Ok(found) = &self.configurations else { return true };
-        let hooks = found[configuration].iter().flat_map(|found| items(found, "/webhooks"));
-        let mut rules = hooks.flat_map(|hook| items(hook, "/rules"));
-        rules.any(|rule| {
-            items(rule, "/resources").contains(&kind.plural().into())
-                && items(rule, "/operations").iter().any(|it| it == "CREATE" || it == "*")
-        })
+        found[configuration].as_ref().and_then(|found| coverage::entry(found, kind)).is_some()
     }
 
     /// A namespace that the webhook covers: by preference the context's or `default`, in `mode: enforce`.
     async fn probe_namespace(&self, given: Option<&str>) -> Option<String> {
         let inspector = self.inspector;
         let usual = [inspector.client.default_namespace(), "default", "kube-public"];
-        let selector = self.hooks().next().and_then(|hook| {
-            Selector::try_from(serde_json::from_value::<LabelSelector>(hook["namespaceSelector"].clone()).ok()?).ok()
-        });
-        let Some(selector) = selector.filter(|_| given.is_none()) else {
+        let Some(hook) = self.hooks().next().filter(|_| given.is_none()) else {
             let mut usual = given
                 .into_iter()
                 .chain(usual.into_iter().filter(|it| ![&*inspector.namespace, "kube-system"].contains(it)));
             return usual.next().map(String::from);
         };
         let is_covered = |namespace: &Value| {
-            let labels: BTreeMap<_, _> =
-                pairs(namespace, "/metadata/labels").map(|(k, v)| (k.into(), v.into())).collect();
-            selector.matches(&labels) && namespace["metadata"]["deletionTimestamp"].is_null()
+            coverage::selects(hook, "namespaceSelector", namespace)
+                && namespace["metadata"]["deletionTimestamp"].is_null()
         };
         let Ok(covered) = inspector.scan(&Resource::v1("", "namespaces"), is_covered).await else {
             return Some("default".into());

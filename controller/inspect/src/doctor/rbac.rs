@@ -107,6 +107,14 @@ fn controller_rights(config: &Config) -> Rights {
     }
     rights.add(&["get", "patch"], "", "endpoints", false, None);
     rights.add(&["create", "list", "patch"], "", "events", false, None);
+    for kind in Kind::ALL.into_iter().filter(|kind| kind.template_prefix().is_some() && *kind != Kind::PodTemplate) {
+        rights.add(&["get"], kind.group(), kind.plural(), false, None);
+    }
+    if config.repair.unstamped_pods {
+        rights.add(&["get", "create"], "", "pods", false, None);
+        rights.add(&["create"], "", "pods/eviction", false, None);
+        rights.add(&["get", "create", "update"], "", "configmaps", true, None);
+    }
     rights.add(&["create"], "coordination.k8s.io", "leases", true, None);
     rights.add(&["get", "update"], "coordination.k8s.io", "leases", true, Some(lease::NAME));
     if config.owner.is_none() && config.zones.iter().any(|zone| !zone.is_builtin()) {
@@ -119,7 +127,10 @@ fn webhook_rights(pod: &Value) -> Rights {
     let flag =
         |flag: &str| items(pod, "/spec/containers/0/args").iter().find_map(|arg| arg.as_str()?.strip_prefix(flag));
     let mut rights = Rights::default();
-    rights.add(&["get"], "", "services", false, None);
+    rights.add(&["get", "list"], "", "services", false, None);
+    for history in ["replicasets", "controllerrevisions"] {
+        rights.add(&["list"], "apps", history, false, None);
+    }
     rights.add(&["list", "watch"], "", "configmaps", true, None);
     if let Some(secret) = flag("--tls-secret=") {
         rights.add(&["get", "list", "watch", "update"], "", "secrets", true, Some(secret));

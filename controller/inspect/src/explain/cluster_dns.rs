@@ -2,9 +2,12 @@
 
 use std::{collections::BTreeSet, net::IpAddr};
 
-use nameplate_core::{id::Key, problem::Reason};
+use nameplate_core::{
+    id::Key,
+    problem::{Explanation, Reason},
+};
 use nameplate_intent::{
-    Derived, Kind, Label, Object, SetKey, Unstamped, annotation::HOSTNAMES_MAP, config::ZoneRef, unstamped,
+    Derived, Kind, Label, Object, SetKey, Unstamped, annotation::HOSTNAMES_MAP, config::ZoneRef, derive_with_details,
 };
 use nameplate_sources::{
     CONDITION,
@@ -57,10 +60,15 @@ impl Explainer<'_> {
             return Vec::new();
         }
         let read = Object::parse(Kind::Pod, &pod.to_string()).ok();
-        match read.and_then(|pod| unstamped(&self.inspector.config, &pod)) {
-            Some(Unstamped { cause, fix }) => {
-                section.broken("stamp", cause).because(Reason::Unstamped).fix(fix);
+        match read.and_then(|pod| derive_with_details(&self.inspector.config, &pod).1.unstamped) {
+            Some(_) if self.is_served_unstamped(pod) => {
+                let message = "the pod is unstamped, but the leader has seen cluster DNS answer for it all the same";
+                section
+                    .warn("stamp", message)
+                    .because(Reason::Unstamped)
+                    .fix("recreate the pod, so that it knows its name too");
             }
+            Some(Unstamped { cause, fix }) => self.unstamped(section, Kind::Pod, pod, cause, fix).await,
             None if is_ready => {
                 section.ok("stamp", format_args!("spec.hostname is {host}, and spec.subdomain is {subdomain}"));
                 self.cluster_answer(section, &format!("{host}.{}", self.cluster_name(&service)), &addresses).await;
@@ -68,6 +76,24 @@ impl Explainer<'_> {
             None => {}
         }
         self.headless_names(&service, Some(host.as_str()))
+    }
+
+    /// Where the condition follows cluster DNS, it lists the name only while that answers.
+    fn is_served_unstamped(&self, pod: &Value) -> bool {
+        let question = self.index.question(&Key::new(fetch::namespace(pod), fetch::name(pod)));
+        let condition = fetch::condition(pod, CONDITION).filter(|condition| condition["status"] == "True");
+        question
+            .zip(condition)
+            .is_some_and(|(asked, it)| text(it, "/message").split(", ").any(|name| name == asked.name.as_str()))
+    }
+
+    /// Tells that an object was not stamped. Making it again is no fix if admission never sees it.
+    async fn unstamped(&self, section: &mut Section, kind: Kind, object: &Value, cause: String, fix: &str) {
+        let why = match self.inspector.unseen(kind, object).await {
+            Some(why) => Explanation { cause: format!("{cause}, and {}", why.cause), ..why },
+            None => Explanation { cause, fix: Some(fix.into()) },
+        };
+        section.problem(State::Broken, "stamp", Reason::Unstamped, why);
     }
 
     /// Any Service: cluster DNS gives each a name.
@@ -86,17 +112,33 @@ impl Explainer<'_> {
         Vec::new()
     }
 
-    /// Endpoints, whose map is the controller's or the user's.
-    pub(super) fn endpoints(&self, section: &mut Section, key: &Key, endpoints: &Value, derived: &Derived) -> Names {
+    /// Endpoints, whose map is the controller's or the user's, or an EndpointSlice.
+    pub(super) async fn endpoints(
+        &self,
+        section: &mut Section,
+        kind: Kind,
+        endpoints: &Value,
+        derived: &Derived,
+    ) -> Names {
+        let labelled = endpoints["metadata"]["labels"]["kubernetes.io/service-name"].as_str();
+        let Some(service) = (if kind == Kind::Endpoints { Some(fetch::name(endpoints)) } else { labelled }) else {
+            let link = section.broken("service", "the slice belongs to no Service").because(Reason::NoService);
+            link.fix("label it kubernetes.io/service-name");
+            return Vec::new();
+        };
+        let key = &Key::new(fetch::namespace(endpoints), service);
         if !self.sees_cluster_dns(section) || !self.headless(section, key) {
             return Vec::new();
         }
         let lists = items(endpoints, "/subsets")
             .iter()
             .flat_map(|subset| ["/addresses", "/notReadyAddresses"].map(|list| items(subset, list)));
-        let addresses: Vec<_> = lists
+        let listed = lists
             .flatten()
-            .filter_map(|it| Some((text(it, "/ip").parse::<IpAddr>().ok()?, text(it, "/hostname"))))
+            .map(|it| (it, "/ip"))
+            .chain(items(endpoints, "/endpoints").iter().map(|it| (it, "/addresses/0")));
+        let addresses: Vec<_> = listed
+            .filter_map(|(it, address)| Some((text(it, address).parse::<IpAddr>().ok()?, text(it, "/hostname"))))
             .collect();
         let mut hosts: BTreeSet<_> = addresses.iter().map(|(_, host)| *host).filter(|host| !host.is_empty()).collect();
         let mapped: Vec<_> =
@@ -107,13 +149,17 @@ impl Explainer<'_> {
         let uncopied: Vec<_> =
             mapped.iter().filter(|(_, own, host)| *own != host.as_str()).map(|(ip, ..)| ip).collect();
         if !uncopied.is_empty() {
-            let message = format_args!("cluster DNS lacks the map's name for {}", some_of(uncopied, ", "));
-            let fix = if has_selector {
-                "recreate those pods, so that they are stamped"
+            let message = format!("cluster DNS lacks the map's name for {}", some_of(uncopied, ", "));
+            if has_selector && kind == Kind::Endpoints {
+                section
+                    .broken("stamp", message)
+                    .because(Reason::Unstamped)
+                    .fix("recreate those pods, so that they are stamped");
             } else {
-                "apply the Endpoints again with the webhook running, and without a hostname of their own"
-            };
-            section.broken("stamp", message).because(Reason::Unstamped).fix(fix);
+                let fix =
+                    format!("apply the {kind} again with the webhook running, and without a hostname of their own");
+                self.unstamped(section, kind, endpoints, message, &fix).await;
+            }
         }
         if hosts.is_empty() && !section.is_broken() {
             let fix = if has_selector {

@@ -144,7 +144,7 @@ impl Explainer<'_> {
 
     fn port(&self, section: &mut Section, service: &Key, labels: &str) {
         let ports = self.index.objects().slices.of(service).flat_map(|(_, slice)| slice.ports.iter());
-        let ports: BTreeSet<_> = ports.map(|port| &*port.labels).collect();
+        let ports: BTreeSet<_> = ports.filter(|port| port.is_named()).map(|port| &*port.labels).collect();
         if ports.contains(labels) {
             section.ok("port", format_args!("the Service has {labels}"));
         } else if self.endpoints_of(service).next().is_some() {

@@ -30,7 +30,7 @@ pub fn finding(section: &mut Section, state: State, finding: &Finding) {
 }
 
 impl Explainer<'_> {
-    /// A pod, a Service, an Ingress or Endpoints, with all its names or `only` one.
+    /// A pod, a Service, an Ingress, Endpoints or a slice, with all its names or `only` one.
     pub(super) async fn object(&mut self, kind: Kind, object: &Value, only: Option<&Fqdn>) -> Vec<Section> {
         let mut section = Section::new(title(kind, object));
         let key = Key::new(fetch::namespace(object), fetch::name(object));
@@ -59,12 +59,12 @@ impl Explainer<'_> {
                     .fix(format_args!("set {} to the name of a headless Service", annotation::SUBDOMAIN));
             }
             Kind::Service if !is_listed => names = self.service(&mut section, &key, object).await,
-            Kind::Endpoints => names = self.endpoints(&mut section, &key, object, &derived),
+            Kind::Endpoints | Kind::EndpointSlice => names = self.endpoints(&mut section, kind, object, &derived).await,
             Kind::Ingress => self.hosts(&mut section, &key, object, only),
             _ => {}
         }
         // Endpoints ask for nothing themselves: their names are their Service's.
-        if kind == Kind::Endpoints {
+        if kind.has_map() {
             return self.with_names(section, None, names, only, &LeaderReport::default()).await;
         }
         self.finish(section, &key.of(kind), object, names, only).await

@@ -103,6 +103,7 @@ impl Index {
             has_condition: gated || (kind.has_condition && object.asked().is_some_and(|asked| asked.annotated)),
             condition: object.condition().cloned(),
             gated,
+            owner: self.pod(id).and_then(|pod| pod.owner.clone()),
         })
     }
 
@@ -113,7 +114,9 @@ impl Index {
         if let Some(asked) = asked {
             report.problems.extend(asked.withheld().iter().cloned().map(Problem::Finding));
             report.remarks.extend(asked.ignored().iter().cloned().map(Problem::Finding));
-            report.remarks.extend(asked.unstamped().cloned().map(Problem::Unstamped));
+        }
+        if let Some(pod) = self.pod(id) {
+            self.report_unstamped(&id.key, pod, &mut report);
         }
         if let Some(placed) = self.placed.get(id) {
             // A Node has not asked for its names, so one that cannot be published is no failure of it.

@@ -2,8 +2,10 @@ mod external_dns;
 mod headless;
 mod holders;
 mod loops;
+mod per_endpoint;
 mod sources;
 mod targets;
+mod unstamped;
 mod views;
 mod warnings;
 

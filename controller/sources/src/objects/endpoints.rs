@@ -4,8 +4,10 @@ use std::sync::OnceLock;
 
 use nameplate_intent::{Config, HostnamesMap, Kind, annotation::HOSTNAMES_MAP};
 
+use super::asker::Asker;
 use crate::{
     asked::Asked,
+    meta::Meta,
     wire::{Parsed, Standard, Unread},
 };
 
@@ -15,22 +17,38 @@ use crate::{
 /// each of its pods, so reading it at once would make a change cost more in a larger Service.
 #[derive(Debug)]
 pub struct Endpoints {
+    meta: Meta,
     /// Their metadata.
     json: Box<str>,
-    map: OnceLock<Option<HostnamesMap>>,
+    asked: OnceLock<Asked>,
 }
 
 impl Endpoints {
     pub(crate) fn decode(json: &str) -> Parsed<'_, Self> {
         let Standard::<Unread, Unread> { metadata, .. } = serde_json::from_str(json)?;
         let has_map = metadata.annotations.contains_key(HOSTNAMES_MAP);
-        Ok((metadata, has_map.then(|| Self { json: json.into(), map: OnceLock::new() })))
+        let endpoints = has_map.then(|| Self { meta: Meta::of(&metadata), json: json.into(), asked: OnceLock::new() });
+        Ok((metadata, endpoints))
     }
 
     /// Their map, unless it is invalid.
     pub fn map(&self, config: &Config) -> Option<&HostnamesMap> {
-        self.map
-            .get_or_init(|| Asked::derive(Kind::Endpoints, &self.json, true, config).ok()?.intent().map.clone())
-            .as_ref()
+        self.read(config).intent().map.as_ref()
+    }
+
+    /// What the rules make of them.
+    pub(crate) fn read(&self, config: &Config) -> &Asked {
+        self.asked.get_or_init(|| Asked::derive(Kind::Endpoints, &self.json, true, config).unwrap_or_default())
+    }
+}
+
+impl Asker for Endpoints {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    /// [`Endpoints::read`] has that, for those whose map is a person's.
+    fn asked(&self) -> Option<&Asked> {
+        None
     }
 }

@@ -1,9 +1,13 @@
 //! Pods, and which headless Service each names as its subdomain.
 
-use std::{collections::HashMap, net::IpAddr, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    net::IpAddr,
+    sync::Arc,
+};
 
-use nameplate_core::id::Key;
-use nameplate_intent::{Config, Kind, Label};
+use nameplate_core::id::{Key, Owner};
+use nameplate_intent::{Config, Kind, Label, annotation::STAMP, config::Source};
 use serde::Deserialize;
 
 use super::{
@@ -21,6 +25,7 @@ use crate::{
 
 /// A pod that asks for a name, or that a Service may give one.
 #[derive(Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the pod")]
 pub struct Pod {
     pub(crate) meta: Meta,
     /// What the rules made of it.
@@ -30,6 +35,12 @@ pub struct Pod {
     /// `spec.hostname`, where external-dns's annotations are read.
     pub(crate) hostname: Option<Label>,
     pub(crate) addresses: Box<[IpAddr]>,
+    /// The part that its fields give it, kept only until it has an address and so can be in an EndpointSlice.
+    starts_as: Option<Box<Membership>>,
+    pub(crate) owner: Option<Arc<Owner>>,
+    /// Whether it has the annotation that the webhook leaves.
+    pub(crate) has_stamp: bool,
+    pub(crate) ready: bool,
     pub(crate) terminating: bool,
     /// Whether it lists [`CONDITION`] as a readiness gate.
     pub(crate) gated: bool,
@@ -53,12 +64,17 @@ pub struct Pods {
     members: Links<Key, (Label, Arc<str>)>,
     /// By Node: its pods that are [`Gate::Waiting`], which few are for long.
     waiting: Links<Arc<str>, Key>,
+    /// By Service: the hostname and the name of each pod that will be listed there once it has an address.
+    starting: Links<Key, (Label, Arc<str>)>,
+    unstamped: HashSet<Key>,
+    owners: Pool<Owner>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     hostname: String,
+    subdomain: String,
     node_name: Option<String>,
     #[serde(deserialize_with = "nullable")]
     readiness_gates: Vec<ReadinessGate>,
@@ -83,7 +99,14 @@ impl Pod {
         // external-dns names each pod of an annotated headless Service by this field.
         let hostname = Label::parse(&spec.hostname).ok().filter(|_| config.external_dns_annotations);
         let is_ours = annotated || gated || condition.is_some() || metadata.has_typo(config);
-        if matches!(&*status.phase, "Succeeded" | "Failed") || !(is_ours || hostname.is_some()) {
+        // A Service with `per-endpoint` goes on claiming the name of a pod that is being replaced, however long that takes.
+        let is_starting =
+            status.pod_ips.is_empty() && !spec.subdomain.is_empty() && config.has_source(Source::Annotations);
+        let fields =
+            is_starting.then(|| Label::parse(&spec.subdomain).ok().zip(Label::parse(&spec.hostname).ok())).flatten();
+        let starts_as =
+            fields.map(|(subdomain, hostname)| Box::new(Membership { subdomain, hostname, annotated: false }));
+        if matches!(&*status.phase, "Succeeded" | "Failed") || !(is_ours || hostname.is_some() || starts_as.is_some()) {
             return Ok((metadata, None));
         }
         // Made at its exact size: shrinking would leave a gap in the heap behind each pod.
@@ -96,6 +119,10 @@ impl Pod {
             condition,
             node: spec.node_name.map(Arc::from),
             addresses: addresses.into(),
+            starts_as,
+            owner: is_ours.then(|| metadata.owner().map(Arc::new)).flatten(),
+            has_stamp: metadata.annotations.contains_key(STAMP),
+            ready: wire::holds(&status.conditions, "Ready"),
             terminating: metadata.deletion_timestamp.is_some(),
             gated,
             gate: match metadata.deletion_timestamp {
@@ -112,6 +139,16 @@ impl Pod {
             hostname: self.asked.hostname.clone()?,
             annotated: self.asked.annotated_name,
         })
+    }
+
+    /// Whether its fields differ from what its annotations ask for. One that is ending no longer counts.
+    pub(crate) fn is_unstamped(&self) -> bool {
+        self.asked.details().unstamped.is_some() && !self.terminating
+    }
+
+    /// The Service that will list it once it has an address.
+    pub(crate) fn starts_in(&self) -> Option<&Label> {
+        self.starts_as.as_ref().map(|member| &member.subdomain)
     }
 
     /// Its part in `service`, if that is its subdomain.
@@ -152,18 +189,24 @@ impl Pods {
     /// Stores a pod's new state, and gives the last.
     pub(super) fn insert(&mut self, key: &Key, mut pod: Box<Pod>, pool: &mut Pool) -> Option<Box<Pod>> {
         pod.node.iter_mut().for_each(|node| pool.share(node));
+        pod.owner.iter_mut().for_each(|owner| self.owners.share(owner));
         // The pod's endpoints share its last state's copy of the hostname.
         if let Some(old) = self.by_key.get(key).filter(|old| old.asked.hostname == pod.asked.hostname) {
             pod.asked.hostname.clone_from(&old.asked.hostname);
         }
-        let (member, waits_on) = (pod.membership(), pod.node.clone().filter(|_| pod.gate == Gate::Waiting));
-        let old = self.by_key.insert(key.clone(), pod).inspect(|old| self.unlink(key, old));
-        if let Some(node) = waits_on {
+        let old = self.remove(key);
+        if let Some(node) = pod.node.clone().filter(|_| pod.gate == Gate::Waiting) {
             self.waiting.insert(node, key.clone());
         }
-        if let Some(Membership { subdomain, hostname, .. }) = member {
-            self.members.insert(key.sibling(subdomain.as_str()), (hostname, key.name.clone()));
+        for (links, member) in
+            [(&mut self.members, pod.membership().as_ref()), (&mut self.starting, pod.starts_as.as_deref())]
+        {
+            if let Some(Membership { subdomain, hostname, .. }) = member {
+                links.insert(key.sibling(subdomain.as_str()), (hostname.clone(), key.name.clone()));
+            }
         }
+        self.unstamped.extend(pod.is_unstamped().then(|| key.clone()));
+        self.by_key.insert(key.clone(), pod);
         old
     }
 
@@ -173,9 +216,24 @@ impl Pods {
 
     fn unlink(&mut self, key: &Key, old: &Pod) {
         old.node.iter().for_each(|node| self.waiting.remove(node, key));
-        if let Some(Membership { subdomain, hostname, .. }) = old.membership() {
-            self.members.remove(&key.sibling(subdomain.as_str()), &(hostname, key.name.clone()));
+        for (links, member) in
+            [(&mut self.members, old.membership().as_ref()), (&mut self.starting, old.starts_as.as_deref())]
+        {
+            if let Some(Membership { subdomain, hostname, .. }) = member {
+                links.remove(&key.sibling(subdomain.as_str()), &(hostname.clone(), key.name.clone()));
+            }
         }
+        self.unstamped.remove(key);
+    }
+
+    /// The pods whose fields differ from what their annotations ask for.
+    pub fn unstamped(&self) -> &HashSet<Key> {
+        &self.unstamped
+    }
+
+    /// The hostnames of the pods that `service` will list once they have an address.
+    pub(crate) fn starting<'a>(&'a self, service: &Key) -> impl Iterator<Item = &'a Label> + use<'a> {
+        self.starting.of(service).map(|(hostname, _)| hostname)
     }
 
     /// Whether any pod has `service` as its subdomain.

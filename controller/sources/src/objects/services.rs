@@ -5,7 +5,10 @@ use std::{iter, net::IpAddr};
 use nameplate_intent::{Config, Kind};
 use serde::Deserialize;
 
-use super::asker::Asker;
+use super::{
+    asker::Asker,
+    slices::{Port, WirePort},
+};
 use crate::{
     asked::Asked,
     meta::{Condition, Meta},
@@ -39,6 +42,8 @@ pub struct Service {
     /// Its `externalIPs`, or else its `externalName`.
     pub(crate) external: Found,
     pub(crate) balancer: Found,
+    /// Its named ports, if it asks for a name for each endpoint.
+    pub(crate) ports: Box<[Port]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,19 +58,24 @@ struct Spec<'a> {
     #[serde(rename = "externalIPs", deserialize_with = "nullable")]
     external_ips: Vec<String>,
     external_name: String,
+    #[serde(deserialize_with = "nullable")]
+    ports: Vec<WirePort>,
 }
 
 impl Service {
     pub(crate) fn decode<'a>(json: &'a str, config: &Config) -> Parsed<'a, Box<Self>> {
         let Standard::<Spec<'_>, BalancedStatus> { metadata, spec, status } = serde_json::from_str(json)?;
         let annotated = metadata.is_annotated(config);
+        let asked = if annotated || metadata.has_typo(config) {
+            Asked::derive(Kind::Service, json, annotated, config)?
+        } else {
+            Asked::default()
+        };
+        let ports = spec.ports.iter().filter(|_| asked.details().per_endpoint.is_some()).filter_map(WirePort::read);
         let service = Self {
             meta: Meta::of(&metadata),
-            asked: if annotated || metadata.has_typo(config) {
-                Asked::derive(Kind::Service, json, annotated, config)?
-            } else {
-                Asked::default()
-            },
+            ports: ports.filter(Port::is_named).collect(),
+            asked,
             condition: Condition::find(&status.conditions),
             shape: match &*spec.r#type {
                 "NodePort" => Shape::NodePort,

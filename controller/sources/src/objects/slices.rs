@@ -3,30 +3,43 @@
 use std::{collections::HashMap, net::IpAddr, sync::Arc};
 
 use nameplate_core::id::Key;
-use nameplate_intent::Label;
+use nameplate_intent::{Config, Kind, Label, annotation::HOSTNAMES_MAP};
 use serde::Deserialize;
 
 use super::{
+    asker::Asker,
     links::Links,
     pod_ref::{PodRef, Uid},
     pods::Pods,
     pool::Pool,
 };
-use crate::wire::{self, Metadata, Parsed, nullable};
+use crate::{
+    asked::Asked,
+    meta::Meta,
+    wire::{self, Metadata, Parsed, nullable},
+};
 
 /// An EndpointSlice of a Service.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Slice {
     pub(crate) service: Arc<str>,
-    /// Its named ports.
+    /// Its ports.
     pub ports: Arc<[Port]>,
     pub(crate) endpoints: Vec<Endpoint>,
+    pub(crate) mapped: Option<Box<Mapped>>,
 }
 
-/// A named port.
+/// What is kept of a slice with a hostnames-map, so that it can be told of a mistake in that.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Mapped {
+    meta: Meta,
+    asked: Asked,
+}
+
+/// A port.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Port {
-    /// `_NAME._PROTOCOL`.
+    /// `_NAME._PROTOCOL`, or empty if it has no name.
     pub labels: String,
     pub(crate) number: u16,
 }
@@ -40,13 +53,30 @@ pub struct Endpoint {
     pub ready: bool,
     /// Ready, or terminating but still able to serve.
     pub(crate) serving: bool,
-    /// The hostname that the slice gives it.
+    /// The hostname that the slice's map gives it, or else its field.
     pub hostname: Option<Label>,
     /// The name of its pod.
     pub pod: Option<Arc<str>>,
     /// It stands apart from the name, because here it fills a gap.
     pub(crate) pod_uid: Option<Uid>,
     pub(crate) node: Option<Arc<str>>,
+}
+
+impl Port {
+    /// Whether it has a name, and so SRV records of its own.
+    pub fn is_named(&self) -> bool {
+        !self.labels.is_empty()
+    }
+}
+
+impl Asker for Mapped {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn asked(&self) -> Option<&Asked> {
+        Some(&self.asked)
+    }
 }
 
 impl Endpoint {
@@ -74,10 +104,18 @@ struct WireSlice<'a> {
 }
 
 #[derive(Deserialize)]
-struct WirePort {
+pub(super) struct WirePort {
     name: Option<String>,
     protocol: Option<String>,
     port: Option<i64>,
+}
+
+impl WirePort {
+    pub(super) fn read(&self) -> Option<Port> {
+        let protocol = self.protocol.as_deref().unwrap_or("TCP").to_ascii_lowercase();
+        let labels = self.name.as_ref().filter(|name| !name.is_empty()).map(|name| format!("_{name}._{protocol}"));
+        Some(Port { labels: labels.unwrap_or_default(), number: self.port?.try_into().ok()? })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -107,14 +145,13 @@ struct Reference {
 }
 
 impl Slice {
-    pub(crate) fn decode(json: &str) -> Parsed<'_, Self> {
+    pub(crate) fn decode<'a>(json: &'a str, config: &Config) -> Parsed<'a, Self> {
         let WireSlice { metadata, ports, endpoints } = serde_json::from_str(json)?;
         let Some(service) = metadata.label("kubernetes.io/service-name") else { return Ok((metadata, None)) };
-        let ports = ports.into_iter().filter_map(|port| {
-            let name = port.name.filter(|name| !name.is_empty())?;
-            let protocol = port.protocol.as_deref().unwrap_or("TCP").to_ascii_lowercase();
-            Some(Port { labels: format!("_{name}._{protocol}"), number: port.port?.try_into().ok()? })
-        });
+        // The rules pass over a slice that Kubernetes has mirrored.
+        let has_map = metadata.annotations.contains_key(HOSTNAMES_MAP);
+        let asked = has_map.then(|| Asked::derive(Kind::EndpointSlice, json, true, config)).transpose()?;
+        let map = asked.as_ref().and_then(|asked| asked.intent().map.as_ref());
         let mut kept = Vec::with_capacity(endpoints.len());
         for endpoint in endpoints {
             let is_ours = |to: &Reference| to.kind == "Pod" && ["", &metadata.namespace].contains(&&*to.namespace);
@@ -129,13 +166,15 @@ impl Slice {
                 address,
                 ready,
                 serving,
-                hostname: hostname.clone(),
+                hostname: map.and_then(|map| map.get(address)).or(hostname.as_ref()).cloned(),
                 pod: pod.clone(),
                 pod_uid,
                 node: node.clone(),
             }));
         }
-        Ok((metadata, Some(Self { service: service.into(), ports: ports.collect(), endpoints: kept })))
+        let mapped = asked.map(|asked| Box::new(Mapped { meta: Meta::of(&metadata), asked }));
+        let ports = ports.iter().filter_map(WirePort::read).collect();
+        Ok((metadata, Some(Self { service: service.into(), ports, endpoints: kept, mapped })))
     }
 
     /// Makes its endpoints use their pods' copies of the texts that both have.
@@ -160,6 +199,11 @@ impl Slices {
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &Key> {
         self.by_key.keys()
+    }
+
+    /// The slices that have a hostnames-map.
+    pub(super) fn mapped(&self) -> impl Iterator<Item = &Key> {
+        self.by_key.iter().filter(|(_, slice)| slice.mapped.is_some()).map(|(key, _)| key)
     }
 
     /// Stores a slice's new state, and gives the last.

@@ -2,6 +2,7 @@
 
 mod external_dns;
 mod node_ports;
+mod per_endpoint;
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
@@ -10,7 +11,8 @@ use nameplate_core::{
     targets::Targets,
 };
 use nameplate_intent::{
-    Config, Kind,
+    Config, Feature, Kind,
+    annotation::Addresses,
     config::{self, View},
 };
 
@@ -31,8 +33,7 @@ const NAME: config::Source = config::Source::Annotations;
 /// Knows which objects take their addresses from other objects, so that a change to one of those reaches just them.
 #[derive(Debug, Default)]
 pub struct Annotations {
-    /// The Services whose listed names follow nodes or endpoints: NodePort ones, and headless ones with external-dns's
-    /// annotations.
+    /// The Services whose listed names follow nodes or endpoints: NodePort ones and headless ones.
     followers: BTreeSet<Key>,
     /// By Node: its pods that list names.
     pods_by_node: Links<Arc<str>, Key>,
@@ -80,7 +81,14 @@ impl Source for Annotations {
     }
 
     fn why_no_address(&self, id: &Id, objects: &Objects) -> &'static str {
-        match (id.kind, objects.service(&id.key).map(|service| service.shape)) {
+        let service = objects.service(&id.key).filter(|_| id.kind == Kind::Service);
+        match service.and_then(|service| service.asked.details().per_endpoint) {
+            Some(Addresses::Pod) => return "no endpoint of that name is ready",
+            Some(Addresses::NodeInternal) => return "no endpoint of that name is ready, on a Node with an InternalIP",
+            Some(Addresses::NodeExternal) => return "no endpoint of that name is ready, on a Node with an ExternalIP",
+            None => {}
+        }
+        match (id.kind, service.map(|service| service.shape)) {
             (Kind::Pod, _) if objects.pods.get(&id.key).is_some_and(|pod| pod.addresses.is_empty()) => {
                 "the pod has none yet"
             }
@@ -117,7 +125,20 @@ impl Annotations {
                 if config.external_dns_annotations && external_dns::differs(old.as_deref(), objects.pods.get(key)) =>
             {
                 let beside = self.followers.range(key.sibling("")..).take_while(|it| it.namespace == key.namespace);
-                beside.filter(|it| !objects.slices.with_pod(it, &key.name).is_empty()).map(service).collect()
+                let named = per_endpoint::affected(key, old.as_deref(), objects);
+                beside
+                    .filter(|it| named.contains(it) || !objects.slices.with_pod(it, &key.name).is_empty())
+                    .map(service)
+                    .collect()
+            }
+            Event::Pod { key, old } => {
+                let named = per_endpoint::affected(key, old.as_deref(), objects);
+                named.iter().filter(|it| self.followers.contains(it)).map(service).collect()
+            }
+            Event::Map(key)
+                if self.followers.contains(key) && objects.service(key).is_some_and(|it| !it.has_selector) =>
+            {
+                vec![service(key)]
             }
             Event::Slice { key, old } => {
                 let services = objects.slices.services(key, old.as_ref());
@@ -130,11 +151,18 @@ impl Annotations {
 }
 
 fn pod_claims(key: &Key, Cluster { config, objects }: Cluster<'_>) -> Option<Claimed> {
-    let pod = objects.pods.get(key).filter(|pod| !pod.terminating)?;
-    let node = objects.nodes.facts(pod.node.as_ref());
+    // A StatefulSet's pod comes back under its names, so it keeps its claims while it ends, with no address in them.
+    let comes_back = |pod: &Pod| pod.owner.as_ref().is_some_and(|owner| owner.known_kind() == Some(Kind::StatefulSet));
+    let pod = objects.pods.get(key).filter(|pod| !pod.terminating || comes_back(pod))?;
+    let node = objects.nodes.facts(pod.node.as_ref()).filter(|_| !pod.terminating);
     let mut lists = ours(&pod.asked, |view| node.map(|node| pod_targets(pod, node, view)).unwrap_or_default().into());
     lists.extend(pod.asked.intent().external_dns.iter().flat_map(|asked| external_dns::pod(asked, pod, node)));
-    Some(claim(config, key, &pod.meta, &pod.asked, &lists))
+    let mut claimed = claim(config, key, &pod.meta, &pod.asked, &lists);
+    let by_ordinal: BTreeSet<_> = pod.asked.details().by_ordinal.iter().collect();
+    for (_, claim) in claimed.claims.iter_mut().filter(|((_, key), _)| by_ordinal.contains(key.name())) {
+        claim.needs.insert(Feature::Ordinal);
+    }
+    Some(claimed)
 }
 
 fn service_claims(key: &Key, cluster: Cluster<'_>, node_ports: &mut NodePorts) -> Option<Claimed> {
@@ -145,7 +173,8 @@ fn service_claims(key: &Key, cluster: Cluster<'_>, node_ports: &mut NodePorts) -
         Shape::NodePort => {
             ours(&service.asked, |view| node_ports.targets(Choice::Workers(view), key, service, objects).into())
         }
-        Shape::Headless | Shape::ClusterIp | Shape::ExternalName => Vec::new(),
+        Shape::Headless => per_endpoint::lists(key, service, cluster),
+        Shape::ClusterIp | Shape::ExternalName => Vec::new(),
     };
     if let Some(asked) = &service.asked.intent().external_dns {
         lists.extend(external_dns::service(asked, key, service, cluster, node_ports));

@@ -79,8 +79,14 @@ impl Source for Headless {
             Event::Service { key, old } if Service::differs_for_endpoints(old.as_deref(), objects.service(key)) => {
                 self.refresh(key, &objects.slices.names(key), cluster, out);
                 objects.pods.members(key, None).iter().for_each(|pod| out.status(pod.of(Kind::Pod)));
+                if objects.endpoints.contains_key(key) {
+                    out.status(key.of(Kind::Endpoints));
+                }
             }
             Event::Slice { key, old } => {
+                if old.iter().chain(objects.slices.get(key)).any(|slice| slice.mapped.is_some()) {
+                    out.status(key.of(Kind::EndpointSlice));
+                }
                 let services = objects.slices.services(key, old.as_ref());
                 if services.iter().any(|service| objects.pods.has_members(service)) {
                     for pod in changed_pods(key, old.as_ref(), objects) {
@@ -92,15 +98,19 @@ impl Source for Headless {
                 }
             }
             // With a selector the map is our own, and says nothing that the pods do not.
-            Event::Map(key) if objects.service(key).is_some_and(|service| !service.has_selector) => {
+            Event::Map(key) if objects.service(key).is_none_or(|service| !service.has_selector) => {
                 self.refresh(key, &objects.slices.names(key), cluster, out);
+                out.status(key.of(Kind::Endpoints));
             }
             _ => {}
         }
     }
 
-    fn report(&self, id: &Id, Cluster { objects, .. }: Cluster<'_>, zones: &Zones, report: &mut Report) {
-        if id.kind == Kind::Service {
+    fn report(&self, id: &Id, Cluster { config, objects }: Cluster<'_>, zones: &Zones, report: &mut Report) {
+        if id.kind == Kind::Endpoints {
+            let findings = objects.hand_written(&id.key).map_or(&[][..], |endpoints| endpoints.read(config).withheld());
+            report.problems.extend(findings.iter().cloned().map(Problem::Finding));
+        } else if id.kind == Kind::Service {
             report.remarks.extend(zones.each().flat_map(|zone| zone.headless_problems(&id.key)).cloned());
         } else if let Some(pod) = objects.pods.get(&id.key).filter(|_| id.kind == Kind::Pod) {
             report_pod(&id.key, pod, objects, zones, report);
@@ -156,21 +166,12 @@ impl Headless {
 
 impl SliceRecords {
     fn new(key: &Key, service: &Service, slice: &Slice, Cluster { config, objects }: Cluster<'_>) -> Self {
-        let users = objects.endpoints.get(key).filter(|_| !service.has_selector);
-        let users_map = users.and_then(|endpoints| endpoints.map(config));
         let (mut rows, mut named) = (Vec::new(), false);
         for endpoint in &slice.endpoints {
-            let pod =
-                endpoint.pod_ref().filter(|_| service.has_selector).and_then(|pod| objects.pods.referred(key, &pod));
-            let member = pod.and_then(|pod| pod.membership_in(key));
-            let mapped = match &member {
-                Some(member) => Some(&member.hostname).filter(|_| member.annotated),
-                None => users_map.and_then(|map| map.get(endpoint.address)),
-            };
-            let host = mapped.or(endpoint.hostname.as_ref()).cloned();
+            let (host, is_ready) = objects.name_and_readiness(key, service, endpoint, config);
             named |= host.is_some();
-            if endpoint.ready || (member.is_some() && pod.is_some_and(|pod| objects.waits_for_us(pod))) {
-                rows.push(Row { address: endpoint.address, host, ports: slice.ports.clone() });
+            if is_ready {
+                rows.push(Row { address: endpoint.address, host: host.cloned(), ports: slice.ports.clone() });
             }
         }
         // A tree that is built all at once has full nodes, and so takes less memory than one that grows.
@@ -193,9 +194,9 @@ impl Row {
             let Ok(host) = host else { continue };
             out.record(id, key, &host, &self.address.into(), is_present);
             for port in &*self.ports {
-                if let Ok(name) = service.child(&port.labels) {
-                    let srv = Srv { priority: 0, weight: 100, port: port.number, target: host.clone() };
-                    out.record(id, key, &name, &Value::Srv(srv), is_present);
+                let below = port.is_named().then(|| service.child(&port.labels).ok()).flatten();
+                for name in below.iter().chain(zone.service_srv.then_some(&service)) {
+                    out.record(id, key, name, &Value::Srv(Srv::of_endpoint(host.clone(), port.number)), is_present);
                 }
             }
         }

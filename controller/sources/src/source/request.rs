@@ -24,6 +24,10 @@ pub struct Request<'a> {
     pub asked: &'a Asked,
 }
 
+/// The most names of endpoints that are listed for one Service, whose names times endpoints can be millions. It is well
+/// past the bound on an object, so that a Service which has grown across that bound still claims, and so keeps, what it had.
+const MAX_ENDPOINT_NAMES: usize = 4 * MAX_NAMES;
+
 /// Names of one object that point at the same targets.
 pub struct List<'a> {
     pub names: Cow<'a, [Fqdn]>,
@@ -33,6 +37,8 @@ pub struct List<'a> {
     pub is_explicit: bool,
     /// external-dns's annotations, if they govern these names. A routing policy among those freezes them.
     pub governed_by: Option<&'a ExternalDns>,
+    /// What a release must know to find these names at all.
+    pub needs: Option<Feature>,
 }
 
 pub fn addresses<'a>(addresses: impl IntoIterator<Item = &'a IpAddr>) -> Targets {
@@ -43,17 +49,41 @@ pub fn addresses<'a>(addresses: impl IntoIterator<Item = &'a IpAddr>) -> Targets
 pub fn taken_by(zone: &Zone, targets: &Targets) -> Targets {
     let taken = |target: &Target| !matches!(target, Target::Address(address) if !zone.takes_address(*address));
     // They are sorted by family, so the first and the last address stand for all.
-    let listed = &targets[..targets.partition_point(|target| target.host().is_none())];
+    let listed = &targets[..targets.partition_point(|target| matches!(target, Target::Address(_)))];
     if listed.first().into_iter().chain(listed.last()).all(taken) {
         return targets.clone();
     }
     targets.iter().filter(|target| taken(target)).cloned().collect()
 }
 
+/// The lists of names below those of `parents`: for each of `children`, its labels in front of each name.
+pub fn below<'a, 'l>(
+    parents: &[List<'a>],
+    children: impl IntoIterator<Item = (&'l str, Found)>,
+    config: &Config,
+    namespace: &str,
+) -> Vec<List<'a>> {
+    let (mut lists, mut count) = (Vec::new(), 0);
+    for (labels, found) in children {
+        if count > MAX_ENDPOINT_NAMES {
+            break;
+        }
+        for parent in parents {
+            let names = parent.names.iter().filter_map(|name| name.child(labels).ok());
+            let is_taken = |name: &Fqdn| config.zones_for(name, parent.view, Source::Annotations, namespace).is_ok();
+            let names: Vec<_> = names.filter(is_taken).collect();
+            count += names.len();
+            lists.push(List { names: names.into(), found: found.clone(), ..*parent });
+        }
+    }
+    lists
+}
+
 impl<'a> List<'a> {
     /// The list, unless it has no names. Only then is `own` asked for the object's addresses.
     pub fn new(names: &'a [Fqdn], view: View, own: impl FnOnce() -> Found) -> Option<Self> {
-        let list = || Self { names: names.into(), view, found: own(), is_explicit: false, governed_by: None };
+        let list =
+            || Self { names: names.into(), view, found: own(), is_explicit: false, governed_by: None, needs: None };
         (!names.is_empty()).then(list)
     }
 
@@ -113,7 +143,7 @@ impl Request<'_> {
     fn one(&self, list: &List<'_>, targets: Targets, left_alone: bool) -> Claim {
         let mut needs: Needs = Feature::needed_by(self.source);
         needs.extend(list.governed_by.iter().flat_map(|asked| &asked.needs));
-        needs.extend(list.found.is_reread.then_some(Feature::Addresses));
+        needs.extend(list.needs.into_iter().chain(list.found.is_reread.then_some(Feature::Addresses)));
         Claim {
             holder: Holder::Namespace(self.namespace.into()),
             source: self.source,

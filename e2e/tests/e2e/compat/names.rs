@@ -6,7 +6,7 @@ use nameplate_e2e::{
     json,
     servers::{NameServer, Server},
 };
-use nameplate_intent::annotation::{EXTERNAL, HOSTNAME, INTERNAL, SHARE_WITH, SUBDOMAIN, TTL};
+use nameplate_intent::annotation::{EXTERNAL, HOSTNAME, INTERNAL, PER_ENDPOINT, SHARE_WITH, SUBDOMAIN, TTL};
 
 use super::Version;
 use crate::publishing::{bare_balancer, host_pod, ingress, node_port};
@@ -170,6 +170,18 @@ pub fn steady(version: Version) -> Vec<Case> {
             .annotate("external-dns.kubernetes.io/hostname", &host("ptr"))
             .annotate("external-dns.kubernetes.io/record-type", "ptr");
         cases.push(Case { is_later: true, ..Case::new([service]).gives(&host("ptr"), A, &["192.0.2.14"]) });
+
+        // Names for each endpoint, and one by an ordinal, none of which the released version knows.
+        let (mut case, name) = (headless(&own("brokers"), "10.1.0.2"), host("brokers"));
+        case.objects[0] = case.objects[0].clone().annotate(EXTERNAL, &name).annotate(PER_ENDPOINT, "true");
+        let case = case.gives(&name, A, &["10.1.0.2"]).gives(&format!("first.{name}"), A, &["10.1.0.2"]);
+        cases.push(Case {
+            is_later: true,
+            ..case.gives(&format!("_http._tcp.{name}"), SRV, &[&format!("0 100 80 first.{name}.")])
+        });
+        let pod = host_pod(&own("indexed"), WORKER, &["10.0.0.1"]).label("apps.kubernetes.io/pod-index", "7");
+        let case = Case::new([pod.annotate(INTERNAL, &host("n{ordinal}"))]).gives(&host("n7"), A, &["10.0.0.1"]);
+        cases.push(Case { is_later: true, ..case });
     }
     cases
 }

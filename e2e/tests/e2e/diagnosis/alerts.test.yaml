@@ -17,6 +17,7 @@ tests:
       - {series: 'nameplate_publish_duration_seconds_bucket{namespace="dns", zone="corp", le="+Inf"}', values: 0+5x63}
       - {series: 'nameplate_dns_queries_total{namespace="dns", pod="a", rcode="NXDOMAIN"}', values: 0+5x63}
       - {series: 'nameplate_dns_queries_total{namespace="dns", pod="a", rcode="SERVFAIL"}', values: 0x20 7x43}
+      - {series: 'nameplate_unstamped_pods{namespace="dns", pod="a"}', values: 0x20 3x10 0x32}
       - {series: 'nameplate_admission_duration_seconds_count{namespace="dns"}', values: 0x63}
       - {series: 'nameplate_admission_duration_seconds_bucket{namespace="dns", le="0.8192"}', values: 0x63}
       - {series: 'nameplate_admission_duration_seconds_bucket{namespace="dns", le="+Inf"}', values: 0x63}
@@ -40,6 +41,7 @@ tests:
       - {series: 'nameplate_dns_queries_total{namespace="dns", pod="a", rcode="SERVFAIL"}', values: 0+5x60}
       - {series: 'nameplate_admission_duration_seconds_bucket{namespace="dns", le="0.8192"}', values: 0x60}
       - {series: 'nameplate_admission_duration_seconds_bucket{namespace="dns", le="+Inf"}', values: 0+5x60}
+      - {series: 'nameplate_unstamped_pods{namespace="dns", pod="a"}', values: 3x60}
       - {series: 'nameplate_admission_refusals_total{namespace="dns", reason="busy"}', values: 0+1x60}
       - {series: 'nameplate_certificate_expiry_timestamp_seconds{namespace="dns", certificate="ca"}', values: 7200x60}
       - {series: 'nameplate_certificate_errors_total{namespace="dns", pod="a"}', values: 0+1x60}
@@ -55,6 +57,7 @@ tests:
           - {labels: '{alertname="NameplatePublishingSlow"}', value: 1}
           - {labels: '{alertname="NameplateDnsFailing"}', value: 1}
           - {labels: '{alertname="NameplateWebhookDown"}', value: 1}
+          - {labels: '{alertname="NameplatePodsUnstamped"}', value: 1}
           - {labels: '{alertname="NameplateAdmissionSlow"}', value: 1}
           - {labels: '{alertname="NameplateAdmissionErrors"}', value: 1}
           - {labels: '{alertname="NameplateCertificateExpiring"}', value: 1}

@@ -140,11 +140,7 @@ fn a_gated_pod_that_its_service_drops_keeps_its_gate_open_and_says_so() {
     assert_eq!(message(), "db-0.db.default.svc.example.com");
 
     plane.kubectl("label pod/db-0 app=quarantine --overwrite").ok();
-    eventually(
-        "the message",
-        message,
-        |text| text.contains("gate stays open") && text.contains("does not list"),
-    );
+    eventually("the message", message, |text| text.contains("gate stays open") && text.contains("does not list"));
     assert_eq!(plane.await_event("pod/db-0", "NotSelected").kind, "Warning");
     plane.kubectl("label pod/db-0 app=db --overwrite").ok();
     eventually_eq("the message", message, "db-0.db.default.svc.example.com");

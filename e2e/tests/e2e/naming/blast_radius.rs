@@ -4,22 +4,11 @@ use std::fs;
 
 use super::*;
 
-const UNREACHABLE: &str = "failed calling webhook";
-
 /// The same image by another name, which is a change to Kubernetes.
 const NEW_IMAGE: &str = "docker.io/library/busybox:stable";
 
 fn runs_new_image(pod: &Value) -> bool {
     pod["spec"]["containers"][0]["image"] == NEW_IMAGE
-}
-
-fn per_replica(kind: &str, name: &str) -> Object {
-    Object::workload(kind, name).annotate_template(PATTERN, "{pod}").annotate_template(SUBDOMAIN, name)
-}
-
-fn stop_webhook(cluster: &Cluster) {
-    cluster.scale("webhook", 0);
-    cluster.dry_run(named_pod("new", "new", "db")).refused_with(&[UNREACHABLE]);
 }
 
 #[test]
@@ -197,9 +186,11 @@ fn the_webhook_has_no_side_effects_and_reads_next_to_nothing() {
     granted.retain(|rule| !everyones.contains(rule));
     assert!(!granted.is_empty());
     for rule in granted {
-        let reads_a_service = rule["resources"] == json!(["services"]) && rule["verbs"] == json!(["get"]);
+        let reads_services = rule["resources"] == json!(["services"]) && rule["verbs"] == json!(["get", "list"]);
+        let lists_revisions =
+            rule["resources"] == json!(["replicasets", "controllerrevisions"]) && rule["verbs"] == json!(["list"]);
         let is_own_configuration =
             rule["apiGroups"] == json!(["admissionregistration.k8s.io"]) && rule["resourceNames"] == json!([name]);
-        assert!(reads_a_service || is_own_configuration, "{rule}");
+        assert!(reads_services || lists_revisions || is_own_configuration, "{rule}");
     }
 }

@@ -1,10 +1,12 @@
 //! The values files in `examples/`, installed with Helm. Only addresses and credentials are replaced.
 
-use std::fs;
+use std::{fs, net::SocketAddr, time::Duration};
 
 use nameplate_e2e::{
-    Cluster, NODE_DOMAIN, NODE_IP, NODE_NAME, Object, RELEASE_NAMESPACE, Value, eventually, json, repository,
+    Cluster, NODE_DOMAIN, NODE_IP, NODE_NAME, Object, RELEASE_NAMESPACE, RecordType, Value, dns, eventually, http,
+    json, repository,
     servers::{NameServer, Route53, Server},
+    while_repeating,
 };
 use nameplate_intent::annotation::{EXTERNAL, INTERNAL};
 
@@ -70,6 +72,51 @@ fn split_horizon_gives_each_view_its_own_answer() {
     // Admission knows the holder from the ledger.
     let rival = || cluster.within("default").dry_run(bare_balancer("shop", &[]).annotate(EXTERNAL, "shop.example.com"));
     eventually("a denial", rival, |output| !output.success()).refused_with(&["is held by namespace"]);
+}
+
+#[test]
+fn a_statefulset_is_reached_by_name_from_outside_through_a_rolling_update() {
+    let cluster = Cluster::empty();
+    let server = NameServer::bind(&[ZONE]).for_pods().start();
+    store_key(&cluster, "tsig", &server);
+    cluster
+        .install(&example("statefulset/values").replace("ns1.example.com:53", &server.proxy().address().to_string()))
+        .ok();
+    cluster.await_admission();
+    assert_eq!(cluster.apply(example("statefulset/kafka")).stderr, "");
+
+    let (pods, srv) = (["kafka-0", "kafka-1"], "_broker._tcp.kafka.example.com");
+    let reach_each = || {
+        cluster.kubectl("rollout status statefulset/kafka --timeout=3m").ok();
+        for pod in pods {
+            let (name, address) = (format!("{pod}.kafka.{ZONE}"), cluster.await_ready(pod));
+            server.await_values(&name, "A", &[&address]);
+            let answer = dns::query(server.address(), &name, RecordType::A);
+            assert_eq!(
+                http::get(SocketAddr::new(answer.values[0].parse().unwrap(), 9092), "/").unwrap().body.trim(),
+                pod
+            );
+        }
+        server.await_values(
+            srv,
+            "SRV",
+            &["0 100 9092 kafka-0.kafka.example.com.", "0 100 9092 kafka-1.kafka.example.com."],
+        );
+        await_reason(&cluster, "service/kafka", "Published");
+        server.values("kafka.example.com", "A")
+    };
+    let before = reach_each();
+    let hosts = ["kafka.example.com", "kafka-0.kafka.example.com", "kafka-1.kafka.example.com"];
+    let ask_all = |_| {
+        for (name, kind) in hosts.map(|name| (name, RecordType::A)).into_iter().chain([(srv, RecordType::SRV)]) {
+            assert!(!dns::query(server.address(), name, kind).values.is_empty(), "{name} is gone");
+        }
+    };
+    let after = while_repeating(Duration::from_millis(50), ask_all, || {
+        cluster.kubectl("rollout restart statefulset/kafka").ok();
+        reach_each()
+    });
+    assert!(after.len() == 2 && after.iter().all(|address| !before.contains(address)), "{before:?} {after:?}");
 }
 
 /// Makes the node a control-plane node for as long as it lives.

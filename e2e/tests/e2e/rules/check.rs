@@ -89,7 +89,8 @@ fn the_audit_of_a_cluster_reads_every_page_and_every_kind() {
 fn what_helm_and_kustomize_render_is_read() {
     let rendered =
         Command::new("helm").args(["template", "nameplate", &chart(), IMAGE_VALUES, "--skip-tests"]).run().ok();
-    assert_eq!(nameplate("check -").stdin(rendered).run().ok(), "Checked 4 objects: no findings.");
+    let output = nameplate("check -").stdin(rendered).run().ok();
+    assert!(output.starts_with("Checked 4 objects: no findings.\nSkipped "), "{output}");
 
     let overlay = scratch("overlay");
     fs::write(overlay.join("web.yaml"), read("examples/per-replica/deployment.yaml")).unwrap();

@@ -69,7 +69,8 @@ fn levels_and_mode_follow_the_namespace() {
     assert_eq!(verdict(&pod("team-a").created(&config)), "deny hostname, deny no-effect");
     assert_eq!(verdict(&pod("legacy").created(&config)), "warn hostname, warn no-effect");
     assert_eq!(verdict(&pod("other").created(&config)), "warn no-effect");
-    assert_eq!(pod("legacy").with(HOSTNAME, "a").spec("hostNetwork", true).derived(&config), Derived::default());
+    let audited = pod("legacy").with(HOSTNAME, "a").spec("hostNetwork", true).derived(&config);
+    assert_eq!((audited.intent, audited.unstamped), (Intent::default(), None));
     assert_eq!(pod("other").derived(&config).intent, Intent::default());
 }
 

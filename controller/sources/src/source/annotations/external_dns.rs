@@ -4,10 +4,9 @@ use std::{collections::BTreeMap, net::IpAddr};
 
 use nameplate_core::{id::Key, targets::Targets};
 use nameplate_intent::{
-    Feature, Fqdn,
+    Feature,
     annotation::external_dns::{EndpointsType, ExternalDns, Target},
-    config::{Source, View},
-    limits::MAX_NAMES,
+    config::View,
 };
 
 use super::node_ports::{Choice, NodePorts};
@@ -15,14 +14,10 @@ use crate::{
     objects::{NodeFacts, Pod, Service, Shape},
     source::{
         interface::Cluster,
-        request::{List, addresses},
+        request::{List, addresses, below},
     },
     wire::Found,
 };
-
-/// The most names of pods that are listed for one Service, whose names times pods can be millions. It is well past the
-/// bound on an object, so that a Service which has grown across that bound still claims, and so keeps, what it had.
-const MAX_HOST_NAMES: usize = 4 * MAX_NAMES;
 
 /// The listed names, pointed at `target` if the object has that annotation, and otherwise at `own`.
 fn listed(asked: &ExternalDns, mut own: impl FnMut(View) -> Found) -> Vec<List<'_>> {
@@ -86,21 +81,11 @@ fn headless<'a>(asked: &'a ExternalDns, key: &Key, service: &Service, cluster: C
         all.extend(targets.iter().cloned());
     }
     let all = Found { targets: all.into_iter().collect(), is_reread };
-    let (mut lists, mut below, mut count) = (listed(asked, |_| all.clone()), Vec::new(), 0);
-    for (host, targets) in by_host {
-        if count > MAX_HOST_NAMES {
-            break;
-        }
-        let found = Found { targets: Targets::from_iter(targets), is_reread };
-        for list in &lists {
-            let names = list.names.iter().filter_map(|name| name.child(host.as_str()).ok());
-            let is_taken = |name: &Fqdn| config.zones_for(name, list.view, Source::Annotations, &key.namespace).is_ok();
-            let names: Vec<_> = names.filter(is_taken).collect();
-            count += names.len();
-            below.push(List { names: names.into(), found: found.clone(), ..*list });
-        }
-    }
-    lists.append(&mut below);
+    let mut lists = listed(asked, |_| all.clone());
+    let hosts = by_host
+        .into_iter()
+        .map(|(host, targets)| (host.as_str(), Found { targets: Targets::from_iter(targets), is_reread }));
+    lists.extend(below(&lists, hosts, config, &key.namespace));
     lists
 }
 

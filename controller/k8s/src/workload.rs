@@ -1,0 +1,59 @@
+//! The workloads above a pod.
+
+use std::sync::Arc;
+
+use kube::{
+    api::GetParams,
+    core::{DynamicObject, PartialObjectMeta},
+};
+use nameplate_core::id::Owner;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{api, resource::Resource};
+
+/// More owners than this above a pod are taken for a circle.
+const MOST_OWNERS: usize = 5;
+
+/// The workload that a person would edit: the owner of a pod's owner, and so on up.
+///
+/// The way ends at an operator's own kind, which we have no right to read, and at a workload that is gone or forbidden.
+pub async fn top(client: &kube::Client, mut owner: Arc<Owner>) -> Result<Arc<Owner>, api::Error> {
+    for _ in 0..MOST_OWNERS {
+        let found = match read::<PartialObjectMeta<DynamicObject>>(client, &owner, true).await {
+            Err(error) if error.code() == Some(403) => None,
+            other => other?,
+        };
+        let references = found.and_then(|found| found.metadata.owner_references).unwrap_or_default();
+        let above = references.iter().find(|reference| reference.controller == Some(true));
+        match above.and_then(|it| Owner::workload(&it.api_version, &it.kind, owner.key.sibling(&*it.name), &it.uid)) {
+            Some(above) => owner = above.into(),
+            None => break,
+        }
+    }
+    Ok(owner)
+}
+
+/// The pod template of a workload, unless that is gone or of an operator's own kind.
+pub async fn template(client: &kube::Client, owner: &Owner) -> Result<Option<Value>, api::Error> {
+    let found = read::<Value>(client, owner, false).await?;
+    Ok(found.and_then(|mut workload| workload.pointer_mut("/spec/template").map(Value::take)))
+}
+
+async fn read<T: DeserializeOwned>(
+    client: &kube::Client,
+    owner: &Owner,
+    only_metadata: bool,
+) -> Result<Option<T>, api::Error> {
+    let Some(kind) = owner.known_kind() else { return Ok(None) };
+    let (objects, params) = (Resource::from(kind).request(Some(&owner.key.namespace)), GetParams::default());
+    let request = if only_metadata {
+        objects.get_metadata(&owner.key.name, &params)
+    } else {
+        objects.get(&owner.key.name, &params)
+    };
+    match api::call(async { client.request(request.map_err(kube::Error::BuildRequest)?).await }).await {
+        Err(error) if error.is_not_found() => Ok(None),
+        other => other.map(Some),
+    }
+}

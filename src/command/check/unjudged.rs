@@ -1,0 +1,56 @@
+//! Objects of kinds that the rules do not know, which may still carry our annotations.
+
+use nameplate_intent::{
+    Config, Field, Finding, Kind, annotation,
+    config::{Check, Level},
+};
+
+use super::yaml::{Node, Value};
+
+/// The most edits between a kind's name and the one that it was meant to be.
+const MAX_EDITS: usize = 2;
+
+/// The finding for an object of an unknown `kind`, if it has an annotation of ours in any metadata.
+pub fn finding(config: &Config, namespace: &str, version: &str, kind: &str, object: &Node<'_>) -> Option<Finding> {
+    let level = config.rules(namespace).level(Check::NoEffect).min(Level::Warn);
+    let key = first_annotation(config, object).filter(|_| level != Level::Ignore)?;
+    // Kubernetes' own groups have no dot, or end in k8s.io. A custom kind may well be called Service.
+    let group = version.rsplit_once('/').map_or("", |(group, _)| group);
+    let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
+    let is_near = |known: &Kind| {
+        let name = known.as_str().to_ascii_lowercase();
+        kind.len().abs_diff(name.len()) <= MAX_EDITS
+            && strsim::osa_distance(&kind.to_ascii_lowercase(), &name) <= MAX_EDITS.min(name.len() / 3)
+    };
+    let fix = match Kind::ALL.iter().find(|known| is_built_in && is_near(known)) {
+        Some(meant) => format!("try apiVersion: {}, kind: {meant}", meant.api_version()),
+        None => "if it makes pods or Services, check those; otherwise remove the annotation".into(),
+    };
+    let (version, key) = (format!("{version:.100}"), format!("{key:.100}"));
+    let rule = format!("of {version:?} is not a kind that Nameplate reads, so {key:?} in it cannot be judged");
+    Some(Finding {
+        check: Check::NoEffect,
+        level,
+        withheld: false,
+        field: Field::new("kind"),
+        value: Some(kind.into()),
+        rule,
+        fix,
+    })
+}
+
+fn first_annotation<'a>(config: &Config, node: &'a Node<'_>) -> Option<&'a str> {
+    match &node.value {
+        Value::Scalar(..) => None,
+        Value::List(items) => items.iter().find_map(|item| first_annotation(config, item)),
+        Value::Map(entries) => {
+            let own = match node.get("metadata").and_then(|metadata| metadata.get("annotations")).map(|it| &it.value) {
+                Some(Value::Map(annotations)) => &annotations[..],
+                _ => &[],
+            };
+            let mut keys = own.iter().filter_map(|(key, _)| key.text());
+            keys.find(|key| annotation::is_ours(config, key))
+                .or_else(|| entries.iter().find_map(|(_, value)| first_annotation(config, value)))
+        }
+    }
+}
