@@ -78,9 +78,11 @@ impl Repair {
         let last = journal.evictions().iter().find(|eviction| eviction.workload() == *workload);
         let outcome = match (step::next(&pods, last, Timestamp::now().as_second()), owner) {
             (Step::Evict(pod), Some(owner)) => self.repair(pod, owner, &pods, journal).await,
-            (Step::Forget, _) if self.writer.fence.check().is_ok() => {
-                journal.put(workload, None).await.map_err(Halt::from)
-            }
+            (Step::Unreplaced, Some(owner)) => match self.has_shrunk(owner, &pods).await {
+                Ok(()) => self.forget(workload, journal).await,
+                halt => halt,
+            },
+            (Step::Forget | Step::Unreplaced, _) => self.forget(workload, journal).await,
             (Step::Stop(pod), _) => Err(Halt::Obstacle(Explanation {
                 cause: format!(
                     "repair has stopped, because {} replaced an evicted pod and is unstamped too",
@@ -101,6 +103,20 @@ impl Repair {
         outcome.is_ok()
     }
 
+    async fn forget(&self, workload: &Key, journal: &mut Journal) -> Result<(), Halt> {
+        self.writer.fence.check().map_err(|_| Halt::Wait)?;
+        Ok(journal.put(workload, None).await?)
+    }
+
+    /// Fails unless the workload has all the pods that it wants, although an evicted one has no replacement.
+    async fn has_shrunk(&self, owner: &Owner, pods: &[Replica]) -> Result<(), Halt> {
+        let size = workload::size(&self.writer.client, owner).await.map_err(Halt::failed("read its owner"))?;
+        if size.is_some_and(|size| size <= pods.iter().filter(|pod| !pod.is_terminating).count() as u64) {
+            return Ok(());
+        }
+        Err(Halt::obstacle("the last one that was evicted has not been replaced", "see its owner's Events"))
+    }
+
     async fn repair(
         &self,
         pod: &Replica,
@@ -115,6 +131,11 @@ impl Repair {
         // During a rollout a Deployment has two ReplicaSets, and they take turns.
         if journal.evictions().iter().any(is_beside) {
             return Err(Halt::Wait);
+        }
+        // The new pods of a rollout may be failing, and then this one is all that serves.
+        let is_rolling = workload::is_rolling(&self.writer.client, &top);
+        if pod.is_ready && is_rolling.await.map_err(Halt::failed("read its owners"))? {
+            return Err(Halt::obstacle("its Deployment is in the middle of a rollout", "finish or undo that"));
         }
         let at = self.try_replacement(pod, owner).await?;
         // The replacement is known by being no older than the dry run, so every pod that is there now must be.

@@ -10,7 +10,9 @@ mod command {
         pub mod place;
         pub mod report;
         pub mod scalar;
+        pub mod subdomains;
         pub mod text;
+        pub mod unjudged;
         pub mod yaml;
     }
 }
@@ -19,16 +21,17 @@ mod text;
 
 use std::sync::LazyLock;
 
-use nameplate_intent::Config;
+use nameplate_intent::{Config, subdomain_service::Absence};
 
-use self::command::check::{self, report::Report};
+use self::command::check::{self, report::Report, subdomains::Subdomains};
 
 static CONFIG: LazyLock<Config> = LazyLock::new(nameplate_fuzz::config);
 
 libfuzzer_sys::fuzz_target!(init: { LazyLock::force(&CONFIG); }, |bytes: &[u8]| {
     let Ok(text) = text::decode(bytes) else { return };
-    let mut report = Report::default();
-    check::manifest::check(&CONFIG, "default", "input.yaml", &text, &mut report);
+    let (mut report, mut subdomains) = (Report::default(), Subdomains::default());
+    check::manifest::check(&CONFIG, "default", "input.yaml", &text, &mut report, &mut subdomains);
+    subdomains.judge(Absence::Mistake, &mut report);
     let lines = text.split('\n').count();
     for place in report.items.iter().filter_map(|item| item.place.as_ref()) {
         assert!((1..=lines).contains(&place.line), "line {} of {lines}", place.line);

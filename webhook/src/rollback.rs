@@ -12,6 +12,15 @@ use crate::lookup::Lookup;
 /// A review or a revision is parsed whole here, so one with more bytes than this is not taken for a rollback.
 const MAX_JSON: usize = 512 << 10;
 const PAGE_SIZE: u32 = 20;
+/// The parts of a template that the checks read, and to which Kubernetes gives no default.
+const JUDGED: [&str; 6] = [
+    "/metadata/annotations",
+    "/spec/hostname",
+    "/spec/subdomain",
+    "/spec/setHostnameAsFQDN",
+    "/spec/hostNetwork",
+    "/spec/nodeName",
+];
 
 /// If the update in `review` goes back to a template that the workload once had, gives the old object with that template.
 pub async fn former_state(lookup: &Lookup<'_>, kind: Kind, review: &[u8]) -> Result<Option<Object>, String> {
@@ -38,8 +47,7 @@ pub async fn former_state(lookup: &Lookup<'_>, kind: Kind, review: &[u8]) -> Res
             let mut revision: Value = serde_json::from_str(json).unwrap_or_default();
             let mut owners = revision["metadata"]["ownerReferences"].as_array().into_iter().flatten();
             let is_its_own = owners.any(|owner| owner["uid"] == old["metadata"]["uid"]);
-            if let Some(stored) =
-                revision.pointer_mut(place).filter(|stored| is_its_own && is_within(stored, &template))
+            if let Some(stored) = revision.pointer_mut(place).filter(|stored| is_its_own && is_same(stored, &template))
             {
                 old["spec"]["template"] = stored.take();
                 return Ok(Object::read(kind, old).ok());
@@ -50,6 +58,10 @@ pub async fn former_state(lookup: &Lookup<'_>, kind: Kind, review: &[u8]) -> Res
         }
         params.continue_token = Some(page.metadata.next);
     }
+}
+
+fn is_same(stored: &Value, new: &Value) -> bool {
+    JUDGED.iter().all(|part| stored.pointer(part) == new.pointer(part)) && is_within(stored, new)
 }
 
 /// Whether `new` has all that `stored` has. It may have more, since a later Kubernetes gives more fields a default.

@@ -62,6 +62,11 @@ impl Service {
         let Some(lookup) = lookup else { return logged(object, verdict) };
 
         // The lookups are rare, and boxed so that a review which needs none does not carry their state.
+        let is_denied =
+            |findings: &[Finding]| old.is_some() && findings.iter().any(|finding| finding.level == Level::Deny);
+        let former_state = || Box::pin(rollback::former_state(lookup, object.kind(), body));
+        // This goes first, since the lookups share their time and only this one can spare the write a denial.
+        let mut former = if is_denied(&verdict.findings) { Some(former_state().await) } else { None };
         let member = Member::of(&self.config, object, old.as_ref());
         let mut of_service = match &member {
             Some(member) => Box::pin(check_service(lookup, member)).await.unwrap_or_else(|error| {
@@ -70,21 +75,22 @@ impl Service {
             }),
             None => None,
         };
-        if old.is_some() && verdict.findings.iter().chain(&of_service).any(|finding| finding.level == Level::Deny) {
-            match Box::pin(rollback::former_state(lookup, object.kind(), body)).await {
-                Ok(Some(former)) => {
-                    verdict.findings = judge(Some(&former.or_namespace(namespace)));
-                    if let Some(finding) = &mut of_service {
-                        finding.level = Level::Warn;
-                    }
-                }
-                Ok(None) => {}
-                Err(error) => {
-                    let error = error.escape_debug();
-                    verdict.warning =
-                        Some(format!("a rollback would pass, but the earlier templates could not be read ({error})"));
+        if former.is_none() && is_denied(of_service.as_slice()) {
+            former = Some(former_state().await);
+        }
+        match former {
+            Some(Ok(Some(former))) => {
+                verdict.findings = judge(Some(&former.or_namespace(namespace)));
+                if let Some(finding) = &mut of_service {
+                    finding.level = Level::Warn;
                 }
             }
+            Some(Err(error)) => {
+                let error = error.escape_debug();
+                verdict.warning =
+                    Some(format!("a rollback would pass, but the earlier templates could not be read ({error})"));
+            }
+            Some(Ok(None)) | None => {}
         }
         verdict.findings.extend(of_service);
         logged(object, verdict)

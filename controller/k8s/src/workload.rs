@@ -7,6 +7,7 @@ use kube::{
     core::{DynamicObject, PartialObjectMeta},
 };
 use nameplate_core::id::Owner;
+use nameplate_intent::Kind;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -38,6 +39,21 @@ pub async fn top(client: &kube::Client, mut owner: Arc<Owner>) -> Result<Arc<Own
 pub async fn template(client: &kube::Client, owner: &Owner) -> Result<Option<Value>, api::Error> {
     let found = read::<Value>(client, owner, false).await?;
     Ok(found.and_then(|mut workload| workload.pointer_mut("/spec/template").map(Value::take)))
+}
+
+/// Whether a Deployment still has pods of an earlier template.
+pub async fn is_rolling(client: &kube::Client, owner: &Owner) -> Result<bool, api::Error> {
+    if owner.known_kind() != Some(Kind::Deployment) {
+        return Ok(false);
+    }
+    let found = read::<Value>(client, owner, false).await?;
+    Ok(found.is_some_and(|it| it["status"]["updatedReplicas"] != it["status"]["replicas"]))
+}
+
+/// How many pods a workload should have, unless it is gone or of an operator's own kind.
+pub async fn size(client: &kube::Client, owner: &Owner) -> Result<Option<u64>, api::Error> {
+    let found = read::<Value>(client, owner, false).await?;
+    Ok(found.and_then(|it| it["spec"]["replicas"].as_u64().or(it["status"]["desiredNumberScheduled"].as_u64())))
 }
 
 async fn read<T: DeserializeOwned>(

@@ -42,7 +42,7 @@ pub enum Halt {
 }
 
 impl Halt {
-    fn obstacle(cause: &str, fix: &str) -> Self {
+    pub fn obstacle(cause: &str, fix: &str) -> Self {
         Self::Obstacle(Explanation { cause: format!("the pod is not evicted, because {cause}"), fix: Some(fix.into()) })
     }
 

@@ -6,6 +6,8 @@ use super::journal::Eviction;
 
 /// The seconds after which an eviction is forgotten, if its workload has no other pod that it would hold up.
 const FORGOTTEN: i64 = 3600;
+/// The seconds within which an owner is expected to make a replacement.
+const REPLACED: i64 = 20;
 
 #[derive(Debug)]
 pub enum Step<'a> {
@@ -13,6 +15,8 @@ pub enum Step<'a> {
     Wait,
     /// This replacement is unstamped again. Nothing more is evicted for as long as it is there.
     Stop(&'a Replica),
+    /// The evicted pod has gone and has no replacement, which is right only if the workload has been scaled down.
+    Unreplaced,
     /// The last eviction is over.
     Forget,
 }
@@ -38,6 +42,7 @@ pub fn next<'a>(pods: &'a [Replica], last: Option<&Eviction>, now: i64) -> Step<
     match replacements().filter(|pod| pod.is_unstamped).min_by_key(|pod| &pod.key) {
         Some(pod) => Step::Stop(pod),
         None if replacements().any(|pod| pod.is_ready) => Step::Forget,
+        None if replacements().next().is_none() && now.saturating_sub(last.at) > REPLACED => Step::Unreplaced,
         None if repairable().next().is_none() && now.saturating_sub(last.at) > FORGOTTEN => Step::Forget,
         None => Step::Wait,
     }
@@ -91,17 +96,19 @@ mod tests {
         for (pods, expected) in [
             ("a:ur b:u", "evict a"),
             ("a:urt b:ur c:rn", "Wait"),
-            ("b:ur", "Wait"),
             ("b:ur c:n", "Wait"),
             ("b:ur c:rn", "Forget"),
             ("b:ur c:urn", "stop at c"),
             ("b:ur c:urn d:rn", "stop at c"),
-            ("b:ur c:urnt", "Wait"),
         ] {
             for now in [101, 100_000] {
                 assert_eq!(step(pods, true, now), expected, "{pods}");
             }
         }
-        assert_eq!([101, 100_000].map(|now| step("", true, now)), ["Wait", "Forget"]);
+        for (pods, later) in
+            [("c:n", "Forget"), ("", "Unreplaced"), ("b:ur", "Unreplaced"), ("b:ur c:urnt", "Unreplaced")]
+        {
+            assert_eq!([101, 100_000].map(|now| step(pods, true, now)), ["Wait", later], "{pods}");
+        }
     }
 }

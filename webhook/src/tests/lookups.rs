@@ -74,7 +74,14 @@ async fn only_a_template_that_the_workload_once_had_is_a_rollback() {
         let spec = json!({"template": template});
         json!({"metadata": {"ownerReferences": [{"uid": owner}]}, "spec": spec, "data": {"spec": spec}})
     };
-    let revisions = [revision("ours", template("DB_0", "v1")), revision("other", template("DB_1", "v1"))];
+    let mut with_subdomain = template("DB_0", "v1");
+    with_subdomain["metadata"]["annotations"][SUBDOMAIN] = "web".into();
+    let revisions = [
+        revision("ours", json!({"metadata": {}, "spec": {"containers": [{"image": "v1"}]}})),
+        revision("ours", template("DB_0", "v1")),
+        revision("ours", with_subdomain.clone()),
+        revision("other", template("DB_1", "v1")),
+    ];
     let history = json!({"metadata": {}, "items": revisions});
     let update = |kind: &str, template_now: Value| {
         let workload = |template| json!({"metadata": {"name": "db", "uid": "ours"}, "spec": {"template": template}});
@@ -100,6 +107,9 @@ async fn only_a_template_that_the_workload_once_had_is_a_rollback() {
             assert!(response["status"]["message"].to_string().contains(check), "{response}");
         }
     }
+
+    let (slow, _) = hook(Value::Null, json!({"replicasets": history, "services/web": null}));
+    assert_eq!(slow.ask("/validate?timeout=1s", &update("Deployment", with_subdomain)).await["allowed"], true);
 
     let (hanging, _) = hook(Value::Null, json!({"replicasets": null}));
     let response = hanging.ask("/validate?timeout=100ms", &update("Deployment", template("DB_0", "v1"))).await;

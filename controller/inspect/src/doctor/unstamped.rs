@@ -22,7 +22,8 @@ fn count(pods: impl std::fmt::Display, is_one: bool) -> String {
 impl Doctor<'_> {
     pub(super) async fn unstamped(&self, section: &mut Section) {
         let fix = if self.inspector.config.repair.unstamped_pods {
-            "wait for their repair, or see what holds it up: kubectl get events -A --field-selector reason=Unrepaired"
+            "recreate those that have no owner, run once or were edited, which repair leaves alone; what holds up the \
+             others is in kubectl get events -A --field-selector reason=Unrepaired"
         } else {
             "recreate them, or have that done with repair: {unstampedPods: true}"
         };

@@ -58,12 +58,10 @@ pub struct Replica {
     pub is_repairable: bool,
 }
 
-/// A pod that has a stamp all the same was renamed on purpose, or is at odds with its own template. A Job would count an
-/// eviction as a failure, and lose the pod's work.
+/// A pod that has a stamp all the same was renamed on purpose, or is at odds with its own template. One that runs once,
+/// as every Job's does, would lose its work.
 fn is_repairable(pod: &Pod) -> bool {
-    pod.is_unstamped()
-        && !pod.has_stamp
-        && pod.owner.as_ref().is_some_and(|owner| owner.known_kind() != Some(Kind::Job))
+    pod.is_unstamped() && !pod.has_stamp && !pod.runs_once && pod.owner.is_some()
 }
 
 impl Index {

@@ -40,6 +40,8 @@ pub struct Pod {
     pub(crate) owner: Option<Arc<Owner>>,
     /// Whether it has the annotation that the webhook leaves.
     pub(crate) has_stamp: bool,
+    /// Whether it is meant to finish, as the pod of a Job or a pipeline is.
+    pub(crate) runs_once: bool,
     pub(crate) ready: bool,
     pub(crate) terminating: bool,
     /// Whether it lists [`CONDITION`] as a readiness gate.
@@ -76,8 +78,17 @@ struct Spec {
     hostname: String,
     subdomain: String,
     node_name: Option<String>,
+    restart_policy: RestartPolicy,
     #[serde(deserialize_with = "nullable")]
     readiness_gates: Vec<ReadinessGate>,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+enum RestartPolicy {
+    #[default]
+    Always,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Default, Deserialize)]
@@ -122,6 +133,7 @@ impl Pod {
             starts_as,
             owner: is_ours.then(|| metadata.owner().map(Arc::new)).flatten(),
             has_stamp: metadata.annotations.contains_key(STAMP),
+            runs_once: spec.restart_policy != RestartPolicy::Always,
             ready: wire::holds(&status.conditions, "Ready"),
             terminating: metadata.deletion_timestamp.is_some(),
             gated,

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use super::*;
 
+const GATE: &str = "example.com/open";
+
 fn install(cluster: &Cluster, webhook: &Value) {
     let mut values =
         json!({"config": {"repair": {"unstampedPods": true}}, "controller": {"replicas": 1}, "webhook": webhook});
@@ -14,6 +16,11 @@ fn install(cluster: &Cluster, webhook: &Value) {
 
 fn uids(kube: &Kube, app: &str) -> BTreeSet<String> {
     kube.select("pod", &format!("app={app}")).iter().map(|pod| text(&pod["metadata"]["uid"]).into()).collect()
+}
+
+fn open_gate(kube: &Kube, pod: &Value) {
+    let open = json!({"status": {"conditions": [{"type": GATE, "status": "True"}]}}).to_string();
+    kube.kubectl(["patch", "pod", text(&pod["metadata"]["name"]), "--subresource=status", "--patch", &open]).ok();
 }
 
 /// The API server's own count of the evictions that it has made, dry runs aside.
@@ -89,7 +96,6 @@ fn pods_that_started_without_the_webhook_are_replaced_once_that_would_help_and_t
 
 #[test]
 fn a_new_leader_goes_on_waiting_for_a_replacement_and_stays_stopped_after_an_unstamped_one() {
-    const GATE: &str = "example.com/open";
     let cluster = Cluster::empty();
     let slow =
         per_replica("Deployment", "slow").set_in_template("/spec/readinessGates", json!([{"conditionType": GATE}]));
@@ -120,9 +126,32 @@ fn a_new_leader_goes_on_waiting_for_a_replacement_and_stays_stopped_after_an_uns
             .filter(|pod| pod["spec"]["hostname"].is_string())
             .collect::<Vec<_>>()
     };
-    let replacement = text(&stamped()[0]["metadata"]["name"]).to_owned();
-    let open = json!({"status": {"conditions": [{"type": GATE, "status": "True"}]}}).to_string();
-    cluster.kubectl(["patch", "pod", &replacement, "--subresource=status", "--patch", &open]).ok();
+    open_gate(&cluster, &stamped()[0]);
     eventually_eq("the stamped pods", || stamped().len(), 2);
     assert_eq!((survivors(), evictions(&cluster)), ([0, 1], before + 3));
+}
+
+#[test]
+fn a_stuck_rollout_keeps_its_serving_pod_and_a_scale_down_stalls_nothing() {
+    let cluster = Cluster::empty();
+    let gates = json!([{"conditionType": GATE}]);
+    let shrinking = per_replica("Deployment", "shrinking").set_in_template("/spec/readinessGates", gates.clone());
+    cluster.put([Object::headless("stuck"), per_replica("Deployment", "stuck"), shrinking.set("/spec/replicas", 2)]);
+    await_pods(&cluster, "stuck", 1, |_| true);
+    let template = json!({"metadata": {"annotations": null}, "spec": {"readinessGates": gates}});
+    cluster.patch("deployment/stuck", json!({"spec": {"template": template}})).ok();
+    eventually_eq("the pods", || ["stuck", "shrinking"].map(|app| uids(&cluster, app).len()), [2, 2]);
+    for pod in cluster.select("pod", "app=shrinking") {
+        open_gate(&cluster, &pod);
+    }
+    await_pods(&cluster, "shrinking", 2, |_| true);
+    let (before, stuck, first) = (evictions(&cluster), uids(&cluster, "stuck"), uids(&cluster, "shrinking"));
+
+    install(&cluster, &json!({}));
+    await_warning(&cluster, "deployment/stuck", "Unrepaired", "in the middle of a rollout");
+    eventually_eq("the replacements", || uids(&cluster, "shrinking").difference(&first).count(), 1);
+    // The replacement is not ready, so it is the one that goes.
+    cluster.kubectl("scale deployment/shrinking --replicas=1").ok();
+    eventually_eq("the first pods that are left", || uids(&cluster, "shrinking").intersection(&first).count(), 0);
+    assert_eq!((evictions(&cluster), uids(&cluster, "stuck")), (before + 2, stuck));
 }

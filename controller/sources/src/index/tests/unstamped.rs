@@ -62,7 +62,8 @@ fn only_a_workloads_pod_that_the_webhook_never_saw_can_be_repaired() {
     for (pod, is_repairable) in [
         (owned("apps/v1", "ReplicaSet"), true),
         (owned("example.com/v1", "Database"), true),
-        (owned("batch/v1", "Job"), false),
+        (owned("batch/v1", "Job").set("spec/restartPolicy", "OnFailure"), false),
+        (owned("example.com/v1", "TaskRun").set("spec/restartPolicy", "Never"), false),
         (owned("v1", "Node"), false),
         (owned("../v1/x", "ReplicaSet"), false),
         (owned("apps/v1", "ReplicaSet").annotate(STAMP, "{}"), false),
