@@ -21,8 +21,11 @@ use crate::{fair_queue::FairQueue, state::Counts};
 const BATCH: usize = 500;
 /// The room in a batch that goes ahead of waiting changes.
 const SMALL_BATCH: usize = 64;
-/// A set with more values than this is large, and each of its values takes as much room as a key.
+/// A set with more values than this is large.
 const MOST_VALUES: u16 = 16;
+/// A large set's room grows with the square of its values, and for so many it equals their number. So modest sets still
+/// fill a cloud API's request, and the largest go nearly alone.
+const VALUES_AT_PAR: usize = 100;
 /// The room for a key that is likely to be refused. A provider finds such keys by sending parts of the batch again.
 const REFUSED_ROOM: usize = 250;
 /// The room for a key that changes again within [`BUSY_FOR`] of its last write.
@@ -267,7 +270,7 @@ impl WorkQueue {
     /// The room for a key that makes its batch slow, or `None` for any other.
     fn slow_room(&self, tracked: &Tracked) -> Option<usize> {
         let may_be_refused = tracked.refused.is_some() || self.suspects.contains(&tracked.namespace);
-        let large = (tracked.values > MOST_VALUES).then_some(tracked.values.into());
+        let large = (tracked.values > MOST_VALUES).then(|| usize::from(tracked.values).pow(2) / VALUES_AT_PAR);
         large.max(may_be_refused.then_some(REFUSED_ROOM))
     }
 

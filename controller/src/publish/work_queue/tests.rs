@@ -38,7 +38,7 @@ fn a_lone_change_is_in_the_next_batch_which_busy_keys_keep_short() {
 fn large_and_refused_keys_go_after_a_lone_change_in_small_batches_of_their_own() {
     type Edit = fn(&mut Tracked);
     let cases: [(Edit, usize); 2] =
-        [(|tracked| tracked.values = 120, 5), (|tracked| tracked.refused = Some(Box::new(KEY_RETRY)), 2)];
+        [(|tracked| tracked.values = 120, 4), (|tracked| tracked.refused = Some(Box::new(KEY_RETRY)), 2)];
     for (edit, size) in cases {
         let mut queue = WorkQueue::default();
         let (noisy, quiet) = (keys(&mut queue, "noisy", 1000, edit), keys(&mut queue, "quiet", 1, |_| ()));

@@ -36,7 +36,7 @@ fn finds_the_broken_link_of_a_name_in_cluster_dns() {
         Object::pod("half").annotate(HOSTNAME, "half"),
         member("done", "db", "10.0.0.8").set("/status/phase", "Succeeded"),
     ]);
-    for (pod, reason) in [("good", "Published"), ("old", "Published"), ("unready", "NotReady")] {
+    for (pod, reason) in [("good", "Published"), ("old", "Unstamped"), ("unready", "NotReady")] {
         await_reason(&plane, &format!("pod/{pod}"), reason);
     }
     let explain =

@@ -53,7 +53,9 @@ fn cert_manager_gets_a_chain_that_ends_in_the_mounted_secret() {
         assert_eq!(annotations["cert-manager.io/inject-ca-from"], "nameplate-system/nameplate-webhook");
     }
     assert!(!grants(rendered.get("Role", "nameplate-webhook"), "secrets"));
-    assert_eq!(items(&rendered.get("ClusterRole", "nameplate-webhook.nameplate-system")["rules"]).len(), 1);
+    let rules = items(&rendered.get("ClusterRole", "nameplate-webhook.nameplate-system")["rules"]);
+    let resources: Vec<_> = rules.iter().flat_map(|rule| items(&rule["resources"])).collect();
+    assert_eq!(resources, ["services", "replicasets", "controllerrevisions"]);
 
     let issuer = json!({"kind": "ClusterIssuer", "name": "corp"});
     let rendered = Rendered::new(&json!({"certs": {"mode": "cert-manager", "issuerRef": issuer}}).to_string());

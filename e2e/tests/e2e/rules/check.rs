@@ -13,10 +13,13 @@ use nameplate_intent::{
 use super::{install, read, values_with};
 
 const CONFIG: &str = "tests/check/config.yaml";
+/// Stands for `default`, where other tests leave Services that admission would find. Its name is as long.
+const NAMESPACE: &str = "checked";
 
 /// The findings that `nameplate check` gives, each as its level and the line that admission gives.
 fn offline(manifest: &str) -> Vec<String> {
-    let output = nameplate("check -o json - --config").arg(repository(CONFIG)).stdin(manifest).run();
+    let output =
+        nameplate(format!("check -o json -n {NAMESPACE} - --config")).arg(repository(CONFIG)).stdin(manifest).run();
     let report: Value = serde_json::from_str(&output.stdout).unwrap();
     let lines = report["findings"].as_array().unwrap().iter().map(|finding| {
         let [level, field, message, fix, check] =
@@ -44,13 +47,13 @@ fn one_table_of_cases_gives_the_same_findings_offline_and_through_the_api_server
     let table = read("tests/check/cases.yaml");
     let cases: Vec<_> = table.split("---\n").skip(1).collect();
     assert!(cases.len() > 40);
-    for namespace in ["legacy", "team-a"] {
+    for namespace in [NAMESPACE, "legacy", "team-a"] {
         let kube = cluster.create_namespace(namespace);
         eventually("the namespace's service account", || kube.try_get("serviceaccount/default"), Option::is_some);
     }
 
     for case in cases {
-        let namespace = case.lines().find_map(|line| line.strip_prefix("  namespace: ")).unwrap_or("default");
+        let namespace = case.lines().find_map(|line| line.strip_prefix("  namespace: ")).unwrap_or(NAMESPACE);
         let output = cluster.within(namespace).dry_run(case);
         let (mut offline, mut live) = (offline(case), live(&output.stderr));
         offline.sort();
