@@ -31,6 +31,11 @@ const REFUSED_ROOM: usize = 250;
 /// The room for a key that changes again within [`BUSY_FOR`] of its last write.
 const BUSY_ROOM: usize = 16;
 const BUSY_FOR: Millis = 5000;
+/// How long slow changes rest after a batch of them that entered new names. Each such batch waits for a write of the
+/// ledger, however small it is, so back to back they would hold up every other change.
+const REST: Millis = 500;
+/// They rest only if there was another change within this time.
+const CONTENDED_FOR: Millis = 1000;
 /// A lane that has been passed over for so many batches goes next, so that endless changes starve nothing.
 const MOST_PASSES: u8 = 4;
 const KEY_RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_mins(5));
@@ -47,6 +52,10 @@ pub struct WorkQueue {
     unwatched: HashSet<SetKey>,
     /// The namespaces that had a key refused in their last batch. Their other keys may well be refused too.
     suspects: HashSet<Arc<str>>,
+    /// Until when other changes are to be expected, since there just were some.
+    contended_until: Millis,
+    /// Until when slow changes rest.
+    resting_until: Millis,
     counts: Counts,
 }
 
@@ -62,6 +71,8 @@ pub enum Lane {
     /// The service has refused it.
     Retries,
 }
+
+const LANES: [Lane; 4] = [Lane::Changes, Lane::SlowChanges, Lane::Resync, Lane::Retries];
 
 #[derive(Debug, Default)]
 struct Waiting {
@@ -236,7 +247,7 @@ impl WorkQueue {
         while self.retries.first().is_some_and(|(at, _)| *at <= now) {
             self.retries.pop_first().inspect(|(_, key)| self.push_to(Lane::Retries, key));
         }
-        let (lane, mut room) = self.next_lane();
+        let (lane, mut room) = self.next_lane(now);
         let mut batch = Vec::new();
         while room > 0
             && let Some(key) = self.lanes[lane as usize].queue.pop()
@@ -247,17 +258,33 @@ impl WorkQueue {
         for tracked in batch.iter().filter_map(|key| self.keys.get(key)) {
             self.suspects.remove(&tracked.namespace);
         }
+        if lane == Lane::Changes && !batch.is_empty() {
+            self.contended_until = now + CONTENDED_FOR;
+        }
         (lane, batch)
     }
 
+    /// Notes that a batch of `lane` has entered new names in the ledger.
+    pub fn entered(&mut self, lane: Lane, now: Millis) {
+        if lane == Lane::SlowChanges && now < self.contended_until {
+            self.resting_until = now + REST;
+        }
+    }
+
+    /// From when a lane can give a batch, if it has keys.
+    fn due(&self, lane: Lane) -> Option<Millis> {
+        let at = if lane == Lane::SlowChanges { self.resting_until } else { 0 };
+        (!self.lanes[lane as usize].queue.is_empty()).then_some(at)
+    }
+
     /// The lane whose turn it is, and the room in its batch.
-    fn next_lane(&mut self) -> (Lane, usize) {
-        let lanes = [Lane::Changes, Lane::SlowChanges, Lane::Resync, Lane::Retries];
-        let waiting = || lanes.into_iter().filter(|lane| !self.lanes[*lane as usize].queue.is_empty());
+    fn next_lane(&mut self, now: Millis) -> (Lane, usize) {
+        let waiting = || LANES.into_iter().filter(|lane| self.due(*lane).is_some_and(|at| at <= now));
         let first = waiting().next().unwrap_or(Lane::Changes);
         let next = waiting().find(|lane| self.lanes[*lane as usize].passes >= MOST_PASSES).unwrap_or(first);
-        for (lane, waiting) in lanes.into_iter().zip(&mut self.lanes) {
-            waiting.passes = if lane == next || waiting.queue.is_empty() { 0 } else { waiting.passes + 1 };
+        for (lane, waiting) in LANES.into_iter().zip(&mut self.lanes) {
+            waiting.passes =
+                if lane == next || waiting.queue.is_empty() { 0 } else { waiting.passes.saturating_add(1) };
         }
         (next, if next == first { BATCH } else { SMALL_BATCH })
     }
@@ -281,9 +308,8 @@ impl WorkQueue {
 
     /// When a key next needs a look.
     pub fn next(&self) -> Option<Millis> {
-        let is_waiting = self.lanes.iter().any(|lane| !lane.queue.is_empty());
         let timers = self.timers.first().into_iter().chain(self.retries.first());
-        if is_waiting { Some(0) } else { timers.map(|(at, _)| *at).min() }
+        LANES.into_iter().filter_map(|lane| self.due(lane)).chain(timers.map(|(at, _)| *at)).min()
     }
 
     pub fn counts(&self) -> Counts {

@@ -58,6 +58,9 @@ impl Publisher {
             writes.extend(self.enter(&mut batch, now));
             batch.open.iter().for_each(|key| self.queue.push(key));
         }
+        if writes.iter().any(|(write, _)| write.is_first) {
+            self.queue.entered(lane, now);
+        }
         self.send(writes, now).await?;
         self.has_failed_keys &= !matches!(lane, Lane::Changes | Lane::SlowChanges);
         Ok(())

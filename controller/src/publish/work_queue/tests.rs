@@ -50,6 +50,25 @@ fn large_and_refused_keys_go_after_a_lone_change_in_small_batches_of_their_own()
 }
 
 #[test]
+fn new_large_names_rest_between_batches_only_while_others_change() {
+    let mut queue = WorkQueue::default();
+    let noisy = keys(&mut queue, "noisy", 1000, |tracked| tracked.values = 120);
+    let quiet = keys(&mut queue, "quiet", 1, |_| ());
+    change(&mut queue, &noisy);
+    let enter = |queue: &mut WorkQueue, now| {
+        assert_eq!(queue.batch(now).0, Lane::SlowChanges);
+        queue.entered(Lane::SlowChanges, now);
+        queue.next().filter(|at| *at > now)
+    };
+    assert_eq!(enter(&mut queue, NOW), None);
+    change(&mut queue, &quiet);
+    assert_eq!(queue.batch(NOW).1, quiet);
+    assert_eq!(enter(&mut queue, NOW), Some(NOW + REST));
+    assert_eq!(queue.batch(NOW + REST - 1).1, []);
+    assert_eq!(enter(&mut queue, NOW + CONTENDED_FOR), None);
+}
+
+#[test]
 fn a_namespace_has_little_room_until_it_has_a_batch_with_no_refusal() {
     let mut queue = WorkQueue::default();
     let noisy = keys(&mut queue, "noisy", 1000, |_| ());
