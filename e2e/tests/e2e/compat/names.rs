@@ -174,6 +174,8 @@ pub fn steady(version: Version) -> Vec<Case> {
         // Names for each endpoint, and one by an ordinal, none of which the released version knows.
         let (mut case, name) = (headless(&own("brokers"), "10.1.0.2"), host("brokers"));
         case.objects[0] = case.objects[0].clone().annotate(EXTERNAL, &name).annotate(PER_ENDPOINT, "true");
+        // Each Service is waited for as it is stored, and this one is published only once it has a pod.
+        case.objects.reverse();
         let case = case.gives(&name, A, &["10.1.0.2"]).gives(&format!("first.{name}"), A, &["10.1.0.2"]);
         cases.push(Case {
             is_later: true,
