@@ -255,3 +255,23 @@ fn nothing_from_a_file_acts_on_the_terminal() {
         assert!(code != 0 && !output.contains(['\x1b', '\u{9b}', '\u{202e}']), "{output:?}");
     }
 }
+
+#[test]
+fn a_route_is_never_passed_over_in_silence_and_is_judged_under_its_namespaces_labels() {
+    let route = include_str!("../examples/gateway/route.yaml");
+    let (status, output) = text(route);
+    assert!(status == 0 && output.ends_with("a zone that lists: gateway.\n"), "{output}");
+
+    let folder = tempfile::tempdir().unwrap();
+    let policies = json!([{"namespaceSelector": "tier=public", "allowedNames": ["example.com"]}, {"allowedNames": []}]);
+    let config =
+        json!({"zones": [{"name": "example.com", "sources": ["gateway"], "builtin": {}}], "policies": policies});
+    fs::write(folder.path().join("config.json"), config.to_string()).unwrap();
+    let check = |tier: &str| {
+        let namespace =
+            format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: default, labels: {{tier: {tier}}}}}}}");
+        run(folder.path(), &["--config", "config.json", "-"], format!("{route}---\n{namespace}").as_bytes())
+    };
+    assert_eq!(check("public").0, 0, "{}", check("public").1);
+    assert!(check("private").1.contains("<stdin>:7:15: error[name-allowed]"), "{}", check("private").1);
+}

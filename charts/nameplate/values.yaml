@@ -36,6 +36,10 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 
+crds:
+  # Whether to install the CRD of external-dns's DNSEndpoint, for a cluster that lacks it. An uninstall leaves it there.
+  dnsEndpoint: false
+
 log:
   # The least important events to log.
   level: info
@@ -71,7 +75,8 @@ webhook:
   timeoutSeconds: 5
   # How long a stopping pod still accepts connections, while its Service stops routing to it. At most `10s`.
   shutdownDelay: 5s
-  # The kinds and operations that admission may see. Remove what it should not.
+  # The kinds and operations that admission may see. Remove what it should not. The rule for a CRD counts only where a
+  # zone lists its source.
   rules:
     - apiGroups: [""]
       apiVersions: [v1]
@@ -93,6 +98,30 @@ webhook:
       apiVersions: [v1]
       operations: [CREATE, UPDATE]
       resources: [endpointslices]
+    - apiGroups: [gateway.networking.k8s.io]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE]
+      resources: [gateways, listenersets, httproutes, grpcroutes, tlsroutes, tcproutes, udproutes]
+    - apiGroups: [externaldns.k8s.io]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE]
+      resources: [dnsendpoints]
+    - apiGroups: [networking.istio.io]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE]
+      resources: [gateways, virtualservices]
+    - apiGroups: [traefik.io]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE]
+      resources: [ingressroutes, ingressroutetcps, ingressrouteudps]
+    - apiGroups: [route.openshift.io]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE]
+      resources: [routes]
+    - apiGroups: [projectcontour.io]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE]
+      resources: [httpproxies]
   # The namespaces that admission sees. `kube-system` and the release's own are always left out.
   namespaceSelector: {}
   # The objects that admission sees, by their labels.

@@ -52,12 +52,9 @@ impl Sink for IndexSink {
             Health::Current => (watch.heard, watch.is_behind) = (Instant::now(), false),
             Health::Failed => watch.is_behind = true,
             Health::Absent => {
-                // A CRD that was never there has no names, and holds nothing up. One that goes takes its objects with
-                // it, which says nothing of what their owners want, so deletions wait.
-                (watch.heard, watch.is_behind) = (Instant::now(), watch.has_listed);
-                if !watch.has_listed {
-                    state.update(|index| index.reset(self.kind, &HashSet::new()));
-                }
+                // The index holds the deletions of the names that came from it, and nothing else needs to wait.
+                (watch.heard, watch.is_behind, watch.has_listed) = (Instant::now(), false, false);
+                state.update(|index| index.set_absent(self.kind));
             }
         }
     }
@@ -66,6 +63,7 @@ impl Sink for IndexSink {
 #[cfg(test)]
 mod tests {
     use futures::FutureExt;
+    use nameplate_intent::config::ZoneRef;
     use nameplate_k8s::watch::ProofDemand;
     use nameplate_sources::{Index, testing::Manifest, zone::ZoneIndex};
     use serde_json::json;
@@ -85,10 +83,18 @@ mod tests {
         sink(Kind::Ingress)
     }
 
+    fn zone(sink: &IndexSink) -> ZoneRef {
+        sink.config.each_zone().next().unwrap().0
+    }
+
     /// Whether the index is complete, whether deletions wait, and how many names are served.
     fn outline(sink: &IndexSink) -> (bool, bool, usize) {
         let state = sink.state.lock();
-        (state.index().is_synced(), state.is_behind(), state.index().zones().each().map(ZoneIndex::served).sum())
+        (
+            state.index().is_synced(),
+            state.is_behind(zone(sink)),
+            state.index().zones().each().map(ZoneIndex::served).sum(),
+        )
     }
 
     #[test]
@@ -96,25 +102,25 @@ mod tests {
         let sink = last_sink();
         sink.reset(&HashSet::new());
         let (demand, kinds) = (sink.state.lock().proof.clone(), Kind::watched(&sink.config));
-        let notify = sink.state.lock().zone(sink.config.each_zone().next().unwrap().0).changed.notify();
+        let notify = sink.state.lock().zone(zone(&sink)).changed.notify();
         assert!(!demand.is_raised());
         for kind in kinds {
-            assert!(!sink.state.lock().may_delete() && demand.is_raised());
+            assert!(!sink.state.lock().may_delete(zone(&sink)) && demand.is_raised());
             assert!(notify.notified().now_or_never().is_none());
             IndexSink { kind, config: sink.config.clone(), state: sink.state.clone() }.observe(Health::Proven);
         }
         assert!(notify.notified().now_or_never().is_some());
-        assert!(sink.state.lock().may_delete() && !demand.is_raised());
+        assert!(sink.state.lock().may_delete(zone(&sink)) && !demand.is_raised());
 
         // An event shows that a watch lives, but not how far behind it is.
         sink.state.lock().watches.get_mut(&sink.kind).unwrap().proven =
             Instant::now().checked_sub(ProofDemand::VALIDITY);
         sink.observe(Health::Alive);
-        assert!(!sink.state.lock().may_delete());
+        assert!(!sink.state.lock().may_delete(zone(&sink)));
     }
 
     #[test]
-    fn a_kind_that_was_never_served_holds_nothing_up_and_one_that_goes_pauses_deletions() {
+    fn a_kind_that_is_not_served_holds_no_other_up_and_keeps_its_objects_until_that_is_confirmed() {
         let sink = last_sink();
         sink.observe(Health::Failed);
         assert_eq!(outline(&sink), (false, true, 0));
@@ -127,9 +133,8 @@ mod tests {
         sink.observe(Health::Current);
         assert_eq!(outline(&sink), (true, false, 1));
         sink.observe(Health::Absent);
-        assert_eq!(outline(&sink), (true, true, 1));
-        sink.reset(&HashSet::new());
-        sink.observe(Health::Current);
+        assert_eq!(outline(&sink), (true, false, 1));
+        sink.observe(Health::Absent);
         assert_eq!(outline(&sink), (true, false, 0));
     }
 }

@@ -65,7 +65,7 @@ pub struct Counts {
 pub struct WatchState {
     /// Its last sign of life, or else the controller's start.
     pub heard: Instant,
-    /// Whether it has ever listed its kind.
+    /// Whether it follows its kind, and so can give proof. That of an absent CRD does not.
     pub has_listed: bool,
     /// Whether there may be objects that it has not brought.
     pub is_behind: bool,
@@ -144,15 +144,16 @@ impl State {
         self.update(|index| index.lead(is_leading));
     }
 
-    /// Whether the view of the cluster is fresh enough for a deletion to rest on it. It is asked when one falls due.
+    /// Whether the view of the cluster is fresh enough for a deletion in `zone` to rest on it. It is asked when one falls due.
     ///
-    /// A watch that hangs looks like a quiet one, and may hide the object that has taken the name over. So each must
-    /// have given proof just now. If not, they are asked for it, and the zones' tasks are woken when it is there.
-    pub fn may_delete(&mut self) -> bool {
-        if self.is_behind() {
+    /// A watch that hangs looks like a quiet one, and may hide the object that has taken the name over. So each that
+    /// bears on the zone must have given proof just now. If not, they are asked for it, and the zones' tasks are woken
+    /// when it is there.
+    pub fn may_delete(&mut self, zone: ZoneRef) -> bool {
+        if self.is_behind(zone) {
             return false;
         }
-        let is_proven = self.is_proven();
+        let is_proven = self.is_proven(zone);
         if is_proven {
             self.proof.withdraw();
         } else {
@@ -164,19 +165,25 @@ impl State {
     /// Takes a watch's proof that it is not behind the cluster.
     pub fn prove(&mut self, kind: Kind) {
         self.watches.entry(kind).and_modify(|watch| watch.proven = Some(Instant::now()));
-        if self.proof.is_raised() && self.is_proven() {
-            self.zones.iter().for_each(|zone| zone.changed.notify().notify_one());
+        for (zone, _) in
+            self.index.config().each_zone().filter(|(zone, _)| self.proof.is_raised() && self.is_proven(*zone))
+        {
+            self.zones[zone.position()].changed.notify().notify_one();
         }
     }
 
-    /// A CRD that was never there has no watch that could give proof.
-    fn is_proven(&self) -> bool {
+    fn is_proven(&self, zone: ZoneRef) -> bool {
         let is_fresh = |at: Instant| at.elapsed() < ProofDemand::VALIDITY;
-        self.watches.values().all(|watch| !watch.has_listed || watch.proven.is_some_and(is_fresh))
+        self.watches_of(zone).all(|watch| !watch.has_listed || watch.proven.is_some_and(is_fresh))
     }
 
-    /// Whether there may be objects that a failed watch has not brought.
-    pub fn is_behind(&self) -> bool {
-        self.watches.values().any(|watch| watch.is_behind)
+    /// Whether there may be objects with names in `zone` that a failed watch has not brought.
+    pub fn is_behind(&self, zone: ZoneRef) -> bool {
+        self.watches_of(zone).any(|watch| watch.is_behind)
+    }
+
+    fn watches_of(&self, zone: ZoneRef) -> impl Iterator<Item = &WatchState> {
+        let config = self.index.config();
+        self.watches.iter().filter(move |(kind, _)| kind.bears_on(config, &config[zone])).map(|(_, watch)| watch)
     }
 }

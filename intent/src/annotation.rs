@@ -1,17 +1,16 @@
 //! The annotations' keys, and the syntax of their values.
 
 pub mod external_dns;
-pub(crate) mod hosts;
 pub(crate) mod label;
 pub(crate) mod map;
 pub(crate) mod near_miss;
-pub(crate) mod pattern;
+pub(crate) mod record;
 pub(crate) mod scalar;
 pub(crate) mod stamp;
-mod target;
 
 pub use self::scalar::Addresses;
-use crate::Config;
+pub(crate) use crate::syntax::{Fault, MAX_LEN, hosts, pattern};
+use crate::{Config, syntax::target};
 
 /// A pod's hostname.
 pub const HOSTNAME: &str = "pod.beta.kubernetes.io/hostname";
@@ -29,7 +28,7 @@ pub const EXTERNAL: &str = "dns.alpha.kubernetes.io/external";
 pub const TTL: &str = "nameplate.dev/ttl";
 /// The other namespaces that may add addresses to an object's names.
 pub const SHARE_WITH: &str = "nameplate.dev/share-with";
-/// The one view, `internal` or `external`, that an Ingress's hosts go to.
+/// The one view, `internal` or `external`, that the hosts of an Ingress, a route or a DNSEndpoint go to.
 pub const VIEW: &str = "nameplate.dev/view";
 /// Whether a headless Service's names are published, with a name for each of its endpoints below them.
 pub const PER_ENDPOINT: &str = "nameplate.dev/per-endpoint";
@@ -52,9 +51,6 @@ const KEYS: [&str; 11] = [
     ADDRESSES,
 ];
 
-/// The API server's limit on all the annotations of one object, which it applies only after mutating admission.
-pub(crate) const MAX_LEN: usize = 256 * 1024;
-
 /// Whether `key` is an annotation that Nameplate reads. The stamp is not one.
 pub fn is_ours(config: &Config, key: &str) -> bool {
     KEYS.contains(&key) || (config.external_dns_annotations && external_dns::suffix(key).is_some())
@@ -69,37 +65,8 @@ pub fn is_misspelt(config: &Config, key: &str) -> bool {
 ///
 /// [`is_ours`] also accepts the other keys under external-dns's prefixes, which only draw a warning.
 pub fn keys(config: &Config) -> Vec<String> {
-    let theirs = external_dns::keys().filter(|_| config.external_dns_annotations);
+    let theirs = external_dns::keys(config).filter(|_| config.external_dns_annotations);
     KEYS.into_iter().map(String::from).chain(theirs).collect()
-}
-
-/// Why a value is refused.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Fault {
-    /// The broken rule, worded to follow the quoted value.
-    pub rule: String,
-    /// What to do about it.
-    pub fix: String,
-    /// Whether length is all that is wrong.
-    pub too_long: bool,
-}
-
-impl Fault {
-    pub fn new(rule: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { rule: rule.into(), fix: fix.into(), too_long: false }
-    }
-
-    pub fn too_long(rule: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { too_long: true, ..Self::new(rule, fix) }
-    }
-
-    /// Refuses a value that is too long for any object to hold, so that the parsers never work on more than that.
-    pub fn unless_storable(text: &str) -> Result<(), Self> {
-        if text.len() <= MAX_LEN {
-            return Ok(());
-        }
-        Err(Self::new(format!("is {} bytes long, and annotations may have {MAX_LEN}", text.len()), "shorten it"))
-    }
 }
 
 /// The entries of a comma-separated list, without the spaces around them and without the empty ones.

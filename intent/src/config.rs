@@ -4,6 +4,8 @@ mod adopt;
 mod deletion;
 #[cfg(test)]
 mod docs;
+mod filter;
+mod namespaces;
 mod policy;
 mod repair;
 mod route;
@@ -12,6 +14,7 @@ mod scalar;
 mod tests;
 mod validate;
 mod zone;
+mod zone_defaults;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,6 +59,8 @@ pub struct Config {
     /// Where records go. Without this key there is one built-in zone, the cluster domain, with the source `headless`.
     #[schemars(transform = validate::without_default)]
     pub zones: Vec<Zone>,
+    #[serde(skip)]
+    namespaces: namespaces::Namespaces,
 }
 
 impl Default for Config {
@@ -70,6 +75,7 @@ impl Default for Config {
             checks: Checks::default(),
             policies: Vec::new(),
             zones: vec![Zone::cluster(Fqdn::cluster_local())],
+            namespaces: namespaces::Namespaces::default(),
         }
     }
 }

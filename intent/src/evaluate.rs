@@ -1,7 +1,11 @@
 //! Applying the rules to an object.
 
+mod custom;
+mod dns_endpoint;
 mod external_dns;
+mod holding;
 mod hostname;
+mod hosts;
 mod ingress;
 mod keys;
 mod map;
@@ -14,15 +18,19 @@ mod size;
 pub(crate) mod tests;
 
 pub(crate) use self::hostname::SpecField;
+pub use self::hosts::vet_inherited_name;
 use self::{
     replica::Replica,
     report::{Digests, Report},
     size::Size,
 };
 use crate::{
-    Config, Field, Finding, Fqdn, HostnamesMap, Label, Object,
-    annotation::{Addresses, external_dns::ExternalDns},
-    config::{Level, Mode, Rules},
+    Config, Field, Finding, Fqdn, HostnamesMap, Label, Object, SetKey,
+    annotation::{
+        Addresses,
+        external_dns::{ExternalDns, Target},
+    },
+    config::{Level, Mode, Rules, View, ZoneRef},
     ledger::Holders,
     object::Body,
 };
@@ -92,6 +100,48 @@ pub struct Details {
     pub per_endpoint: Option<Addresses>,
     /// Those of a pod's names that come from `{ordinal}`.
     pub by_ordinal: Vec<Fqdn>,
+    /// The zones whose selectors leave it out.
+    pub unselected: Vec<ZoneRef>,
+    /// The hosts of an object whose kind a CRD defines, whether or not a zone takes them.
+    pub hosts: Vec<Fqdn>,
+    /// The one view that it keeps its hosts or its records to.
+    pub view: Option<View>,
+    /// Whether it is a route that takes the hostnames of its listeners.
+    pub inherits_hosts: bool,
+    /// The record sets of a DNSEndpoint.
+    pub records: Vec<RecordRequest>,
+    /// What a Gateway or a ListenerSet says of its routes. It holds in any mode, since the routes may be in another.
+    pub parent: Option<Box<Parent>>,
+}
+
+/// What the annotations of a Gateway or a ListenerSet say of the names that go through it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Parent {
+    /// The one view that they go to.
+    pub view: Option<View>,
+    /// If any, they take the place of its addresses.
+    pub targets: Vec<Target>,
+    /// `[NAMESPACE/]NAME` of the Ingress that has an Istio Gateway's addresses.
+    pub ingress: Option<String>,
+    /// Whether one of these annotations is invalid, so that the right records are not known.
+    pub left_alone: bool,
+    /// Whether it is marked as another DNS controller's.
+    pub is_skipped: bool,
+}
+
+/// What a DNSEndpoint asks for at one key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RecordRequest {
+    /// The key.
+    pub key: SetKey,
+    /// The least TTL that its entries set.
+    pub ttl: Option<u32>,
+    /// Their values.
+    pub targets: Vec<Target>,
+    /// Whether it lists none for a name that a zone's `target` can point somewhere.
+    pub takes_zone_target: bool,
+    /// Whether the right records are not known, so that what is published should stay.
+    pub left_alone: bool,
 }
 
 /// Applies the rules to a stored object, trusting nothing that admission did.
@@ -108,7 +158,9 @@ pub fn derive_with_details(config: &Config, object: &Object) -> (Derived, Detail
             let unstamped = details.unstamped.as_ref().map(|Unstamped { cause, fix }| format!("{cause}; {fix}"));
             (Derived { intent, findings, unstamped }, details)
         }
-        Mode::Audit => (Derived { findings, ..Derived::default() }, Details::default()),
+        Mode::Audit => {
+            (Derived { findings, ..Derived::default() }, Details { parent: details.parent, ..Details::default() })
+        }
     }
 }
 
@@ -179,6 +231,8 @@ pub(crate) struct Evaluation<'a> {
     size: Size,
     /// The host that the names of external-dns's annotations, or an Ingress's hosts, are written to be a CNAME to.
     cname: Option<Fqdn>,
+    /// The Gateways that the object is attached to, or is.
+    gateways: Vec<holding::Attachment>,
     /// The internal and the external names as the stamp shows them: those of the intent, and the patterns whose
     /// `{node}` cannot be filled in until the pod is scheduled.
     pub shown_internal: Vec<String>,
@@ -201,6 +255,7 @@ impl<'a> Evaluation<'a> {
             contested: Vec::new(),
             size: Size::default(),
             cname: None,
+            gateways: Vec::new(),
             shown_internal: Vec::new(),
             shown_external: Vec::new(),
         }
@@ -211,8 +266,13 @@ impl<'a> Evaluation<'a> {
         if matches!(self.object.body, Body::EndpointSlice(_)) && self.object.is_managed_endpoints() {
             return self;
         }
+        if !self.object.kind().is_read(self.config) {
+            return self;
+        }
         if !self.object.kind().has_map() {
             self.options();
+            let zones = self.config.each_zone().filter(|(_, zone)| self.object.unselected_by(zone).is_some());
+            self.details.unselected = zones.map(|(zone, _)| zone).collect();
         }
         let hosts = self.external_dns();
         match &self.object.body {
@@ -225,6 +285,7 @@ impl<'a> Evaluation<'a> {
             Body::Service(spec) => self.service_names(spec),
             Body::Ingress(spec) => self.ingress_names(spec, hosts),
             Body::Endpoints(_) | Body::EndpointSlice(_) => self.map(),
+            Body::Custom(custom) => self.custom(custom, hosts),
         }
         self.idle_options();
         self.size();
@@ -232,7 +293,8 @@ impl<'a> Evaluation<'a> {
         if self.schema() {
             self
         } else {
-            Self { report: self.report, ..Self::new(self.config, self.object, self.stage) }
+            let details = Details { parent: self.details.parent, ..Details::default() };
+            Self { report: self.report, details, ..Self::new(self.config, self.object, self.stage) }
         }
     }
 

@@ -28,6 +28,10 @@ pub enum Feature {
     PerEndpoint,
     /// A name with `{ordinal}` in it.
     Ordinal,
+    /// A host that points at its zone's `target`.
+    ZoneTarget,
+    /// A name whose zone's `networks` leave out some of its addresses.
+    Networks,
     /// The source that it comes from.
     #[serde(untagged)]
     Source(Source),
@@ -45,8 +49,9 @@ impl Feature {
     /// What every name from `source` needs.
     pub fn needed_by(source: Source) -> Needs {
         match source {
-            // Every release has these four. Any other source needs itself: `[Self::Source(source)].into()`.
+            // Every release has these four.
             Source::Headless | Source::Annotations | Source::Ingress | Source::Nodes => Needs::new(),
+            _ => [Self::Source(source)].into(),
         }
     }
 }

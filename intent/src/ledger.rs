@@ -4,6 +4,7 @@
 //! [`Format`]. A page stands alone, so a write of one ConfigMap never leaves the ledger half changed.
 
 mod any_page;
+mod guard;
 mod holders;
 mod page;
 #[cfg(test)]
@@ -11,7 +12,8 @@ mod tests;
 mod text;
 
 pub use self::{
-    any_page::{Answer, AnyPage, Deleted, SetEntry},
+    any_page::{Answer, AnyPage, Deleted, Origin, SetEntry},
+    guard::{guarding_name, outside_blocker},
     holders::Holders,
     page::{Deletion, DeletionState, Entry, Error, Format, Holder, KEY, LABEL, Page, shares},
 };

@@ -18,17 +18,24 @@ pub mod ledger;
 pub mod limits;
 mod name;
 mod object;
+pub mod quoting;
+pub mod record_data;
 mod record_type;
+pub mod selector;
 mod set_key;
 pub mod stamp;
 pub mod subdomain_service;
+mod syntax;
 
 pub use annotation::map::HostnamesMap;
 pub use config::Config;
-pub use evaluate::{Derived, Details, Intent, Rename, Unstamped, admit, derive, derive_with_details, rename};
+pub use evaluate::{
+    Derived, Details, Intent, Parent, RecordRequest, Rename, Unstamped, admit, derive, derive_with_details, rename,
+    vet_inherited_name,
+};
 pub use feature::{Feature, Needs};
 pub use finding::{Field, Finding};
 pub use name::{Fqdn, FqdnError, Label, LabelError};
-pub use object::{Kind, KindInfo, Object, Scope, Watch};
+pub use object::{Kind, KindInfo, Object, ParentRef, Scope, Watch, istio_gateway};
 pub use record_type::RecordType;
 pub use set_key::SetKey;

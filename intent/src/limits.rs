@@ -6,3 +6,5 @@ pub const MAX_NAMES: usize = 5000;
 pub const MAX_TARGETS: usize = 1000;
 /// Records: the sum, over its names, of the addresses of each.
 pub const MAX_RECORDS: usize = 250_000;
+/// Bytes in the text of one TXT or CAA record.
+pub const MAX_TEXT: usize = 16_000;

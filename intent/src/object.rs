@@ -1,7 +1,9 @@
 //! A Kubernetes object, cut down to what the rules read.
 
+pub(crate) mod custom;
 pub(crate) mod endpoints;
 mod kind;
+mod traefik;
 pub(crate) mod wire;
 
 use std::fmt;
@@ -11,13 +13,18 @@ use serde::{
     de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-use self::kind::Layout;
-pub use self::kind::{Kind, KindInfo, Scope, Watch};
+pub(crate) use self::kind::{LEDGER_V1, LEDGER_V2};
 use self::wire::{
     Annotations, CronJobSpec, Endpoint, IngressSpec, Labels, Metadata, Owner, PodSpec, Resource, ServiceSpec, Subset,
     WorkloadSpec,
 };
-use crate::{Config, annotation};
+use self::{custom::Custom, kind::Layout};
+pub use self::{
+    custom::istio_gateway,
+    kind::{Kind, KindInfo, Scope, Watch},
+    wire::ParentRef,
+};
+use crate::{Config, annotation, config::Zone};
 
 const MIRROR: &str = "kubernetes.io/config.mirror";
 
@@ -38,6 +45,7 @@ pub(crate) enum Body {
     Ingress(IngressSpec),
     Endpoints(Vec<Subset>),
     EndpointSlice(Vec<Endpoint>),
+    Custom(Box<Custom>),
 }
 
 impl Kind {
@@ -89,6 +97,7 @@ impl Object {
             Layout::EndpointSlice => {
                 wire::EndpointSlice::deserialize(from).map(|it| (it.metadata, Body::EndpointSlice(it.endpoints)))?
             }
+            Layout::Custom => Custom::read(kind, from).map(|(metadata, it)| (metadata, Body::Custom(Box::new(it))))?,
             Layout::PodTemplate => {
                 let wire::PodTemplate { metadata, template } = Deserialize::deserialize(from)?;
                 (metadata, workload(WorkloadSpec { template, ..WorkloadSpec::default() }, Annotations::default()))
@@ -157,6 +166,11 @@ impl Object {
             Body::Workload(spec, _) => &spec.template.metadata.labels,
             _ => &self.metadata.labels,
         }
+    }
+
+    /// The key of the selector by which `zone` leaves it out, if one does.
+    pub(crate) fn unselected_by(&self, zone: &Zone) -> Option<&'static str> {
+        zone.unselects(|key| self.labels().get(key)?.as_str(), |key| self.annotations().get(key))
     }
 
     /// Whether any of [`Self::annotations`] is one that we read.

@@ -142,7 +142,7 @@ fn listing(held: &[Held]) -> String {
     let mut rows = vec![["NAME", "NAMESPACE", "HELD FOR", "WHY"].map(String::from)];
     rows.extend(held.iter().map(|held| {
         let since = age(now.saturating_sub(Duration::from_millis(held.deletion.at)));
-        [held.name.to_string(), namespace_of(held).unwrap_or("-").into(), since, held.cause.to_string()]
+        [held.key().to_string(), namespace_of(held).unwrap_or("-").into(), since, held.cause.to_string()]
     }));
     columns(&rows).join("\n") + "\n\n"
 }

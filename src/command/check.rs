@@ -14,7 +14,7 @@ mod yaml;
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, anyhow};
-use nameplate_intent::{Label, subdomain_service::Absence};
+use nameplate_intent::{Config, Label, subdomain_service::Absence};
 
 use self::{report::Report, subdomains::Subdomains};
 use crate::{cluster::ReleaseFlags, config, terminal};
@@ -73,12 +73,27 @@ impl Check {
             live::check(&ReleaseFlags { context, namespace, config }.find().await?, &mut report, &mut subdomains)
                 .await?;
         } else {
-            let config = config::load_or_default(config.as_deref())?;
+            let mut config = config::load_or_default(config.as_deref())?;
             let namespace = namespace.as_deref().unwrap_or("default");
-            files::each(&paths, |file, text| match text {
-                Ok(text) => manifest::check(&config, namespace, file, text, &mut report, &mut subdomains),
+            let mut check = |config: &Config, file: &str, text: anyhow::Result<&str>| match text {
+                Ok(text) => manifest::check(config, namespace, file, text, &mut report, &mut subdomains),
                 Err(error) => report.unreadable(Some(file), format!("{error:#}")),
+            };
+            // A Namespace may come after its objects, so with its labels in use every file waits for the last.
+            let mut waiting = Vec::new();
+            files::each(&paths, |file, text| {
+                if !config.selects_namespaces() {
+                    return check(&config, file, text);
+                }
+                let text = text.inspect(|text| manifest::label_namespaces(&mut config, text));
+                waiting.push((file.to_owned(), text.map(String::from)));
             });
+            for (file, text) in waiting {
+                match text {
+                    Ok(text) => check(&config, &file, Ok(&text)),
+                    Err(error) => check(&config, &file, Err(error)),
+                }
+            }
         }
         // A cluster is judged as admission would judge it.
         subdomains.judge(if cluster { Absence::MayFollow } else { Absence::Mistake }, &mut report);

@@ -9,7 +9,7 @@ use kube::{
         watcher::{self, Event},
     },
 };
-use nameplate_intent::ledger::{self, AnyPage, Format, Holders, Page};
+use nameplate_intent::ledger::{self, AnyPage, Format, Holders};
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use crate::Cluster;
@@ -54,7 +54,7 @@ impl Ledger {
             Event::Init | Event::InitDone => (String::new(), None),
         };
         let change = |holders: &mut Holders| match page {
-            Some(page) => holders.apply(&name, page),
+            Some(page) => holders.apply_any(&name, page),
             None => holders.remove(&name),
         };
         match event {
@@ -70,8 +70,8 @@ impl Ledger {
     }
 }
 
-fn page(map: &ConfigMap) -> Option<Page> {
+fn page(map: &ConfigMap) -> Option<AnyPage> {
     let text = map.data.as_ref().and_then(|data| data.get(ledger::KEY)).map_or("", String::as_str);
     let report = |error| tracing::warn!(name = map.name_any(), %error, "name-taken skips a page of the ledger");
-    AnyPage::parse(&map.name_any(), text).map(Page::from).map_err(report).ok()
+    AnyPage::parse(&map.name_any(), text).map_err(report).ok()
 }

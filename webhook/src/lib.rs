@@ -8,6 +8,7 @@ mod handler;
 mod ledger;
 mod lookup;
 mod metrics;
+mod namespaces;
 mod review;
 mod rollback;
 pub mod server;
@@ -50,10 +51,11 @@ impl Admission {
         handler::router(Arc::clone(&self.0))
     }
 
-    /// Follows the ledger, and never returns. `name-taken` is skipped until the ledger has been read.
+    /// Follows the ledger, and the namespaces if policies select by their labels, and never returns.
+    /// `name-taken` is skipped until the ledger has been read.
     pub async fn watch_ledger(&self) {
         if let Some(cluster) = &self.0.service.cluster {
-            self.0.service.ledger.watch(cluster).await;
+            tokio::join!(self.0.service.ledger.watch(cluster), self.0.service.config.watch(cluster));
         }
         std::future::pending::<()>().await;
     }

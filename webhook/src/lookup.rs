@@ -75,6 +75,11 @@ impl Lookup<'_> {
         self.read(request).await
     }
 
+    /// The JSON of the Namespace itself.
+    pub async fn namespace(&self) -> Result<Option<String>, String> {
+        self.read(Request::new("/api/v1/namespaces").get(self.namespace, &GetParams::default())).await
+    }
+
     /// A page of the objects of one resource. `api` is as in `apis/apps/v1`.
     pub async fn list(&self, api: &str, plural: &str, params: &ListParams) -> Result<Page, String> {
         let json = self.read(self.at(api, plural).list(params)).await?;

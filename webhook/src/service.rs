@@ -16,6 +16,7 @@ use crate::{
     Cluster,
     ledger::Ledger,
     lookup::{Lookup, Lookups},
+    namespaces::LabelledConfig,
     review::{Review, Write},
     rollback,
     verdict::Verdict,
@@ -30,7 +31,7 @@ pub enum Webhook {
 }
 
 pub struct Service {
-    config: Arc<Config>,
+    pub config: LabelledConfig,
     pub cluster: Option<Cluster>,
     pub ledger: Ledger,
     lookups: Lookups,
@@ -38,25 +39,64 @@ pub struct Service {
 
 impl Service {
     pub fn new(config: Arc<Config>, cluster: Option<Cluster>) -> Self {
-        Self { config, cluster, ledger: Ledger::default(), lookups: Lookups::default() }
+        Self {
+            config: LabelledConfig::new(config, cluster.is_some()),
+            cluster,
+            ledger: Ledger::default(),
+            lookups: Lookups::default(),
+        }
     }
 
     /// `body` is the text of the review. Whatever is looked up for it must be there by `deadline`.
     pub async fn decide(&self, webhook: Webhook, review: &Review, body: &[u8], deadline: Instant) -> Verdict {
         let lookup = self.lookups.of(self.cluster.as_ref(), &review.namespace, deadline);
-        match (&review.write, webhook) {
-            (None, _) => Verdict::default(),
-            (Some(Err(error)), _) => match self.config.rules(&review.namespace).mode() {
-                Mode::Enforce => Verdict { error: Some(error.clone()), ..Verdict::default() },
-                Mode::Audit => Verdict { warning: Some(error.clone()), ..Verdict::default() },
-            },
-            (Some(Ok(write)), Webhook::Validate) => self.validate(write, body, lookup.as_ref()).await,
-            (Some(Ok(write)), Webhook::Mutate) => self.mutate(write, lookup.as_ref()).await,
+        let (config, namespace, lookup) = (self.config.get(), &review.namespace, lookup.as_ref());
+        let verdict = self.decide_under(&config, webhook, review, body, lookup).await;
+        let is_unknown = config.awaits_labels(namespace);
+        let is_denied = || verdict.findings.iter().any(|finding| finding.level == Level::Deny);
+        let Some(lookup) = lookup.filter(|_| is_unknown || (config.selects_namespaces() && is_denied())) else {
+            return verdict;
+        };
+        match Box::pin(self.config.refreshed(namespace, lookup)).await {
+            Ok(Some(config)) => Box::pin(self.decide_under(&config, webhook, review, body, Some(lookup))).await,
+            Err(error) if is_unknown => {
+                let error = error.escape_debug();
+                let warning = format!(
+                    "this was let through as in audit mode, because the namespace's labels could not be read ({error})"
+                );
+                Verdict { warning: Some(warning), ..verdict }
+            }
+            Ok(None) | Err(_) => verdict,
         }
     }
 
-    async fn validate(&self, Write { object, old }: &Write, body: &[u8], lookup: Option<&Lookup<'_>>) -> Verdict {
-        let judge = |old| admit(&self.config, object, old, self.ledger.holders().as_ref());
+    async fn decide_under(
+        &self,
+        config: &Config,
+        webhook: Webhook,
+        review: &Review,
+        body: &[u8],
+        lookup: Option<&Lookup<'_>>,
+    ) -> Verdict {
+        match (&review.write, webhook) {
+            (None, _) => Verdict::default(),
+            (Some(Err(error)), _) => match config.rules(&review.namespace).mode() {
+                Mode::Enforce => Verdict { error: Some(error.clone()), ..Verdict::default() },
+                Mode::Audit => Verdict { warning: Some(error.clone()), ..Verdict::default() },
+            },
+            (Some(Ok(write)), Webhook::Validate) => self.validate(config, write, body, lookup).await,
+            (Some(Ok(write)), Webhook::Mutate) => Self::mutate(config, write, lookup).await,
+        }
+    }
+
+    async fn validate(
+        &self,
+        config: &Config,
+        Write { object, old }: &Write,
+        body: &[u8],
+        lookup: Option<&Lookup<'_>>,
+    ) -> Verdict {
+        let judge = |old| admit(config, object, old, self.ledger.holders().as_ref());
         let (kind, namespace, name) = (object.kind().as_str(), object.namespace(), object.name());
         let mut verdict = Verdict { findings: judge(old.as_ref()), ..Verdict::default() };
         let Some(lookup) = lookup else { return logged(object, verdict) };
@@ -67,7 +107,7 @@ impl Service {
         let former_state = || Box::pin(rollback::former_state(lookup, object.kind(), body));
         // This goes first, since the lookups share their time and only this one can spare the write a denial.
         let mut former = if is_denied(&verdict.findings) { Some(former_state().await) } else { None };
-        let member = Member::of(&self.config, object, old.as_ref());
+        let member = Member::of(config, object, old.as_ref());
         let mut of_service = match &member {
             Some(member) => Box::pin(check_service(lookup, member)).await.unwrap_or_else(|error| {
                 tracing::warn!(kind, namespace, name, error, "subdomain-service is skipped: cannot read the Services");
@@ -96,8 +136,8 @@ impl Service {
         logged(object, verdict)
     }
 
-    async fn mutate(&self, Write { object, old }: &Write, lookup: Option<&Lookup<'_>>) -> Verdict {
-        let edits = stamp::edits(&self.config, object, old.as_ref(), fastrand::u64(..));
+    async fn mutate(config: &Config, Write { object, old }: &Write, lookup: Option<&Lookup<'_>>) -> Verdict {
+        let edits = stamp::edits(config, object, old.as_ref(), fastrand::u64(..));
         let Some(lookup) = lookup.filter(|_| object.kind() == Kind::Endpoints && !edits.is_empty()) else {
             return Verdict { edits, ..Verdict::default() };
         };

@@ -19,6 +19,9 @@ A shape has:
   writers      users whose requests are never sent
   labelled     a term that the labels of what is sent must meet, beside webhook.objectSelector
   mapped       whether it takes a hostnames-map, which the webhook copies into its fields
+  source       the source under which it asks for names with no annotation, by its `lenient` fields
+  group        the API group of a CRD, whose shape has entries only where a zone lists its source
+  explicit     whether it is there for nothing but DNS, so that it counts as annotated
 */}}
 {{- define "nameplate.shapes" -}}
 {{- $system := "system:serviceaccount:kube-system" -}}
@@ -49,6 +52,7 @@ A shape has:
 - name: ingresses
   resources: [ingresses]
   annotated: [""]
+  source: ingress
   lenient: [.spec.rules, .spec.tls, .spec.ingressClassName]
 - name: endpoints
   resources: [endpoints]
@@ -71,6 +75,48 @@ A shape has:
     key: endpointslice.kubernetes.io/managed-by
     operator: NotIn
     values: [endpointslice-controller.k8s.io, endpointslicemirroring-controller.k8s.io]
+- name: gateways
+  source: gateway
+  group: gateway.networking.k8s.io
+  resources: [gateways, listenersets]
+  annotated: [""]
+- name: routes
+  source: gateway
+  group: gateway.networking.k8s.io
+  resources: [httproutes, grpcroutes, tlsroutes, tcproutes, udproutes]
+  annotated: [""]
+  lenient: [.spec.hostnames, .spec.parentRefs]
+- name: dnsendpoints
+  source: dnsendpoints
+  group: externaldns.k8s.io
+  resources: [dnsendpoints]
+  annotated: [""]
+  explicit: true
+  strict: [.spec]
+- name: istio
+  source: istio
+  group: networking.istio.io
+  resources: [gateways, virtualservices]
+  annotated: [""]
+  lenient: [.spec.servers, .spec.hosts, .spec.gateways]
+- name: traefik
+  source: traefik
+  group: traefik.io
+  resources: [ingressroutes, ingressroutetcps, ingressrouteudps]
+  annotated: [""]
+  lenient: [.spec.routes]
+- name: openshift
+  source: openshift
+  group: route.openshift.io
+  resources: [routes]
+  annotated: [""]
+  lenient: [.spec.host]
+- name: contour
+  source: contour
+  group: projectcontour.io
+  resources: [httpproxies]
+  annotated: [""]
+  lenient: [.spec.virtualhost.fqdn]
 {{- end }}
 
 {{/*
@@ -97,6 +143,9 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
   "aws-weight" "aws-region" "aws-failover" "aws-multi-value-answer" "aws-health-check-id"
   "aws-geolocation-continent-code" "aws-geolocation-country-code" "aws-geolocation-subdivision-code"
   "aws-geoproximity-region" "aws-geoproximity-local-zone-group" "aws-geoproximity-coordinates" "aws-geoproximity-bias" }}
+{{- $sources := include "nameplate.sources" . | splitList " " }}
+{{- if has "gateway" $sources }}{{ $suffixes = append $suffixes "gateway-hostname-source" }}{{ end }}
+{{- if has "istio" $sources }}{{ $suffixes = append $suffixes "ingress" }}{{ end }}
 {{- range $prefix := list "external-dns.alpha.kubernetes.io" "external-dns.kubernetes.io" }}
 {{- range $suffixes }}
 - {{ $prefix }}/{{ . }}
@@ -145,7 +194,7 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
   {{- $uses = append $uses "oldObject != null && oldObject.?metadata.?annotations[?'endpoints.beta.kubernetes.io/hostnames-map'].hasValue()" -}}
 {{- end -}}
 
-{{- $concerned := printf "(%s)" (join " || " $uses) -}}
+{{- $concerned := ternary "true" (printf "(%s)" (join " || " $uses)) (eq (toString $shape.explicit) "true") -}}
 {{- with $shape.writers -}}
   {{- $concerned = printf "%s && !(request.userInfo.username in ['%s'])" $concerned (join "', '" .) -}}
 {{- end -}}
@@ -168,8 +217,7 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
   {{- $_ := set $conditions "strict" (printf "%s && (%s ? !%s : %s)" $concerned $new $owned $changed) -}}
   {{- $update := ternary "false" (printf "(%s) && !(%s)" $reshaped $changed) (empty $lenientFields) -}}
   {{- $lenient := printf "%s && (%s ? %s : %s)" $concerned $new $owned $update -}}
-  {{- /* With the source `ingress`, an Ingress claims its hosts without any annotation. */ -}}
-  {{- if and (eq $shape.name "ingresses") (has "ingress" (include "nameplate.sources" $ | splitList " ")) -}}
+  {{- if and $lenientFields (has $shape.source (include "nameplate.sources" $ | splitList " ")) -}}
     {{- $lenient = printf "%s || !%s && (%s || %s)" $lenient $concerned $new $reshaped -}}
   {{- end -}}
   {{- $_ := set $conditions "lenient" $lenient -}}
@@ -184,6 +232,7 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 {{- $webhook := $.Values.webhook -}}
 {{- $certs := $.Values.certs -}}
 {{- $service := include "nameplate.name" (list $ "webhook") -}}
+{{- $sources := include "nameplate.sources" $ | splitList " " -}}
 
 {{- $annotations := deepCopy ($webhook.configurationAnnotations | default dict) -}}
 {{- if eq $certs.mode "cert-manager" -}}
@@ -209,7 +258,8 @@ webhooks:
 {{- range $rule := $webhook.rules }}
   {{- $resources := list }}
   {{- range $rule.resources }}
-    {{- if has . $shape.resources }}{{ $resources = append $resources . }}{{ end }}
+    {{- $isRead := or (not $shape.group) (and (has $shape.source $sources) (has $shape.group $rule.apiGroups)) }}
+    {{- if and $isRead (has . $shape.resources) }}{{ $resources = append $resources . }}{{ end }}
   {{- end }}
   {{- if $resources }}
     {{- $rules = append $rules (merge (dict "resources" $resources "scope" "Namespaced") $rule) }}

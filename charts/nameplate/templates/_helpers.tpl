@@ -61,7 +61,7 @@ labels:
 controller{{ if .Values.webhook.enabled }} webhook{{ end }}
 {{- end }}
 
-{{/* The sources that some zone has, separated by spaces. A zone that lists none gets the config's default. */}}
+{{/* The sources that some zone has, separated by spaces. A zone that lists none gets a default. */}}
 {{- define "nameplate.sources" -}}
 {{- $config := .Values.config | default dict -}}
 {{- $clusterDomain := $config.clusterDomain | default "cluster.local" | lower | trimSuffix "." -}}
@@ -69,11 +69,18 @@ controller{{ if .Values.webhook.enabled }} webhook{{ end }}
 {{- range $config.zones -}}
   {{- if kindIs "slice" .sources -}}
     {{- $sources = concat $sources .sources -}}
+  {{- else if kindIs "slice" ($config.zoneDefaults | default dict).sources -}}
+    {{- $sources = concat $sources $config.zoneDefaults.sources -}}
   {{- else -}}
     {{- $sources = append $sources (ternary "headless" "annotations" (eq $clusterDomain (.name | lower | trimSuffix "."))) -}}
   {{- end -}}
 {{- end -}}
 {{ $sources | uniq | join " " }}
+{{- end }}
+
+{{/* Not empty if a policy selects namespaces by their labels. */}}
+{{- define "nameplate.selectsNamespaces" -}}
+{{ range (.Values.config | default dict).policies }}{{ if kindIs "string" .namespaceSelector }}true{{ end }}{{ end }}
 {{- end }}
 
 {{/* Not empty if the controller is to evict unstamped pods. */}}

@@ -6,8 +6,21 @@ ClusterRole:
   {{- if or (has "annotations" $sources) (has "nodes" $sources) }}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   {{- end }}
-  {{- if has "ingress" $sources }}
+  {{- /* An Istio Gateway may take its addresses from an Ingress, by one of external-dns's annotations. */}}
+  {{- if or (has "ingress" $sources) (and (has "istio" $sources) .Values.config.externalDnsAnnotations) }}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
+  {{- end }}
+  {{- range include "nameplate.shapes" . | fromYamlArray }}
+  {{- if and .group (has .source $sources) }}
+  - {apiGroups: [{{ .group }}], resources: {{ toJson .resources }}, verbs: [list, watch]}
+  {{- end }}
+  {{- end }}
+  {{- if has "dnsendpoints" $sources }}
+  - {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints/status], verbs: [patch]}
+  {{- end }}
+  {{- if or (has "gateway" $sources) (include "nameplate.selectsNamespaces" .) }}
+  # The labels by which listeners and policies select namespaces.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   {{- end }}
   # The hostnames-map.
   - {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch, patch]}

@@ -5,6 +5,10 @@ ClusterRole:
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
   # A workload's earlier templates, which tell a rollback from a new mistake.
   - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
+  {{- if include "nameplate.selectsNamespaces" . }}
+  # The labels by which policies select namespaces.
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  {{- end }}
   {{- if $selfManaged }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

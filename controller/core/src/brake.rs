@@ -21,9 +21,9 @@ pub enum Brake {
     Namespaces(BTreeSet<String>),
 }
 
-/// Whether the brake watches names of this source. Headless names and nodes come and go with scaling.
+/// Whether the brake watches names of this source. Headless names, nodes and their PTRs come and go with scaling.
 pub(crate) fn watches(source: Source) -> bool {
-    !matches!(source, Source::Headless | Source::Nodes)
+    !matches!(source, Source::Headless | Source::Nodes | Source::Reverse)
 }
 
 /// The first Unix second whose deletions still count towards the brake.

@@ -1,12 +1,16 @@
 //! Whose a name is, and which records follow from that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use nameplate_intent::{
     Feature, Fqdn, Needs,
     annotation::external_dns::Target,
     config::{Source, Zone},
-    ledger::{self, Holder, SetEntry},
+    ledger::{self, Holder, Origin, SetEntry},
 };
 
 use crate::{
@@ -33,8 +37,12 @@ pub struct Claim {
     pub targets: Targets,
     /// Whether the object's author wrote the targets, to stand in the place of its own addresses.
     pub is_explicit: bool,
+    /// Whether Kubernetes or a controller reported the targets, and nobody merely wrote them down.
+    pub is_from_status: bool,
     /// Whether it has no targets because the right ones are not known, so that what is published should stay.
     pub left_alone: bool,
+    /// The Gateways that the name goes through, as [`Origin::gateway`] names them, each with its part of the targets.
+    pub gateways: Box<[(Arc<str>, Targets)]>,
     /// What a release must know to make this claim.
     pub needs: Needs,
 }
@@ -56,6 +64,8 @@ pub struct Desired {
     pub left_alone: bool,
     /// What a release must know to come to the same result: all that any of the claims needs.
     pub needs: Needs,
+    /// Through what the holder asks for it, if that is CRDs.
+    pub origin: Option<Box<Origin>>,
 }
 
 /// What the cluster asks for at one key.
@@ -72,6 +82,8 @@ pub enum Claims<'a> {
 pub enum Loss {
     /// This holder has the name.
     Taken(Holder),
+    /// This holder has this other name, for which an underscore name speaks.
+    Guarded(Fqdn, Holder),
     /// It needs a CNAME, which can stand neither beside addresses nor beside another CNAME.
     Cname,
     /// Another object has an explicit target for the name, and this one has only its own addresses.
@@ -80,6 +92,34 @@ pub enum Loss {
     Loop(Vec<Fqdn>),
     /// Its CNAME would lead through too many others to tell where they end.
     LongChain,
+}
+
+impl Claim {
+    /// A claim with no targets and nothing else out of the ordinary.
+    pub fn new(holder: Holder, source: Source, created: i64) -> Self {
+        Self {
+            holder,
+            source,
+            created,
+            ttl: None,
+            share_with: Vec::new(),
+            targets: Targets::default(),
+            is_explicit: false,
+            is_from_status: false,
+            left_alone: false,
+            gateways: Box::default(),
+            needs: Feature::needed_by(source),
+        }
+    }
+
+    /// What it brings to a name whose holder has these Gateways: their addresses and no others. `None` if it is
+    /// attached to none of them. It can neither freeze such a name nor point it elsewhere.
+    pub(crate) fn through(&self, origin: &Origin) -> Option<Self> {
+        let mut shared = self.gateways.iter().filter(|(gateway, _)| origin.gateways.contains(&**gateway)).peekable();
+        shared.peek()?;
+        let targets = shared.flat_map(|(_, targets)| targets).cloned().collect();
+        Some(Self { targets, left_alone: false, ..self.clone() })
+    }
 }
 
 impl Desired {
@@ -93,6 +133,7 @@ impl Desired {
             losers: BTreeMap::new(),
             left_alone: false,
             needs: Needs::new(),
+            origin: None,
         }
     }
 
@@ -113,7 +154,7 @@ impl Desired {
             unconfirmed: false,
             deletion: None,
         };
-        SetEntry { needs: self.needs.clone(), ..entry.into() }
+        SetEntry { needs: self.needs.clone(), origin: self.origin.clone(), ..entry.into() }
     }
 }
 
@@ -156,13 +197,23 @@ pub fn resolve<'a>(
     let source = match holder {
         Holder::Namespace(_) => own().map(|claim| claim.source).min().unwrap_or(Source::Annotations),
         Holder::Node(_) | Holder::NodeAddress(_) => Source::Nodes,
+        Holder::Reverse => Source::Reverse,
     };
-    let (pool, others): (Vec<_>, Vec<_>) = claims.iter().partition(|(_, claim)| match &claim.holder {
-        own if own == holder => true,
-        Holder::Namespace(namespace) => ledger::shares(&shared_with, namespace),
-        Holder::Node(_) | Holder::NodeAddress(_) => false,
-    });
-    let mut losers: BTreeMap<_, _> = others.iter().map(|&&(id, _)| (id.clone(), Loss::Taken(holder.clone()))).collect();
+    let origin = origin(claims.iter().copied().filter(|(_, claim)| claim.holder == *holder));
+    let (mut admitted, mut losers) = (Vec::new(), BTreeMap::new());
+    for &(id, claim) in &claims {
+        let part = match &claim.holder {
+            own if own == holder => Some(Cow::Borrowed(claim)),
+            Holder::Namespace(namespace) if ledger::shares(&shared_with, namespace) => Some(Cow::Borrowed(claim)),
+            _ => origin.as_ref().and_then(|origin| claim.through(origin)).map(Cow::Owned),
+        };
+        if part.as_ref().is_none_or(|part| part.targets != claim.targets) {
+            losers.insert(id.clone(), Loss::Taken(holder.clone()));
+        }
+        admitted.extend(part.map(|part| (id, part)));
+    }
+    let admitted: Vec<_> = admitted.iter().map(|(id, claim)| (*id, &**claim)).collect();
+    let pool: Vec<_> = admitted.iter().collect();
 
     let mut needs: Needs = claims.iter().flat_map(|(_, claim)| &claim.needs).copied().collect();
     let (ranked, outranked) = rank_by_target(&pool, holder);
@@ -192,7 +243,18 @@ pub fn resolve<'a>(
         losers,
         left_alone: pool.iter().any(|(_, claim)| claim.left_alone),
         needs,
+        origin,
     }
+}
+
+fn origin<'a>(own: impl Iterator<Item = (&'a Id, &'a Claim)>) -> Option<Box<Origin>> {
+    let (mut kinds, mut gateways) = (BTreeSet::new(), BTreeSet::new());
+    for (id, claim) in own.filter(|(id, claim)| id.kind.is_custom() && claim.source != Source::Reverse) {
+        kinds.insert(id.kind.id());
+        gateways.extend(claim.gateways.iter().map(|(gateway, _)| &**gateway));
+    }
+    let owned = |texts: BTreeSet<&str>| texts.into_iter().map(String::from).collect();
+    (!kinds.is_empty()).then(|| Box::new(Origin { kinds: owned(kinds), gateways: owned(gateways) }))
 }
 
 /// Which kind of holder takes a name from which: the lower rank wins.
@@ -200,7 +262,7 @@ fn rank(holder: &Holder) -> u8 {
     match holder {
         Holder::Node(_) => 0,
         Holder::Namespace(_) => 1,
-        Holder::NodeAddress(_) => 2,
+        Holder::NodeAddress(_) | Holder::Reverse => 2,
     }
 }
 

@@ -13,7 +13,7 @@ mod withdraw;
 
 pub use self::{
     builtin::answer,
-    facts::{Decision, Deletions, Facts, Grace, Observation, Remote, Verdict, Wait},
+    facts::{Decision, Deletions, Doubt, Facts, Grace, Observation, Remote, Verdict, Wait},
 };
 use crate::{claim::Desired, problem::Explanation};
 

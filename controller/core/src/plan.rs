@@ -18,6 +18,7 @@ use std::{
 use nameplate_intent::{
     Fqdn, Needs, SetKey,
     config::{AdoptFrom, Zone},
+    record_data::is_marker,
 };
 
 pub use self::external_dns::Mark;
@@ -110,8 +111,7 @@ impl Planner {
     }
 
     fn names_for(&self, key: &SetKey, search: Search) -> Vec<Fqdn> {
-        let mut names =
-            if key.is_plain() { external_dns::names_to_read(&self.zone, key.name(), search) } else { BTreeSet::new() };
+        let mut names = external_dns::names_to_read(&self.zone, key, search);
         names.extend([key.name().clone(), self.marker_place(key)]);
         names.into_iter().collect()
     }
@@ -120,7 +120,9 @@ impl Planner {
     /// is small beside the listing; a name that gets through by chance does no harm.
     pub fn filter<'a>(&self, keys: impl Iterator<Item = &'a SetKey>) -> NameFilter {
         let hasher = RandomState::new();
-        let names = keys.flat_map(|key| external_dns::names_to_read(&self.zone, key.name(), Search::Everywhere));
+        let names = keys.flat_map(|key| {
+            external_dns::names_to_read(&self.zone, key, Search::Everywhere).into_iter().chain([key.name().clone()])
+        });
         let wanted: HashSet<_> = names.map(|name| hasher.hash_one(name)).collect();
         Arc::new(move |name| {
             name.as_str().split('.').nth(1) == Some(marker::LABEL) || wanted.contains(&hasher.hash_one(name))
@@ -133,10 +135,8 @@ impl Planner {
         records.retain(|kind, _| key.types().contains(kind));
         let marker = stored.get(&self.marker_place(key)).and_then(|sets| sets.get(&Type::Txt)).cloned();
         let mut observed = Observed { records, marker, external_dns: Vec::new() };
-        if key.is_plain() {
-            let is_ours = self.our_marker(key, &observed).is_some();
-            observed.external_dns = external_dns::find(&self.zone, key.name(), stored, is_ours);
-        }
+        let is_ours = self.our_marker(key, &observed).is_some();
+        observed.external_dns = external_dns::find(&self.zone, key, stored, is_ours);
         observed
     }
 
@@ -290,10 +290,7 @@ impl Planner {
             Foreign::ExternalDns(owner) => AdoptFrom::ExternalDns(owner.clone()),
             Foreign::Unreadable(_) | Foreign::Opaque(_) => return false,
         };
-        // A rule of `adopt` is about where a name points. It does not hand over the name's SPF record.
-        rights.adopt
-            && key.is_plain()
-            && self.zone.adopt.iter().any(|rule| rule.from == from && rule.covers(key.name()))
+        rights.adopt && self.zone.adopt.iter().any(|rule| rule.from == from && rule.covers_sets(key))
     }
 
     /// Where the marker of `key` stands.
@@ -304,7 +301,12 @@ impl Planner {
 }
 
 fn opaque(set: &RecordSet) -> Option<&str> {
-    set.values.iter().find_map(|value| if let Value::Opaque(text) = value { Some(&**text) } else { None })
+    set.values.iter().find_map(|value| match value {
+        Value::Opaque(text) => Some(&**text),
+        // external-dns's old format puts it at the name itself, where it speaks for the name's addresses.
+        Value::Txt(text) if is_marker(text) => Some("an ownership marker"),
+        _ => None,
+    })
 }
 
 impl Observed {

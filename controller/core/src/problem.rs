@@ -8,7 +8,7 @@ mod tests;
 use std::{collections::BTreeSet, fmt, sync::Arc, time::Duration};
 
 use nameplate_intent::{
-    Finding, Fqdn,
+    Finding, Fqdn, RecordType,
     annotation::SHARE_WITH,
     ledger::Holder,
     limits::{MAX_NAMES, MAX_RECORDS},
@@ -37,6 +37,16 @@ pub enum Problem {
     AddressLost { name: Fqdn, cause: &'static str, fate: Fate },
     /// The `families` of each zone of the name leave out every address of the object.
     NoFamily(Fqdn),
+    /// The same, for their `networks`.
+    NoNetwork(Fqdn),
+    /// A route's hosts reach no Gateway, or not every one that it names.
+    NotAttached(Explanation),
+    /// The object has no address of its own and never will, and nothing gives it a target.
+    NoTarget(Explanation),
+    /// The object is not what its kind's schema promises. This is the parser's message.
+    Unreadable(Arc<str>),
+    /// The name is for the internal view, and `zone` serves both.
+    WiderView { zone: Arc<str>, name: Fqdn },
     /// The object's names and addresses come to more than one object may have.
     TooLarge,
     /// The object's names are CNAMEs to this name, which has one label.
@@ -102,6 +112,8 @@ pub enum Fate {
 pub enum Recourse {
     /// A rule in the zone's `adopt` could take the name, if the records are of a kind that can be taken.
     Adopt,
+    /// The same, if the rule lists this type.
+    AdoptType(RecordType),
     /// Nothing, because the name was ours and was taken from us. Taking it back could start a fight with no end.
     WasOurs,
     /// Nothing, because this claim may adopt no name.
@@ -136,9 +148,12 @@ impl Problem {
             Self::NoAddress { .. } | Self::AddressLost { .. } | Self::Unlisted { cause: Unlisted::NoAddress, .. } => {
                 Reason::NoAddress
             }
-            Self::NoFamily(_) => Reason::NoZone,
+            Self::NoFamily(_) | Self::NoNetwork(_) => Reason::NoZone,
+            Self::NotAttached(_) => Reason::NotAttached,
+            Self::NoTarget(_) => Reason::NoTarget,
+            Self::WiderView { .. } => Reason::NoEffect,
             Self::NameSkipped { .. } => Reason::NameSkipped,
-            Self::Lost { loss: Loss::Taken(_), .. } => Reason::NameTaken,
+            Self::Lost { loss: Loss::Taken(_) | Loss::Guarded(..), .. } => Reason::NameTaken,
             Self::Lost { loss: Loss::Cname | Loss::Target | Loss::Loop(_) | Loss::LongChain, .. } | Self::Frozen(_) => {
                 Reason::Conflict
             }
@@ -150,7 +165,7 @@ impl Problem {
             Self::CnameAtApex(_) | Self::Refused { .. } => Reason::Refused,
             Self::ZoneUnavailable { .. } => Reason::ZoneUnavailable,
             Self::Pending { .. } => Reason::Pending,
-            Self::NameTooLong { .. } | Self::TooLarge | Self::SingleLabel(_) => Reason::Invalid,
+            Self::NameTooLong { .. } | Self::TooLarge | Self::SingleLabel(_) | Self::Unreadable(_) => Reason::Invalid,
             Self::Unlisted { cause: Unlisted::NoService | Unlisted::NotHeadless, .. } => Reason::NoService,
             Self::Unlisted { cause: Unlisted::NotSelected, .. } => Reason::NotSelected,
             Self::Unlisted { cause: Unlisted::NotReady, .. } => Reason::NotReady,
@@ -166,6 +181,7 @@ impl Problem {
     pub fn name(&self) -> Option<&Fqdn> {
         match self {
             Self::NoFamily(name)
+            | Self::NoNetwork(name)
             | Self::CnameAtApex(name)
             | Self::Frozen(name)
             | Self::NoAddress { name, .. }
@@ -186,7 +202,9 @@ impl Problem {
                 let fix = format!("{} [{}]", finding.fix, finding.check);
                 (format!("{}: {}", finding.field, finding.problem()), Some(fix))
             }
-            Self::Unstamped(why) | Self::Unrepaired(why) => return why.clone(),
+            Self::Unstamped(why) | Self::Unrepaired(why) | Self::NotAttached(why) | Self::NoTarget(why) => {
+                return why.clone();
+            }
             Self::NoAddress { name, cause } => (format!("{name} has no address: {cause}"), None),
             Self::AddressLost { name, cause, fate } => {
                 (format!("{name} has no address: {cause}"), Some(fate.to_string()))
@@ -208,30 +226,24 @@ impl Problem {
             Self::NoFamily(name) => {
                 (format!("{name}: its zone's families leave out every address of this object"), None)
             }
+            Self::NoNetwork(name) => {
+                (format!("{name}: its zone's networks leave out every address of this object"), None)
+            }
+            Self::Unreadable(error) => (
+                format!("the object cannot be read, so its names are left as they are: {error}"),
+                Some("correct that field".into()),
+            ),
+            Self::WiderView { zone, name } => (
+                format!(
+                    "{name} is internal by its Gateway, but its zone, {zone}, has view: both and so serves external clients too"
+                ),
+                Some("use a name in a zone with view: internal".into()),
+            ),
             Self::NameSkipped { text, causes } => {
                 let causes = causes.iter().map(String::as_str).collect::<Vec<_>>().join(", and ");
                 (format!("{text:?} is not published: it {causes}"), None)
             }
-            Self::Lost { name, loss: Loss::Taken(holder) } => {
-                let fix = format!("use another name, or have the holder set {SHARE_WITH}");
-                (format!("{name} is held by {holder}"), matches!(holder, Holder::Namespace(_)).then_some(fix))
-            }
-            Self::Lost { name, loss: Loss::Cname } => {
-                (format!("{name} points elsewhere for another object, and a CNAME cannot share a name"), None)
-            }
-            Self::Lost { name, loss: Loss::Target } => (
-                format!("{name} points elsewhere for another object, whose explicit target beats this one's addresses"),
-                Some("give both objects the same target".into()),
-            ),
-            Self::Lost { name, loss: Loss::Loop(chain) } => {
-                let chain = chain.iter().map(Fqdn::as_str).collect::<Vec<_>>().join(" -> ");
-                let fix = "point one of these names elsewhere, or give it an address";
-                (format!("{name} would be a CNAME loop: {name} -> {chain}"), Some(fix.into()))
-            }
-            Self::Lost { name, loss: Loss::LongChain } => (
-                format!("{name} would be a CNAME loop, or a longer chain of CNAMEs than any resolver follows"),
-                Some("point it at the end of the chain".into()),
-            ),
+            Self::Lost { name, loss } => loss.explain(name),
             Self::TooLarge => (
                 format!(
                     "the object's names and addresses come to more than the {MAX_NAMES} names or {MAX_RECORDS} records \
@@ -297,11 +309,14 @@ impl Recourse {
     /// What to do about the records of `foreign` at `name`. Records with a sound marker or a routing policy are kept by a
     /// program that wants them, so removing them is never advised.
     pub fn advice(self, name: &Fqdn, foreign: &Foreign) -> String {
-        let instead = match foreign.adopt_from().filter(|_| self == Self::Adopt) {
-            Some(from) => {
+        let instead = match (foreign.adopt_from(), self) {
+            (Some(from), Self::Adopt) => {
                 format!("to take the name over, add {{from: {from:?}, names: [{name:?}]}} to the zone's adopt")
             }
-            None => "use another name".into(),
+            (Some(from), Self::AdoptType(kind)) => format!(
+                "to take its {kind} records over, add {{from: {from:?}, names: [{name:?}], types: [{kind}]}} to the zone's adopt"
+            ),
+            _ => "use another name".into(),
         };
         match foreign {
             Foreign::Unmarked | Foreign::Placeholder => {
@@ -354,6 +369,33 @@ impl fmt::Display for Explanation {
 }
 
 impl Loss {
+    fn explain(&self, name: &Fqdn) -> (String, Option<String>) {
+        let leave = |holder| {
+            matches!(holder, &Holder::Namespace(_))
+                .then(|| format!("use another name, or have the holder set {SHARE_WITH}"))
+        };
+        match self {
+            Self::Taken(holder) => (format!("{name} is held by {holder}"), leave(holder)),
+            Self::Guarded(above, holder) => (format!("{name} speaks for {above}, which {holder} holds"), leave(holder)),
+            Self::Cname => {
+                (format!("{name} points elsewhere for another object, and a CNAME cannot share a name"), None)
+            }
+            Self::Target => (
+                format!("{name} points elsewhere for another object, whose explicit target beats this one's addresses"),
+                Some("give both objects the same target".into()),
+            ),
+            Self::Loop(chain) => {
+                let chain = chain.iter().map(Fqdn::as_str).collect::<Vec<_>>().join(" -> ");
+                let fix = "point one of these names elsewhere, or give it an address";
+                (format!("{name} would be a CNAME loop: {name} -> {chain}"), Some(fix.into()))
+            }
+            Self::LongChain => (
+                format!("{name} would be a CNAME loop, or a longer chain of CNAMEs than any resolver follows"),
+                Some("point it at the end of the chain".into()),
+            ),
+        }
+    }
+
     /// What the object that claimed `name` is told of this loss.
     pub fn problem(&self, name: &Fqdn) -> Printed {
         Problem::Lost { name: name.clone(), loss: self.clone() }.print()

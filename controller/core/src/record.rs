@@ -6,8 +6,11 @@ use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
 };
 
-pub use nameplate_intent::RecordType as Type;
-use nameplate_intent::{Fqdn, annotation::external_dns::Target};
+use nameplate_intent::{Fqdn, annotation::external_dns::Target, quoting::Escapes, record_data::RecordData};
+pub use nameplate_intent::{
+    RecordType as Type,
+    record_data::{Caa, Mx, Srv},
+};
 use serde::Serialize;
 
 /// The data of one record.
@@ -23,31 +26,19 @@ pub enum Value {
     Srv(Srv),
     /// In a TXT set: the record's strings, joined and without quotes.
     Txt(String),
+    /// In an MX set.
+    Mx(Mx),
+    /// In a CAA set.
+    Caa(Box<Caa>),
+    /// In an NS set.
+    Ns(Fqdn),
+    /// In a PTR set.
+    Ptr(Fqdn),
     /// A Route 53 alias: the only value of an A or AAAA set, which has no TTL of its own (0 here).
     Alias(Box<Alias>),
     /// Something that the other variants cannot hold, such as a set with a routing policy, described for people. Its
     /// name is never changed, not even by adoption.
     Opaque(String),
-}
-
-/// The data of an SRV record (RFC 2782).
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Srv {
-    /// Clients try the lowest first.
-    pub priority: u16,
-    /// The share among records of one priority.
-    pub weight: u16,
-    /// The port.
-    pub port: u16,
-    /// The host.
-    pub target: Fqdn,
-}
-
-impl Srv {
-    /// The record for a port of one endpoint of a Service. All endpoints have an equal share.
-    pub fn of_endpoint(target: Fqdn, port: u16) -> Self {
-        Self { priority: 0, weight: 100, port, target }
-    }
 }
 
 /// The target of a Route 53 alias.
@@ -83,6 +74,10 @@ pub fn records(values: impl Iterator<Item = Value>, ttl: u32) -> Records {
             Value::Cname(_) => Type::Cname,
             Value::Srv(_) => Type::Srv,
             Value::Txt(_) => Type::Txt,
+            Value::Mx(_) => Type::Mx,
+            Value::Caa(_) => Type::Caa,
+            Value::Ns(_) => Type::Ns,
+            Value::Ptr(_) => Type::Ptr,
             Value::Alias(_) | Value::Opaque(_) => continue,
         };
         records.entry(kind).or_insert_with(|| RecordSet { ttl, values: BTreeSet::new() }).values.insert(value);
@@ -101,7 +96,36 @@ impl From<&Target> for Value {
             Target::Address(address) => (*address).into(),
             Target::Host(host) => Self::Cname(host.clone()),
             Target::Port { host, port } => Self::Srv(Srv::of_endpoint(host.clone(), *port)),
+            Target::Record(data) => match RecordData::clone(data) {
+                RecordData::Srv(srv) => Self::Srv(srv),
+                RecordData::Txt(text) => Self::Txt(text),
+                RecordData::Mx(mx) => Self::Mx(mx),
+                RecordData::Caa(caa) => Self::Caa(Box::new(caa)),
+                RecordData::Ns(server) => Self::Ns(server),
+                RecordData::Ptr(name) => Self::Ptr(name),
+            },
         }
+    }
+}
+
+impl Value {
+    /// The target that gives this value, if one does.
+    pub fn to_target(&self) -> Option<Target> {
+        Some(Target::Record(Box::new(match self.clone() {
+            Self::A(address) => return Some(Target::Address(address.into())),
+            Self::Aaaa(address) => return Some(Target::Address(address.into())),
+            Self::Cname(host) => return Some(Target::Host(host)),
+            Self::Srv(srv) if srv == Srv::of_endpoint(srv.target.clone(), srv.port) => {
+                return Some(Target::Port { host: srv.target, port: srv.port });
+            }
+            Self::Srv(srv) => RecordData::Srv(srv),
+            Self::Txt(text) => RecordData::Txt(text),
+            Self::Mx(mx) => RecordData::Mx(mx),
+            Self::Caa(caa) => RecordData::Caa(*caa),
+            Self::Ns(server) => RecordData::Ns(server),
+            Self::Ptr(name) => RecordData::Ptr(name),
+            Self::Alias(_) | Self::Opaque(_) => return None,
+        })))
     }
 }
 
@@ -119,7 +143,9 @@ impl fmt::Display for Value {
         match self {
             Self::A(address) => address.fmt(f),
             Self::Aaaa(address) => address.fmt(f),
-            Self::Cname(target) => target.fmt(f),
+            Self::Cname(target) | Self::Ns(target) | Self::Ptr(target) => target.fmt(f),
+            Self::Mx(mx) => mx.fmt(f),
+            Self::Caa(caa) => f.write_str(&caa.print(Escapes::Decimal)),
             Self::Srv(srv) => write!(f, "{} {} {} {}", srv.priority, srv.weight, srv.port, srv.target),
             Self::Alias(alias) => write!(f, "alias {}", alias.target),
             // Whoever can write to the zone chose this text, so it is escaped.

@@ -5,9 +5,9 @@ use std::{
     hash::{BuildHasher, RandomState},
 };
 
-use nameplate_intent::Fqdn;
+use nameplate_intent::{Fqdn, SetKey};
 
-use crate::record::{self, Records, Value};
+use crate::record::{self, RecordSet, Records, Type, Value};
 
 /// A map that grows moves all its entries at once, and queries would wait for that. Each of many small maps is quick.
 const SHARDS: usize = 256;
@@ -21,15 +21,19 @@ pub struct Table {
     hasher: RandomState,
     /// Nodes that have records.
     len: usize,
+    /// Nodes that have NS records.
+    delegations: usize,
 }
 
 /// One name.
 #[derive(Debug, Default)]
 pub struct Node {
-    /// The TTL of all its records.
+    /// The TTL of its `values`.
     pub ttl: u32,
-    /// Its records' data: sorted, each with the number of endpoints that give it.
+    /// Where it points: sorted, each with the number of endpoints that give it.
     pub values: Vec<(Value, u32)>,
+    /// The sets that are answered just as they were written, each with its own TTL. Few names have any.
+    written: Option<Box<Records>>,
     /// How many nodes are one label below it, plus one for each [`Table::pin`]. With any, it exists even without records.
     children: u32,
 }
@@ -38,7 +42,7 @@ impl Table {
     /// A zone with no records.
     pub fn new(apex: Fqdn) -> Self {
         let shards = std::iter::repeat_with(HashMap::new).take(SHARDS).collect();
-        let mut table = Self { apex, shards, hasher: RandomState::new(), len: 0 };
+        let mut table = Self { apex, shards, hasher: RandomState::new(), len: 0, delegations: 0 };
         let shard = table.shard(table.apex.as_str());
         table.shards[shard].insert(table.apex.clone(), Node { children: 1, ..Node::default() });
         table
@@ -56,7 +60,7 @@ impl Table {
 
     /// The names that have records.
     pub fn names(&self) -> impl Iterator<Item = &Fqdn> {
-        self.shards.iter().flatten().filter(|(_, node)| !node.values.is_empty()).map(|(name, _)| name)
+        self.shards.iter().flatten().filter(|(_, node)| node.is_named()).map(|(name, _)| name)
     }
 
     /// The node of exactly this name.
@@ -70,6 +74,13 @@ impl Table {
             let mut above = name.match_indices('.').map(|(dot, _)| &name[dot + 1..]);
             self.get(&format!("*.{}", above.find(|parent| self.get(parent).is_some())?))
         })
+    }
+
+    /// The highest name at or above `name` that has NS records, with those. The zone answers for nothing there.
+    pub fn delegation<'a>(&self, name: &'a str) -> Option<(&'a str, &RecordSet)> {
+        let name = Some(name).filter(|_| self.delegations > 0)?;
+        let mut path = name.rmatch_indices('.').map(|(dot, _)| &name[dot + 1..]).chain([name]);
+        path.find_map(|cut| Some((cut, self.get(cut)?.written(Type::Ns)?)))
     }
 
     /// Makes `name` exist for good, so that no wildcard above it answers for names below it.
@@ -109,11 +120,23 @@ impl Table {
         is_gone
     }
 
-    /// Replaces all of a name's records.
-    pub fn set(&mut self, name: &Fqdn, records: &Records) {
-        self.edit(name, &mut |node| {
-            node.ttl = records.values().map(|set| set.ttl).min().unwrap_or_default();
-            node.values = records.values().flat_map(|set| &set.values).map(|value| (value.clone(), 1)).collect();
+    /// Replaces the record sets of one key. With `shares_weight`, SRV records stand for endpoints with equal shares.
+    pub fn set_key(&mut self, key: &SetKey, records: &Records, shares_weight: bool) {
+        let (pointing, written): (Records, Records) = (records.clone().into_iter())
+            .partition(|(kind, _)| key.is_plain() && (*kind != Type::Srv || shares_weight));
+        let had_servers = self.get(key.name().as_str()).is_some_and(|node| node.written(Type::Ns).is_some());
+        if key.kind() == Some(Type::Ns) {
+            self.delegations = self.delegations + usize::from(!written.is_empty()) - usize::from(had_servers);
+        }
+        self.edit(key.name(), &mut |node| {
+            let mut all = node.written.take().map(|all| *all).unwrap_or_default();
+            all.retain(|kind, _| !key.types().contains(kind));
+            all.extend(written.clone());
+            node.written = (!all.is_empty()).then(|| Box::new(all));
+            if key.is_plain() {
+                node.ttl = pointing.values().map(|set| set.ttl).min().unwrap_or_default();
+                node.values = pointing.values().flat_map(|set| &set.values).map(|value| (value.clone(), 1)).collect();
+            }
         });
     }
 
@@ -127,9 +150,9 @@ impl Table {
         let nodes = &mut self.shards[shard];
         let was_there = nodes.contains_key(name);
         let node = nodes.entry(name.clone()).or_default();
-        let was_named = !node.values.is_empty();
+        let was_named = node.is_named();
         change(node);
-        let is_named = !node.values.is_empty();
+        let is_named = node.is_named();
         let exists = is_named || node.children > 0;
         self.len = self.len + usize::from(is_named) - usize::from(was_named);
         if !exists {
@@ -146,7 +169,22 @@ impl Table {
 impl Node {
     /// Its record sets.
     pub fn records(&self) -> Records {
-        record::records(self.values.iter().map(|(value, _)| value.clone()), self.ttl)
+        let mut records = record::records(self.values.iter().map(|(value, _)| value.clone()), self.ttl);
+        records.extend(self.written_sets().map(|(kind, set)| (*kind, set.clone())));
+        records
+    }
+
+    /// The sets that are answered just as they were written.
+    pub fn written_sets(&self) -> impl Iterator<Item = (&Type, &RecordSet)> {
+        self.written.iter().flat_map(|sets| &**sets)
+    }
+
+    fn written(&self, kind: Type) -> Option<&RecordSet> {
+        self.written.as_ref()?.get(&kind)
+    }
+
+    fn is_named(&self) -> bool {
+        !self.values.is_empty() || self.written.is_some()
     }
 
     /// Whether one of its records has this data.

@@ -6,6 +6,7 @@ mod nodes;
 mod pods;
 mod rbac;
 mod secrets;
+mod sources;
 mod unstamped;
 mod zones;
 

@@ -15,7 +15,11 @@ use nameplate_core::{
     remote_zone::RemoteZone,
     time::Millis,
 };
-use nameplate_intent::{SetKey, config::ZoneRef};
+use nameplate_intent::{
+    SetKey,
+    config::{Source, ZoneRef},
+    ledger::guarding_name,
+};
 use nameplate_sources::{
     loops::Loops,
     zone::{ZoneIndex, Zones},
@@ -155,11 +159,14 @@ impl DryRun {
             observed,
             decisions: BTreeMap::new(),
         };
-        // Whether a CNAME closes a loop depends on the names with addresses, and a wildcard's on all the others.
+        // Whether a CNAME closes a loop depends on the names with addresses, and a wildcard's on all the others. A
+        // name's holder has a say over its other types.
         let mut keys: Vec<_> = observed.keys().cloned().collect();
         keys.sort_by_cached_key(|key| {
             let is_cname = index.claimants(key).any(|(_, claim)| claim.targets.cname().is_some());
-            (is_cname, key.name().is_wildcard())
+            let is_guarded = index.config.has_source(Source::DnsEndpoints)
+                && (!key.is_plain() || guarding_name(key.name()).is_some());
+            (is_guarded, is_cname, key.name().is_wildcard())
         });
         run.round(keys, self.now);
         // The leader comes back to a name when its grace ends, and by then has entered all the new names.
@@ -190,9 +197,14 @@ impl Run<'_> {
                 Some(Err(cause)) if self.reads_as_leader => Observation::Refused(cause),
                 _ => Observation::Unread,
             };
+            let deletions = self.zones.doubt(self.zone.ledger.get(&key)).unwrap_or(Deletions::Open(brake));
+            let barred = self.index.barred(&key, false, |key| Some(self.zone.ledger.get(key)?.entry.clone()));
             let decide = |claims: &Claims<'_>| {
-                let decide =
-                    |observed| self.zone.decide(&key, claims, self.provider, observed, Deletions::Open(brake), now);
+                let decide = |observed| {
+                    barred.decide(claims, |claims| {
+                        self.zone.decide(&key, claims, self.provider, observed, deletions, now)
+                    })
+                };
                 // A leader that cannot list the zone reads a name only when a decision asks for that.
                 let unread = (!self.leader_lists).then(|| decide(Observation::Unread));
                 unread.filter(|it| it.verdict != Verdict::Wait(Wait::Read)).unwrap_or_else(|| decide(observed))

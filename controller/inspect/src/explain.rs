@@ -4,6 +4,7 @@
 //! objects that ask for it.
 
 mod cluster_dns;
+mod custom;
 mod name;
 mod object;
 mod status;
@@ -85,6 +86,7 @@ impl Inspector {
             Ok(index) => ((index, Vec::new()), None),
             Err(cause) => (self.namespace_index(&config, namespace).await?, Some(cause)),
         };
+        let config = index.config().clone();
         // Someone with such a limit may not have found the release, and no Lease in their own namespace means nothing.
         let leader = limit.clone().map(Leader::Unknown);
         let place = self.place().await;

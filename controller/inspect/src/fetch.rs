@@ -29,12 +29,12 @@ impl Inspector {
         namespace: Option<&str>,
         params: ListParams,
     ) -> Result<Vec<Value>, api::Error> {
-        self.pages(&what.request(namespace), params, Request::list, |_| true).await
+        self.pages(what, namespace, params, Request::list, |_| true).await
     }
 
     /// The metadata of those objects that `keep` picks. No more than a page of the others is held at once.
     pub(super) async fn scan(&self, what: &Resource, keep: impl Fn(&Value) -> bool) -> Result<Vec<Value>, api::Error> {
-        self.pages(&what.request(None), ListParams::default(), Request::list_metadata, keep).await
+        self.pages(what, None, ListParams::default(), Request::list_metadata, keep).await
     }
 
     /// The objects of this name.
@@ -73,11 +73,14 @@ impl Inspector {
 
     async fn pages(
         &self,
-        at: &Request,
+        what: &Resource,
+        namespace: Option<&str>,
         params: ListParams,
         build: Build,
         keep: impl Fn(&Value) -> bool,
     ) -> Result<Vec<Value>, api::Error> {
+        let Some(version) = what.served_version(&self.client).await? else { return Ok(Vec::new()) };
+        let at = &what.request_at(version, namespace);
         let (mut params, mut kept) = (params.limit(PAGE), Vec::new());
         loop {
             let ask = async { self.client.request(build(at, &params).map_err(kube::Error::BuildRequest)?).await };

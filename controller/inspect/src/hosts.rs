@@ -1,4 +1,4 @@
-//! The hosts of Ingresses that no zone takes.
+//! The hosts of Ingresses and routes that no zone takes.
 //!
 //! Most Ingresses have not asked for us, so the controller is silent about such hosts, and does not even read Ingresses
 //! unless a zone has that source. A person who asks is told.
@@ -13,7 +13,7 @@ use nameplate_core::{
 use nameplate_intent::{
     Config, Fqdn, Kind, Object,
     config::{Source, View},
-    derive,
+    derive, derive_with_details,
 };
 use nameplate_k8s::resource::Resource;
 use nameplate_sources::listed_names;
@@ -37,6 +37,8 @@ pub struct Hosts {
     pub names: BTreeSet<Fqdn>,
     namespace: String,
     class: Option<String>,
+    /// The one view that it keeps them to.
+    only: Option<View>,
 }
 
 impl Hosts {
@@ -45,15 +47,20 @@ impl Hosts {
         let Ok(object) = Object::parse(Kind::Ingress, &ingress.to_string()) else { return Self::default() };
         let intent = derive(open, &object).intent;
         let names = listed_names(&intent).cloned().collect();
-        Self { names, namespace: fetch::namespace(ingress).into(), class: intent.ingress_class }
+        let only = match fetch::text(ingress, "/metadata/annotations/nameplate.dev~1view").trim_ascii() {
+            "internal" => Some(View::Internal),
+            "external" => Some(View::External),
+            _ => None,
+        };
+        Self { names, namespace: fetch::namespace(ingress).into(), class: intent.ingress_class, only }
     }
 
     /// Why no zone of `config` takes `host`, if none does.
     pub fn unrouted(&self, config: &Config, host: &Fqdn) -> Option<String> {
         let class = self.class.as_deref();
-        let cause = match config.zones_for(host, View::External, Source::Ingress, &self.namespace) {
+        let cause = match config.zones_for_host(host, self.only, Source::Ingress, &self.namespace) {
             Err(cause) => cause.to_string(),
-            Ok(zones) if zones.iter().any(|zone| config[*zone].takes_ingress_class(class)) => return None,
+            Ok(zones) if zones.iter().any(|(_, zone)| config[*zone].takes_ingress_class(class)) => return None,
             Ok(_) => match class {
                 Some(class) => format!("its zone's ingressClasses leave out the class {class:?}"),
                 None => "its zone has ingressClasses, and the Ingress has no class".into(),
@@ -63,15 +70,42 @@ impl Hosts {
     }
 }
 
+/// The hosts of an object whose kind a CRD defines, for which there is neither a zone nor a finding, each with the cause.
+pub fn unrouted_hosts(config: &Config, object: &Object) -> Vec<(Fqdn, String)> {
+    let (derived, details) = derive_with_details(config, object);
+    let is_told =
+        |host: &Fqdn| derived.findings.iter().any(|it| it.withheld && it.value.as_deref() == Some(host.as_str()));
+    let cause = |host: Fqdn| {
+        let why = config.zones_for_host(&host, details.view, object.kind().info().source?, object.namespace()).err()?;
+        let cause = format!("{host}: {why}");
+        Some((host, cause))
+    };
+    details.hosts.iter().filter(|host| !is_told(host)).cloned().filter_map(cause).collect()
+}
+
+fn row(object: String, message: String) -> Unpublished {
+    Unpublished { object, problem: Printed { reason: Reason::NoZone, message: message.into() } }
+}
+
 impl Inspector {
     /// The hosts that no zone takes, of which the controller says nothing and [`Inspector::plan`] lists none.
     pub async fn ignored_hosts(&self) -> Result<Vec<Unpublished>, Error> {
+        let mut ignored = self.ignored_ingress_hosts().await?;
+        for kind in Kind::watched(&self.config).into_iter().filter(|kind| kind.is_custom() && kind.has_hosts()) {
+            let listed = self.list(&kind.into(), None, ListParams::default()).await;
+            for object in listed.map_err(|error| fetch::failed(&kind.into(), &error))? {
+                let id = Key::new(fetch::namespace(&object), fetch::name(&object)).of(kind);
+                let hosts =
+                    Object::parse(kind, &object.to_string()).map(|object| unrouted_hosts(&self.config, &object));
+                ignored.extend(hosts.unwrap_or_default().into_iter().map(|(_, cause)| row(id.to_string(), cause)));
+            }
+        }
+        Ok(ignored)
+    }
+
+    async fn ignored_ingress_hosts(&self) -> Result<Vec<Unpublished>, Error> {
         let (config, ingresses) = (&*self.config, Resource::from(Kind::Ingress));
         let (open, is_read) = (open_config(config.external_dns_annotations), config.has_source(Source::Ingress));
-        let row = |object, message: String| Unpublished {
-            object,
-            problem: Printed { reason: Reason::NoZone, message: message.into() },
-        };
         let listed = match self.list(&ingresses, None, ListParams::default()).await {
             Ok(listed) => listed,
             // The controller's own account has no right to a kind that it does not read.

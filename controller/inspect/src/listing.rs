@@ -8,7 +8,7 @@ use nameplate_intent::{Config, Kind};
 use nameplate_k8s::{
     ledger::ConfigMaps,
     owner::owner,
-    watch::{self, Sink, Watch},
+    watch::{self, Health, Sink, Watch},
 };
 use nameplate_sources::{Index, decode, zone::ZoneIndex};
 use parking_lot::Mutex;
@@ -42,6 +42,12 @@ impl Sink for IndexSink<'_> {
     fn reset(&self, kept: &HashSet<Key>) {
         self.index.lock().reset(self.kind, kept);
     }
+
+    fn observe(&self, health: Health) {
+        if health == Health::Absent {
+            self.index.lock().set_absent(self.kind);
+        }
+    }
 }
 
 impl Inspector {
@@ -53,7 +59,9 @@ impl Inspector {
 
     /// The cluster's pods alone. It derives no names.
     pub(super) async fn pod_index(&self) -> Result<Index, Unlisted> {
-        let (index, mut failures) = self.list_into_index(&self.config, &[Kind::Pod], None).await;
+        let kinds: Vec<_> =
+            [Kind::Pod].into_iter().chain(self.config.selects_namespaces().then_some(Kind::Namespace)).collect();
+        let (index, mut failures) = self.list_into_index(&self.config, &kinds, None).await;
         failures.pop().map_or(Ok(index), |(_, failure)| Err(failure))
     }
 

@@ -9,7 +9,7 @@ use nameplate_core::{
     ledger::Hold,
     plan,
     problem::{Explanation, Problem, Reason},
-    record::Records,
+    record::{Records, Type},
 };
 use nameplate_intent::{Fqdn, SetKey, ledger::Holder};
 use nameplate_sources::zone::ZoneIndex;
@@ -44,6 +44,9 @@ pub enum Action {
 pub struct PlannedChange {
     /// The name.
     pub name: Fqdn,
+    /// The type of its records, if that is owned apart from the name's addresses.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Type>,
     /// What would become of it.
     pub action: Action,
     /// The records that the zone has there.
@@ -82,6 +85,7 @@ impl PlannedChange {
     pub(crate) fn of(zone: &ZoneIndex, key: &SetKey, Decision { desired, entry, verdict, .. }: &Decision) -> Self {
         let keep = Self {
             name: key.name().clone(),
+            kind: key.kind(),
             action: Action::Keep,
             current: Records::new(),
             wanted: desired.records.clone(),
@@ -107,6 +111,9 @@ impl PlannedChange {
                 Self { action: Action::Delete, cause: Some("nothing gives it an address".into()), ..keep }
             }
             Verdict::Wait(Wait::Approval(_)) => Self { action: Action::Hold, ..keep },
+            Verdict::Wait(Wait::Objects) => {
+                Self { cause: Some("an object that may want it cannot be read, or lacks its Gateway".into()), ..keep }
+            }
             Verdict::Wait(_) => Self { action: Action::Unknown, ..keep },
             Verdict::Problem(problem) => keep.blocked(problem),
         }
@@ -146,6 +153,6 @@ impl PlannedChange {
 
     /// Whether nothing is wanted and nothing of ours is there.
     pub(crate) fn is_idle(&self) -> bool {
-        self.wanted.is_empty() && self.action == Action::Keep
+        self.wanted.is_empty() && self.action == Action::Keep && self.cause.is_none()
     }
 }

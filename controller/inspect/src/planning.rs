@@ -4,22 +4,29 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use nameplate_core::{id::Id, problem::Reason};
-use nameplate_sources::zone::{ZoneIndex, Zones};
+use nameplate_intent::{SetKey, config::Source};
+use nameplate_sources::{
+    Index,
+    zone::{ZoneIndex, Zones},
+};
 
 use crate::{
     access::Place,
     inspector::{Error, Inspector},
     plan::{Plan, Unpublished, ZonePlan},
-    planned::PlannedChange,
+    planned::{Action, PlannedChange},
     reader::{Reading, describe},
 };
 
 impl Inspector {
     /// Works out what a controller with this config would do now. It needs no release.
     pub async fn plan(&self) -> Result<Plan, Error> {
-        let index = self.index().await.map_err(|unlisted| unlisted.error)?;
+        let mut index = self.index().await.map_err(|unlisted| unlisted.error)?;
         let place = self.place().await;
         let mut zones = join_all(index.zones().each().map(|zone| self.plan_zone(index.zones(), zone, place))).await;
+        if self.config.has_source(Source::Reverse) {
+            self.plan_pointers(&mut index, &mut zones, place).await;
+        }
         self.ask_leader(&index, &mut zones).await;
 
         let of = |id: &Id, problem| Unpublished { object: id.to_string(), problem };
@@ -38,6 +45,26 @@ impl Inspector {
             zone.names.sort_by(|a, b| (a.action, &a.name).cmp(&(b.action, &b.name)));
         }
         Ok(Plan { zones, unpublished: unpublished.into_iter().collect() })
+    }
+
+    /// A name that cannot be published gets no PTR, so the reverse zones are planned again once the others are known.
+    async fn plan_pointers(&self, index: &mut Index, plans: &mut [ZonePlan], place: Place) {
+        let mut is_news = false;
+        for ((zone, _), plan) in self.config.each_zone().zip(&*plans).filter(|((_, zone), _)| !zone.is_builtin()) {
+            let is_contested =
+                |it: &&PlannedChange| it.kind.is_none() && (it.action == Action::Block || !it.losers.is_empty());
+            for planned in plan.names.iter().filter(is_contested) {
+                let key = SetKey::from(&planned.name);
+                let claimants = index.zones()[zone].claimants(&key).map(|(id, _)| id.clone());
+                let left_out =
+                    claimants.filter(|id| planned.action == Action::Block || planned.losers.contains_key(id)).collect();
+                index.foresee(zone, &key, left_out);
+                is_news = true;
+            }
+        }
+        for zone in index.zones().each().filter(|zone| is_news && zone.config.has_source(Source::Reverse)) {
+            plans[zone.id.position()] = self.plan_zone(index.zones(), zone, place).await;
+        }
     }
 
     async fn plan_zone(&self, zones: &Zones, zone: &ZoneIndex, place: Place) -> ZonePlan {

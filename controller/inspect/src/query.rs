@@ -6,8 +6,14 @@ use hickory_proto::{
     op::{Message, Query, ResponseCode},
     rr::{Name, RData, RecordType},
 };
-use nameplate_core::record::{RecordSet, Records, Srv, Type, Value};
-use nameplate_intent::Fqdn;
+use nameplate_core::{
+    record::{Caa, Mx, RecordSet, Records, Srv, Type, Value},
+    wire,
+};
+use nameplate_intent::{
+    Fqdn,
+    config::{Source, Zone},
+};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpStream, lookup_host},
@@ -15,12 +21,18 @@ use tokio::{
 };
 
 const WAIT: Duration = Duration::from_secs(5);
-const TYPES: [RecordType; 5] = [RecordType::A, RecordType::AAAA, RecordType::CNAME, RecordType::SRV, RecordType::TXT];
 
-/// The records that `server` gives, with authority, for `name` itself.
-pub async fn records(server: &str, name: &Fqdn) -> Result<Records, String> {
+/// The records that `server` gives, with authority, for `name` itself. Only a zone with these sources has more than
+/// addresses and text of ours, and there a delegation of the name counts as its records.
+pub async fn records(server: &str, name: &Fqdn, zone: &Zone) -> Result<Records, String> {
+    let has_all = zone.has_source(Source::DnsEndpoints) || zone.has_source(Source::Reverse);
+    let types =
+        Type::all().filter(|kind| *kind != Type::Ns && (has_all || *kind == Type::Txt || Type::OWNED.contains(kind)));
+    let replies = ask(server, name, &types.map(|kind| wire::code(kind).into()).collect::<Vec<_>>(), has_all).await?;
     let mut records = Records::new();
-    for answer in ask(server, name, &TYPES).await?.iter().flat_map(|reply| &reply.answers) {
+    for answer in
+        replies.iter().flat_map(|reply| if is_referral(reply, name) { &reply.authorities } else { &reply.answers })
+    {
         if let Some((kind, value)) = value(&answer.data).filter(|_| fqdn(&answer.name).as_ref() == Some(name)) {
             let set = records.entry(kind).or_insert_with(|| RecordSet { ttl: answer.ttl, values: BTreeSet::new() });
             set.values.insert(value);
@@ -31,7 +43,7 @@ pub async fn records(server: &str, name: &Fqdn) -> Result<Records, String> {
 
 /// Checks that `server` has `zone`.
 pub async fn serves(server: &str, zone: &Fqdn) -> Result<(), String> {
-    let replies = ask(server, zone, &[RecordType::SOA]).await?;
+    let replies = ask(server, zone, &[RecordType::SOA], false).await?;
     let has_soa = replies.iter().flat_map(|reply| &reply.answers).any(|record| matches!(record.data, RData::SOA(_)));
     if has_soa { Ok(()) } else { Err(format!("{server} has no zone {zone}")) }
 }
@@ -42,18 +54,23 @@ pub async fn resolve(name: &str) -> BTreeSet<IpAddr> {
     found.into_iter().flatten().map(|address| address.ip().to_canonical()).collect()
 }
 
-async fn ask(server: &str, name: &Fqdn, kinds: &[RecordType]) -> Result<Vec<Message>, String> {
+async fn ask(server: &str, name: &Fqdn, kinds: &[RecordType], takes_referral: bool) -> Result<Vec<Message>, String> {
     let replies = timeout(WAIT, exchange(server, name, kinds)).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()));
     let replies = replies.map_err(|error| format!("no answer from {server}: {error}"))?;
     for reply in &replies {
         let code = reply.metadata.response_code;
         if !matches!(code, ResponseCode::NoError | ResponseCode::NXDomain) {
             return Err(format!("{server} answers {} for {name}", format!("{code:?}").to_uppercase()));
-        } else if !reply.metadata.authoritative {
+        } else if !(reply.metadata.authoritative || (takes_referral && is_referral(reply, name))) {
             return Err(format!("{server} answers for {name} without authority"));
         }
     }
     Ok(replies)
+}
+
+fn is_referral(reply: &Message, name: &Fqdn) -> bool {
+    let mut servers = reply.authorities.iter().filter(|record| record.record_type() == RecordType::NS);
+    !reply.metadata.authoritative && servers.any(|record| fqdn(&record.name).as_ref() == Some(name))
 }
 
 async fn exchange(server: &str, name: &Fqdn, kinds: &[RecordType]) -> io::Result<Vec<Message>> {
@@ -93,6 +110,10 @@ fn value(data: &RData) -> Option<(Type, Value)> {
             (Type::Srv, target(&srv.target, &|target| Value::Srv(Srv { priority, weight, port, target })))
         }
         RData::TXT(text) => (Type::Txt, Value::Txt(String::from_utf8_lossy(&text.txt_data.concat()).into())),
+        RData::NS(name) => (Type::Ns, target(&name.0, &Value::Ns)),
+        RData::PTR(name) => (Type::Ptr, target(&name.0, &Value::Ptr)),
+        RData::MX(mx) => (Type::Mx, Value::Mx(Mx { preference: mx.preference, exchange: fqdn(&mx.exchange) })),
+        RData::CAA(caa) => (Type::Caa, Value::Caa(Box::new(Caa::new(caa.flags(), caa.tag.as_bytes(), &caa.value)?))),
         _ => return None,
     })
 }

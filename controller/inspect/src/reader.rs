@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use nameplate_core::{
     plan::{Observed, Planner},
     provider::{self, Provider, Purpose, Snapshot},
-    record::{RecordSet, Records, Type},
+    record::{RecordSet, Records},
 };
 use nameplate_intent::{Config, Fqdn, SetKey, config::Zone};
 use nameplate_providers::Settings;
@@ -87,7 +87,7 @@ impl Reader {
         let mut found = planner.observe_all(keys, names.into_iter().zip(answers));
         for (key, observed) in keys.iter().zip(&mut found) {
             if let Ok(observed) = observed {
-                *observed = self.without_wildcard(key.name(), std::mem::take(observed)).await;
+                *observed = self.without_wildcard(key, std::mem::take(observed)).await;
             }
         }
         found
@@ -102,7 +102,11 @@ impl Reader {
         }
         match self.unsigned() {
             Some(server) => {
-                stream::iter(names).map(|name| query::records(server, name)).buffered(QUERIES_AT_ONCE).collect().await
+                stream::iter(names)
+                    .map(|name| query::records(server, name, &self.zone))
+                    .buffered(QUERIES_AT_ONCE)
+                    .collect()
+                    .await
             }
             None => vec![Err(self.cause.clone().unwrap_or_default()); names.len()],
         }
@@ -132,7 +136,8 @@ impl Reader {
 
     /// A query cannot tell a wildcard's answer from a name's own. Unmarked records that a made-up neighbour has too are
     /// taken for the wildcard's.
-    async fn without_wildcard(&self, name: &Fqdn, mut observed: Observed) -> Observed {
+    async fn without_wildcard(&self, key: &SetKey, mut observed: Observed) -> Observed {
+        let name = key.name();
         // A wildcard with text answers at the place of a marker too.
         let is_text = |set: &RecordSet| !set.values.iter().any(|value| value.to_string().contains("nameplate="));
         observed.marker.take_if(|set| self.unsigned().is_some() && is_text(set));
@@ -140,9 +145,9 @@ impl Reader {
             observed.marker.is_none() && !observed.records.is_empty() && !name.is_wildcard() && *name != self.zone.name;
         let neighbour = name.parent().and_then(|parent| parent.child(&format!("x{:016x}", fastrand::u64(..))).ok());
         if let Some((server, neighbour)) = self.unsigned().zip(neighbour).filter(|_| is_suspect)
-            && let Ok(mut records) = query::records(server, &neighbour).await
+            && let Ok(mut records) = query::records(server, &neighbour, &self.zone).await
         {
-            records.remove(&Type::Txt);
+            records.retain(|kind, _| key.types().contains(kind));
             if records == observed.records {
                 return Observed::default();
             }

@@ -46,12 +46,18 @@ impl FromStr for Target {
             return Err(format!("the namespace {namespace:?} {error}"));
         }
         let (name, namespace) = (name.to_ascii_lowercase(), namespace.map(String::from));
-        let word = kind.split('.').next().unwrap_or_default().to_ascii_lowercase();
-        match Kind::ALL.into_iter().find(|known| known.is_called(&word)) {
+        let lower = kind.to_ascii_lowercase();
+        let word = lower.split('.').next().unwrap_or_default();
+        // Two projects have a Gateway. As with kubectl, a group after the dot tells them apart.
+        let called = Kind::ALL.into_iter().filter(|known| known.is_called(word));
+        match called.min_by_key(|known| !lower[word.len()..].contains(known.group())) {
             Some(kind) => Ok(Self::Object { kind, namespace, name }),
-            None if Kind::Node.is_called(&word) => Ok(Self::Node(name)),
+            None if Kind::Node.is_called(word) => Ok(Self::Node(name)),
             None => {
-                let known = Kind::ALL.map(|kind| kind.as_str().to_ascii_lowercase()).join(", ");
+                let spell = |kind: Kind| {
+                    if kind == Kind::IstioGateway { "gw".into() } else { kind.as_str().to_ascii_lowercase() }
+                };
+                let known = Kind::ALL.map(spell).join(", ");
                 Err(format!("{kind:?} is not a kind that has names; try node, {known}"))
             }
         }

@@ -168,9 +168,11 @@ impl Sent {
         let object = event.involved_object;
         let (key, kind, uid) =
             (Key::new(&object.namespace.unwrap_or_default(), &object.name?), object.kind?, object.uid?);
-        let about = match Owner::workload(&object.api_version.unwrap_or_default(), &kind, key.clone(), &uid) {
+        let api_version = object.api_version.unwrap_or_default();
+        let is_it = |known: &&Kind| known.as_str() == kind && known.api_version() == api_version;
+        let about = match Owner::workload(&api_version, &kind, key.clone(), &uid) {
             Some(owner) => About::Workload(owner.into()),
-            None => About::Object(key.of(*Kind::VARIANTS.iter().find(|known| known.as_str() == kind)?)),
+            None => About::Object(key.of(*Kind::VARIANTS.iter().find(is_it)?)),
         };
         // Anyone who may write Events can put our name on one, but only in a namespace of their own.
         event.metadata.namespace.filter(|found| found == about.namespace())?;

@@ -1,5 +1,6 @@
 //! Where a kind of object is in the API, and at which version a cluster serves it.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use kube::{
     Resource as _,
     core::{ApiResource, DynamicObject, GroupVersionKind, Request},
@@ -23,8 +24,8 @@ pub struct Resource {
 
 impl From<Kind> for Resource {
     fn from(kind: Kind) -> Self {
-        let KindInfo { group, versions, plural, is_custom, .. } = kind.info();
-        Self { group, versions, plural, is_custom }
+        let KindInfo { group, versions, plural, .. } = kind.info();
+        Self { group, versions, plural, is_custom: kind.is_custom() }
     }
 }
 
@@ -39,7 +40,8 @@ impl Resource {
         self.request_at(self.versions[0], namespace)
     }
 
-    pub(crate) fn request_at(&self, version: &str, namespace: Option<&str>) -> Request {
+    /// The same, at one of its versions.
+    pub fn request_at(&self, version: &str, namespace: Option<&str>) -> Request {
         Request::new(DynamicObject::url_path(&self.at(version), namespace))
     }
 
@@ -48,12 +50,12 @@ impl Resource {
         if !self.is_custom {
             return Ok(self.versions.first().copied());
         }
+        // A CRD that is being deleted stays in discovery while its objects go, but without this verb.
+        let is_served = |it: &APIResource| it.name == self.plural && it.verbs.iter().any(|verb| verb == "create");
         // Every user may read discovery, so this works before the CRD exists and before we have any right to its objects.
         for version in self.versions {
             match api::call(client.list_api_group_resources(&self.at(version).api_version)).await {
-                Ok(list) if list.resources.iter().any(|resource| resource.name == self.plural) => {
-                    return Ok(Some(version));
-                }
+                Ok(list) if list.resources.iter().any(is_served) => return Ok(Some(version)),
                 Err(error) if !error.is_not_found() => return Err(error),
                 _ => {}
             }

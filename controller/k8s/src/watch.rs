@@ -202,9 +202,11 @@ impl Watch {
 
     /// Lists the resource once. One that the cluster does not serve has no objects.
     pub async fn list(&self, sink: &impl Sink) -> Result<(), Error> {
-        match self.resource.served_version(&self.client).await? {
-            Some(version) => drop(self.list_at(version, sink).await?),
-            None => sink.reset(&HashSet::new()),
+        if let Some(version) = self.resource.served_version(&self.client).await? {
+            self.list_at(version, sink).await?;
+        } else {
+            sink.reset(&HashSet::new());
+            sink.observe(Health::Absent);
         }
         Ok(())
     }

@@ -19,6 +19,9 @@ pub(super) fn vet(change: &Change, zone: &Fqdn, takes_aliases: bool) -> Result<(
             }
         }
     }
+    if change.is_delegation() && change.name == *zone {
+        return Err(format!("{zone} is the zone's apex, whose NS records belong to its server"));
+    }
     let Some(cname) = change.after(Type::Cname) else { return Ok(()) };
     if change.name == *zone {
         Err(format!("{zone} is the zone's apex, which cannot be a CNAME; give it addresses, or use a name below it"))
@@ -54,6 +57,30 @@ pub(super) fn within(name: &Fqdn, zone: &Fqdn) -> Result<(), String> {
 /// `name` and the names above it, short of the apex: wherever a delegation would hide it.
 pub(super) fn possible_cuts<'a>(name: &Fqdn, zone: &'a Fqdn) -> impl Iterator<Item = Fqdn> + use<'a> {
     std::iter::successors(Some(name.clone()), Fqdn::parent).take_while(move |name| name != zone)
+}
+
+/// The lowest name at which a delegation would hide the change's records. NS records are their own cut.
+pub(super) fn exposed_name(change: &Change) -> Fqdn {
+    change.name.parent().filter(|_| change.is_delegation()).unwrap_or_else(|| change.name.clone())
+}
+
+/// Says why `change` may not make its delegation, where the zone has the `stored` names and the `others` go out with it.
+pub(super) fn vet_delegation<'a>(
+    change: &'a Change,
+    stored: impl Iterator<Item = &'a Fqdn>,
+    others: &'a [Change],
+) -> Result<(), String> {
+    let coming = others.iter().filter(|other| other.name != change.name && publishes(other)).map(|other| &other.name);
+    match change.creates_delegation().then(|| stored.chain(coming).filter(|name| name.is_within(&change.name)).min()) {
+        Some(Some(hidden)) => Err(would_hide(&change.name, hidden)),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn would_hide(name: &Fqdn, hidden: &Fqdn) -> String {
+    format!(
+        "NS records at {name} would hide the records of {hidden}; move those to the child zone and remove them here"
+    )
 }
 
 pub(super) fn cname_clash(name: &Fqdn) -> String {

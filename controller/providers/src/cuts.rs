@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use nameplate_core::{provider::Change, record::Type};
 use nameplate_intent::Fqdn;
 
 use crate::change::{delegated, possible_cuts, redirected};
@@ -29,6 +30,15 @@ impl Cuts {
             let mut above = possible_cuts(name, zone).filter_map(|cut| cut.parent());
             above.find(|above| self.redirections.contains(above)).map(|above| redirected(name, &above))
         })
+    }
+
+    /// Takes in a change that was made, which may have made or removed a delegation.
+    pub fn follow(&mut self, change: &Change) {
+        if change.after(Type::Ns).is_some() {
+            self.delegations.insert(change.name.clone());
+        } else if change.is_delegation() {
+            self.delegations.remove(&change.name);
+        }
     }
 
     /// Forgets whatever was thought to hide `name`.

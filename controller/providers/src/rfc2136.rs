@@ -29,7 +29,7 @@ use nameplate_core::{
 };
 use nameplate_intent::{
     Fqdn,
-    config::{self, Zone},
+    config::{self, Source, Zone},
 };
 use parking_lot::Mutex;
 
@@ -45,6 +45,8 @@ pub(super) struct Rfc2136 {
     marker_domain: Fqdn,
     client: Client,
     is_wanted: NameFilter,
+    /// Whether a source of the zone writes more than addresses. Each further type costs a query for each name.
+    reads_all_types: bool,
     /// Where some of our own markers are.
     markers: Vec<Fqdn>,
     known: Arc<Mutex<Known>>,
@@ -89,6 +91,7 @@ impl Rfc2136 {
             marker_domain: zone.marker_domain().clone(),
             client: Client::new(&settings.server, settings.key_file.clone(), meter),
             is_wanted: Arc::new(|_| true),
+            reads_all_types: zone.has_source(Source::DnsEndpoints) || zone.has_source(Source::Reverse),
             markers: Vec::new(),
             known: Arc::default(),
         }

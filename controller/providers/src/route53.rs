@@ -157,9 +157,10 @@ impl Route53 {
         let mut take = |name: Fqdn, set: ResourceRecordSet| {
             if *apex.get_or_insert_with(|| name.clone()) != self.zone {
                 return ControlFlow::Break(());
-            } else if set.r#type == RrType::Ns {
-                cuts.delegations.insert(name);
-            } else if is_wanted(&name) {
+            }
+            let is_cut = set.r#type == RrType::Ns;
+            cuts.delegations.extend(is_cut.then(|| name.clone()));
+            if is_wanted(&name) && !(is_cut && name == self.zone) {
                 spellings.store(names.entry(name.clone()).or_default(), &name, set);
             }
             ControlFlow::Continue(())
@@ -187,7 +188,7 @@ impl Route53 {
         cuts.delegations.extend(sets.iter().any(|set| set.r#type == RrType::Ns).then(|| name.clone()));
         spellings.forget(name);
         let mut records = Records::new();
-        for set in sets {
+        for set in sets.into_iter().filter(|set| set.r#type != RrType::Ns || *name != self.zone) {
             spellings.store(&mut records, name, set);
         }
         Ok(records)

@@ -1,16 +1,11 @@
 //! Records as text, which is how HTTP APIs carry them.
 
-use std::fmt::Write;
-
-use nameplate_core::record::{Srv, Type, Value};
-use nameplate_intent::Fqdn;
-
-/// How `\NNN` is read: Route 53 counts in octal, and zone files in decimal.
-#[derive(Clone, Copy)]
-pub(super) enum Escapes {
-    Octal = 8,
-    Decimal = 10,
-}
+use nameplate_core::record::{Caa, Mx, Srv, Type, Value};
+pub(super) use nameplate_intent::quoting::Escapes;
+use nameplate_intent::{
+    Fqdn,
+    quoting::{self, quote, unescape_until},
+};
 
 /// Reads one record's data. What does not fit its type is opaque.
 pub(super) fn parse(kind: Type, text: &str, escapes: Escapes) -> Value {
@@ -18,55 +13,29 @@ pub(super) fn parse(kind: Type, text: &str, escapes: Escapes) -> Value {
         Type::A => text.trim().parse().ok().map(Value::A),
         Type::Aaaa => text.trim().parse().ok().map(Value::Aaaa),
         Type::Cname => Fqdn::parse(text.trim()).ok().map(Value::Cname),
-        Type::Srv => parse_srv(text).map(Value::Srv),
+        Type::Srv => Srv::parse(text).map(Value::Srv),
+        Type::Mx => Mx::parse(text).map(Value::Mx),
+        Type::Caa => Caa::parse(text, escapes).map(|caa| Value::Caa(Box::new(caa))),
+        Type::Ns => Fqdn::parse(text.trim()).ok().map(Value::Ns),
+        Type::Ptr => Fqdn::parse(text.trim()).ok().map(Value::Ptr),
         Type::Txt => Some(Value::Txt(unquote(text, escapes).unwrap_or_else(|| text.into()))),
     };
     value.unwrap_or_else(|| Value::Opaque(format!("a {kind} record that reads {}", excerpt(text))))
 }
 
-/// Writes one record's data. A CNAME's target has no final dot, and an SRV record's has.
+/// Writes one record's data. As external-dns has it, only an SRV record's target ends in a dot.
 pub(super) fn print(value: &Value, escapes: Escapes) -> String {
     match value {
         Value::Srv(_) => format!("{value}."),
+        Value::Caa(caa) => caa.print(escapes),
         Value::Txt(text) => quote(text, escapes),
         _ => value.to_string(),
     }
 }
 
-fn parse_srv(text: &str) -> Option<Srv> {
-    let [priority, weight, port, target] = text.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-    let (priority, weight, port) = (priority.parse().ok()?, weight.parse().ok()?, port.parse().ok()?);
-    Some(Srv { priority, weight, port, target: Fqdn::parse(target).ok()? })
-}
-
-/// Quoted strings of at most 255 bytes (RFC 1035, section 5.1).
-fn quote(text: &str, escapes: Escapes) -> String {
-    let mut quoted = String::from('"');
-    for (at, byte) in text.bytes().enumerate() {
-        if at > 0 && at % 255 == 0 {
-            quoted.push_str("\" \"");
-        }
-        // Writing to a string cannot fail.
-        _ = match (byte, escapes) {
-            (b'"' | b'\\', _) => write!(quoted, "\\{}", char::from(byte)),
-            (b' '..=b'~', _) => quoted.write_char(byte.into()),
-            (_, Escapes::Octal) => write!(quoted, "\\{byte:03o}"),
-            (_, Escapes::Decimal) => write!(quoted, "\\{byte:03}"),
-        };
-    }
-    quoted + "\""
-}
-
 /// Joins quoted strings, if `text` is nothing else.
 pub(super) fn unquote(text: &str, escapes: Escapes) -> Option<String> {
-    let mut bytes = Vec::new();
-    let mut rest = text.trim().as_bytes();
-    loop {
-        rest = unescape_until(rest.strip_prefix(b"\"")?, escapes, &mut bytes).strip_prefix(b"\"")?.trim_ascii_start();
-        if rest.is_empty() {
-            return Some(String::from_utf8_lossy(&bytes).into_owned());
-        }
-    }
+    quoting::unquote(text, escapes).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Reads a name in which any character may be escaped, as `*` is in `\052.example.com.`.
@@ -76,23 +45,6 @@ pub(super) fn parse_name(text: &str, escapes: Escapes) -> Option<Fqdn> {
     // An escaped dot is part of a label, which no `Fqdn` can hold.
     let name = String::from_utf8(bytes).ok().filter(|name| name.matches('.').count() == text.matches('.').count())?;
     Fqdn::parse_stored(&name).ok().filter(|_| rest.is_empty() && !text.contains("\\."))
-}
-
-/// Decodes up to the first bare quote, and gives what is left.
-fn unescape_until<'a>(mut rest: &'a [u8], escapes: Escapes, bytes: &mut Vec<u8>) -> &'a [u8] {
-    let number = |digits: &[u8]| {
-        let digits = str::from_utf8(digits.get(..3)?).ok().filter(|digits| !digits.starts_with('+'))?;
-        u8::from_str_radix(digits, escapes as u32).ok()
-    };
-    loop {
-        let (byte, length) = match rest {
-            [] | [b'"', ..] => return rest,
-            [b'\\', next, ..] => number(&rest[1..]).map_or((*next, 2), |byte| (byte, 4)),
-            [byte, ..] => (*byte, 1),
-        };
-        bytes.push(byte);
-        rest = &rest[length..];
-    }
 }
 
 /// The start of someone else's text, fit for a log, an Event or a terminal.

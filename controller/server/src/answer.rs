@@ -14,8 +14,9 @@ use hickory_proto::{
     serialize::binary::BinDecodable,
 };
 use nameplate_core::{
-    record::Value,
+    record::{RecordSet, Type, Value},
     table::{Node, Table},
+    wire,
 };
 use nameplate_intent::Fqdn;
 use parking_lot::RwLock;
@@ -105,6 +106,14 @@ impl Authority {
         let (mut owner, mut followed) = (Place::QUESTION, Vec::new());
         while let Some(zone) = self.zone(&name).filter(|_| followed.len() < MAX_CNAMES && !followed.contains(&name)) {
             let (table, apex) = (zone.table.read(), owner.skip(name.len() - zone.apex.as_str().len()));
+            // The DS record of a child zone is its parent's to deny (RFC 4035, section 3.1.4.1).
+            if let Some((cut, servers)) =
+                table.delegation(&name).filter(|(cut, _)| kind != RecordType::DS || *cut != name)
+            {
+                reply.authoritative = !followed.is_empty();
+                write_set(Type::Ns, servers, Section::Authority, owner.skip(name.len() - cut.len()), reply);
+                break;
+            }
             let Some(node) = table.find(&name) else {
                 zone.write(RecordType::SOA, Section::Authority, apex, reply);
                 return ResponseCode::NXDomain;
@@ -119,6 +128,10 @@ impl Authority {
             }
             let before = reply.answers();
             write_addresses(node, kind, Section::Answer, owner, reply);
+            let is_asked = |of: Type| kind == RecordType::ANY || u16::from(kind) == wire::code(of);
+            for (of, set) in node.written_sets().filter(|(of, _)| is_asked(**of)) {
+                write_set(*of, set, Section::Answer, owner, reply);
+            }
             if name == zone.apex.as_str() {
                 zone.write(if kind == RecordType::ANY { RecordType::SOA } else { kind }, Section::Answer, apex, reply);
             } else if matches!(kind, RecordType::SRV | RecordType::ANY) {
@@ -160,6 +173,17 @@ impl Zone {
             _ => return,
         };
         reply.record(section, apex, (kind, NEGATIVE_TTL), |out| out.extend(data));
+    }
+}
+
+fn write_set(kind: Type, set: &RecordSet, section: Section, owner: Place, reply: &mut Reply<'_>) {
+    for value in &set.values {
+        if reply
+            .record(section, owner, (wire::code(kind).into(), set.ttl), |out| out.extend(wire::data(value)))
+            .is_none()
+        {
+            return;
+        }
     }
 }
 

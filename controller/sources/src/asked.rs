@@ -99,6 +99,12 @@ impl Asked {
         self.withheld().iter().any(|finding| finding.leaves_names_alone())
     }
 
+    /// Every name that it asks for by itself, whatever its kind.
+    pub fn names(&self) -> impl Iterator<Item = &Fqdn> {
+        let Details { hosts, records, .. } = self.details();
+        listed_names(self.intent()).chain(hosts).chain(records.iter().map(|request| request.key.name()))
+    }
+
     /// Whether it has any [`listed_names`].
     pub(crate) fn lists_names(&self) -> bool {
         listed_names(self.intent()).next().is_some()

@@ -2,8 +2,11 @@
 
 mod backlog;
 mod claims;
+mod cuts;
 mod map;
 mod pages;
+mod pointers;
+mod policies;
 mod serve;
 mod status;
 #[cfg(test)]
@@ -29,6 +32,7 @@ use self::{
     backlog::Backlog,
     claims::{Placed, Placer},
     pages::Pages,
+    policies::Texts,
     unstamped::Unstamped,
     wildcards::Wildcards,
 };
@@ -37,7 +41,7 @@ use crate::{
     decode::{Content, Decoded, Object},
     loops::Loops,
     objects::{Event, Objects, PodRef},
-    source::{self, Cluster, Source},
+    source::{self, Cluster, Source, reverse::Reverse},
     zone::Zones,
 };
 
@@ -47,6 +51,8 @@ pub struct Index {
     config: Arc<Config>,
     objects: Objects,
     sources: Vec<Box<dyn Source>>,
+    reverse: Reverse,
+    texts: Texts,
     placed: HashMap<Id, Placed>,
     zones: Zones,
     loops: Loops,
@@ -66,6 +72,8 @@ impl Index {
         Self {
             objects: Objects::default(),
             sources: source::all(),
+            reverse: Reverse::default(),
+            texts: Texts::default(),
             placed: HashMap::new(),
             zones: Zones::new(&config),
             loops: Loops::default(),
@@ -89,6 +97,11 @@ impl Index {
     /// [`Index::is_synced`], for those who must not wait for the index's lock.
     pub fn synced_flag(&self) -> Arc<AtomicBool> {
         self.synced.clone()
+    }
+
+    /// The config, which has been told of the namespaces' labels.
+    pub fn config(&self) -> &Arc<Config> {
+        &self.config
     }
 
     /// The objects.
@@ -129,11 +142,17 @@ impl Index {
     pub fn apply(&mut self, kind: Kind, key: &Key, object: Option<Object>) -> Option<Key> {
         let kept = object.as_ref().map(|_| self.objects.shared_key(kind, key));
         let key = kept.as_ref().unwrap_or(key);
+        let content = self.under_policies(kind, key, object);
+        self.put(kind, key, content);
+        kept
+    }
+
+    fn put(&mut self, kind: Kind, key: &Key, content: Option<Content>) {
         // A Service whose only annotation was a typo may stop concerning us, and its warning must then end.
         if kind == Kind::Service && self.objects.services.get(key).is_some_and(|old| !old.asked.ignored().is_empty()) {
             self.changes.push(Change::Status(key.of(kind)));
         }
-        let event = match object.map(|object| object.0) {
+        let event = match content {
             Some(Content::Object(body)) => self.objects.put(kind, key, Some(body)),
             Some(Content::Page(version, page)) => {
                 self.changes.push(Change::Page(key.name.clone(), Some(version)));
@@ -150,10 +169,30 @@ impl Index {
             }
             None => self.objects.put(kind, key, None),
         };
+        match &event {
+            Some(Event::Namespace(namespace)) => self.relabel(namespace),
+            Some(Event::Other(id)) if kind.is_custom() => {
+                self.zones.unseen.set_readable(id, self.objects.others.unreadable(id).is_none());
+            }
+            _ => {}
+        }
         if let Some(event) = event.filter(|_| self.is_synced()) {
             self.derive(&event);
         }
-        kept
+    }
+
+    /// Notes that the cluster does not serve the CRD of `kind`. The objects that are known of it go when that is noted
+    /// a second time, since one answer may come from an API server that is just starting.
+    pub fn set_absent(&mut self, kind: Kind) {
+        if self.unlisted.contains(&kind) || self.is_absent(kind) {
+            self.reset(kind, &HashSet::new());
+        }
+        self.zones.unseen.absent.insert(kind);
+    }
+
+    /// Whether the cluster was last found not to serve the CRD of `kind`.
+    pub fn is_absent(&self, kind: Kind) -> bool {
+        self.zones.unseen.absent.contains(&kind)
     }
 
     /// Ends a list of `kind`: every object but the `kept` is gone.
@@ -161,6 +200,10 @@ impl Index {
         let known = self.objects.keys(kind).into_iter().chain(self.pages.keys(kind).cloned());
         for key in known.filter(|key| !kept.contains(key)).collect::<Vec<_>>() {
             self.apply(kind, &key, None);
+        }
+        self.zones.unseen.absent.remove(&kind);
+        if kind == Kind::Namespace && self.unlisted.contains(&kind) && self.config.selects_namespaces() {
+            self.follow_namespaces();
         }
         if self.unlisted.remove(&kind) && self.unlisted.is_empty() {
             self.objects.share_texts();
@@ -183,6 +226,9 @@ impl Index {
         self.wildcards = if is_leading { Wildcards::new(&self.zones) } else { Wildcards::default() };
         self.loops.forget_remote();
         self.serve([]);
+        let named = self.zones.each().filter(|zone| zone.for_reverse.is_some());
+        let keys = named.flat_map(|zone| zone.keys().into_iter().map(|key| (zone.id, key))).chain(self.reverse.names());
+        self.update_pointers(keys.map(|place| (place, true)).collect());
         self.queue_maps(&Event::Listed);
         self.queue_unstamped(&Event::Listed);
         self.queue_every_status();
@@ -207,6 +253,7 @@ impl Index {
         let touched = placer.touched;
         self.serve(touched);
         self.finish_unless_paced();
+        self.follow_with_pointers(None);
         self.queue_maps(event);
         self.queue_unstamped(event);
     }

@@ -21,6 +21,7 @@ pub mod service_name;
 mod source;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
+mod unseen;
 mod wire;
 pub mod zone;
 

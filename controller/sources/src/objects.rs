@@ -12,11 +12,15 @@ mod pool;
 mod services;
 mod slices;
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use nameplate_core::id::{Id, Key};
 use nameplate_intent::{Config, Kind, Label};
 
+pub(crate) use self::others::Unreadable;
 pub use self::{
     asker::Asker,
     endpoints::Endpoints,
@@ -27,6 +31,7 @@ pub use self::{
     slices::{Endpoint, Port, Slice, Slices},
 };
 use self::{gate::Gate, others::Others, pool::Pool};
+use crate::asked::Asked;
 
 /// The objects that concern us.
 #[derive(Debug, Default)]
@@ -41,6 +46,8 @@ pub struct Objects {
     pub endpoints: HashMap<Key, Endpoints>,
     /// Every Node.
     pub nodes: Nodes,
+    /// The labels of every Namespace, where anything selects by them.
+    pub(crate) namespaces: HashMap<Arc<str>, BTreeMap<String, String>>,
     pub(crate) others: Others,
     pool: Pool,
 }
@@ -53,8 +60,11 @@ pub(crate) enum Body {
     Slice(Slice),
     Endpoints(Endpoints),
     Node(Node),
+    /// A Namespace's labels.
+    Namespace(BTreeMap<String, String>),
     /// Of a kind that only one source reads. That source alone knows its type.
     Other(Box<dyn Asker>),
+    Unreadable(Unreadable),
 }
 
 /// What has happened to the objects, which already have their new state. `old` is the state before.
@@ -80,8 +90,26 @@ pub(crate) enum Event {
     Endpoints(Key),
     /// Something that records are made from has changed in a Node. Its heartbeat is no event.
     Node(Key),
+    /// The labels of this namespace have changed.
+    Namespace(Arc<str>),
+    /// Other policies now apply to this namespace. Its objects that have findings or names have been read again.
+    Policies(Arc<str>),
     /// An object of a kind that only one source reads.
     Other(Id),
+}
+
+impl Body {
+    /// Whether the policies of its namespace had a part in reading it.
+    pub fn is_judged(&self) -> bool {
+        let has_keys = |asked: &Asked| asked.annotated || !asked.ignored().is_empty();
+        match self {
+            Self::Pod(pod) => has_keys(&pod.asked) || pod.gated,
+            Self::Service(service) => has_keys(&service.asked),
+            Self::Slice(slice) => slice.mapped.is_some(),
+            Self::Endpoints(_) | Self::Other(_) => true,
+            Self::Node(_) | Self::Namespace(_) | Self::Unreadable(_) => false,
+        }
+    }
 }
 
 impl Event {
@@ -108,6 +136,7 @@ impl Objects {
             Kind::EndpointSlice => self.slices.keys().cloned().collect(),
             Kind::Endpoints => self.endpoints.keys().cloned().collect(),
             Kind::Node => self.nodes.iter().map(|(key, _)| key).cloned().collect(),
+            Kind::Namespace => self.namespaces.keys().map(|name| Key::new("", name)).collect(),
             _ => self.others.ids().filter(|id| id.kind == kind).map(|id| id.key.clone()).collect(),
         }
     }
@@ -121,6 +150,11 @@ impl Objects {
             .chain(self.slices.mapped().map(|key| key.of(Kind::EndpointSlice)))
             .chain(self.nodes.iter().map(|(key, _)| key.of(Kind::Node)))
             .collect()
+    }
+
+    /// The keys of the Services in one namespace.
+    pub(crate) fn services_in(&self, namespace: &str) -> Vec<Key> {
+        self.services.keys().filter(|key| *key.namespace == *namespace).cloned().collect()
     }
 
     /// One Service.
@@ -210,6 +244,13 @@ impl Objects {
             }
             (Some(Body::Node(node)), _) => self.nodes.put(&key, Some(node)).then_some(Event::Node(key))?,
             (None, Kind::Node) => self.nodes.put(&key, None).then_some(Event::Node(key))?,
+            (Some(Body::Namespace(labels)), _) if self.namespaces.get(&key.name) == Some(&labels) => return None,
+            (Some(Body::Namespace(labels)), _) => {
+                self.namespaces.insert(key.name.clone(), labels);
+                Event::Namespace(key.name)
+            }
+            (None, Kind::Namespace) => self.namespaces.remove(&key.name).map(|_| Event::Namespace(key.name))?,
+            (Some(Body::Unreadable(object)), _) => Event::Other(self.others.put_unreadable(key.of(kind), object)),
             (Some(Body::Other(object)), _) => Event::Other(self.others.put(key.of(kind), Some(object))),
             (None, _) => Event::Other(self.others.put(key.of(kind), None)),
         })

@@ -55,6 +55,8 @@ pub struct Subject {
     pub condition: Option<Condition>,
     /// Whether it is a pod that lists the condition as a readiness gate.
     pub gated: bool,
+    /// The generation that its status should call observed, now that all of it is published.
+    pub observed_generation: Option<i64>,
     /// The workload that controls it, if it is a pod.
     pub owner: Option<Arc<Owner>>,
 }

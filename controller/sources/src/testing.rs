@@ -2,6 +2,8 @@
 
 #![allow(missing_docs, clippy::missing_panics_doc, clippy::return_self_not_must_use, reason = "only tests use this")]
 
+mod custom;
+
 use std::{
     collections::{BTreeMap, HashSet},
     sync::Arc,
@@ -187,6 +189,11 @@ impl Cluster {
     /// The values at a name of the first zone: as served if it is built-in, else as a newcomer would get them.
     pub fn values(&self, text: &str) -> Vec<String> {
         values(&self.records(0, text))
+    }
+
+    /// What a built-in zone answers at a name, in all types.
+    pub fn served(&self, zone: usize, text: &str) -> Vec<String> {
+        values(&self.zone(zone).records(key(text).name()))
     }
 
     pub fn records(&self, zone: usize, text: &str) -> Records {

@@ -9,6 +9,7 @@ use nameplate_core::{
 use nameplate_intent::{
     Config,
     annotation::{self, external_dns::Target},
+    config::{Zone, ZoneRef},
 };
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -44,6 +45,7 @@ pub struct Metadata<'a> {
     pub name: String,
     pub resource_version: String,
     pub uid: String,
+    pub generation: i64,
     pub creation_timestamp: Option<String>,
     pub deletion_timestamp: Option<String>,
     #[serde(borrow, deserialize_with = "nullable")]
@@ -86,6 +88,7 @@ pub struct Condition {
     pub reason: String,
     pub message: String,
     pub last_transition_time: Option<String>,
+    pub observed_generation: Option<i64>,
 }
 
 /// An entry of `podIPs` or of a load balancer's `ingress`.
@@ -112,11 +115,13 @@ pub struct Balancer {
 }
 
 /// Targets from the fields of an object.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Found {
     pub targets: Targets,
     /// Whether release 0.1 reads other targets from the same fields.
     pub is_reread: bool,
+    /// Whether someone wrote them into a spec or an annotation, so that nothing shows that they are theirs.
+    pub is_written: bool,
 }
 
 impl Found {
@@ -131,13 +136,17 @@ impl Found {
         }
         let first = all.iter().min().cloned();
         let targets = all.into_iter().filter(|target| target.host().is_none()).chain(first).collect();
-        Self { targets, is_reread }
+        Self { targets, is_reread, is_written: false }
+    }
+
+    pub fn written(self) -> Self {
+        Self { is_written: true, ..self }
     }
 }
 
 impl From<Targets> for Found {
     fn from(targets: Targets) -> Self {
-        Self { targets, is_reread: false }
+        Self { targets, ..Self::default() }
     }
 }
 
@@ -160,8 +169,24 @@ impl Metadata<'_> {
     }
 
     pub fn label(&self, key: &str) -> Option<String> {
-        serde_json::from_str(self.labels.get(key)?.get()).ok()
+        text(&self.labels, key)
     }
+
+    /// The zones whose selectors leave it out.
+    pub fn unselected(&self, config: &Config) -> Box<[ZoneRef]> {
+        let leaves_out =
+            |zone: &Zone| zone.unselects(|key| self.label(key), |key| text(&self.annotations, key)).is_some();
+        config.each_zone().filter(|(_, zone)| leaves_out(zone)).map(|(zone, _)| zone).collect()
+    }
+}
+
+fn text(map: &Lazy<'_>, key: &str) -> Option<String> {
+    serde_json::from_str(map.get(key)?.get()).ok()
+}
+
+/// The entries of a map that are text.
+pub fn texts(map: &Lazy<'_>) -> BTreeMap<String, String> {
+    map.keys().filter_map(|key| Some((key.clone(), text(map, key)?))).collect()
 }
 
 impl Balancer {

@@ -1,15 +1,17 @@
 //! One zone's part of the index: the claims on its names, its headless records, and how each of them stands.
 
+mod guard;
+
 use std::{
     borrow::Cow,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     ops::{Index, IndexMut},
     sync::Arc,
 };
 
 use nameplate_core::{
     claim::{Claim, Claims, Desired, Loss},
-    decide::{Decision, Facts, Verdict, answer, decide},
+    decide::{Decision, Deletions, Facts, Verdict, answer, decide},
     id::{Id, Key},
     problem::Problem,
     record::{Records, Value},
@@ -22,16 +24,22 @@ use nameplate_intent::{
 };
 use parking_lot::RwLock;
 
+pub use self::guard::Barred;
 use crate::{
     changes::{Change, Changes},
+    objects::links::Links,
     remarks::Remarks,
     report::{Report, Status},
     service_name,
+    unseen::Unseen,
 };
 
 /// Every zone's part of the index. `zones[zone]` gives one.
 #[derive(Debug)]
-pub struct Zones(Vec<ZoneIndex>);
+pub struct Zones {
+    all: Vec<ZoneIndex>,
+    pub(crate) unseen: Unseen,
+}
 
 /// One zone's part of the index.
 #[derive(Debug)]
@@ -55,6 +63,10 @@ pub struct ZoneIndex {
     /// Whether its ledger cannot be written, which holds up only new names and deletions.
     pub(crate) is_ledger_down: bool,
     pub(crate) remarks: Remarks,
+    /// By name: the claimed keys over which its holder has a say.
+    guarded: Links<Fqdn, SetKey>,
+    /// Where PTRs follow its names: the keys that have changed or settled since the source `reverse` last looked.
+    pub(crate) for_reverse: Option<HashSet<SetKey>>,
 }
 
 /// How far one claim, or one headless name, has come since it last changed.
@@ -80,22 +92,34 @@ pub struct Settled<'a> {
 
 impl Zones {
     pub(crate) fn new(config: &Config) -> Self {
-        Self(config.each_zone().map(|(id, zone)| ZoneIndex::new(id, zone.clone())).collect())
+        let has_reverse = config.has_source(Source::Reverse);
+        let all =
+            config.each_zone().map(|(id, zone)| ZoneIndex::new(id, zone.clone(), has_reverse && !zone.is_builtin()));
+        Self { all: all.collect(), unseen: Unseen::default() }
+    }
+
+    /// What keeps the name with this entry from being deleted, because it may only seem unwanted.
+    pub fn doubt(&self, entry: Option<&SetEntry>) -> Option<Deletions<'static>> {
+        self.unseen.doubt(entry?).map(Deletions::Doubted)
+    }
+
+    pub(crate) fn each_mut(&mut self) -> std::slice::IterMut<'_, ZoneIndex> {
+        self.all.iter_mut()
     }
 
     /// The zones, in the config's order.
     pub fn each(&self) -> std::slice::Iter<'_, ZoneIndex> {
-        self.0.iter()
+        self.all.iter()
     }
 
     /// The same, as a slice.
     pub fn all(&self) -> &[ZoneIndex] {
-        &self.0
+        &self.all
     }
 
     /// Forgets all that was known of the remote zones, since another replica may have written to them.
     pub(crate) fn unverify(&mut self) {
-        for zone in &mut self.0 {
+        for zone in &mut self.all {
             (zone.headless, zone.fault, zone.is_ledger_down, zone.remarks) = Default::default();
             if !zone.config.is_builtin() {
                 zone.claims.values_mut().flatten().for_each(|(.., progress)| progress.status = Status::Unverified);
@@ -108,13 +132,13 @@ impl Index<ZoneRef> for Zones {
     type Output = ZoneIndex;
 
     fn index(&self, zone: ZoneRef) -> &ZoneIndex {
-        &self.0[zone.position()]
+        &self.all[zone.position()]
     }
 }
 
 impl IndexMut<ZoneRef> for Zones {
     fn index_mut(&mut self, zone: ZoneRef) -> &mut ZoneIndex {
-        &mut self.0[zone.position()]
+        &mut self.all[zone.position()]
     }
 }
 
@@ -136,14 +160,28 @@ impl Progress {
 }
 
 impl ZoneIndex {
-    fn new(id: ZoneRef, config: Zone) -> Self {
+    fn new(id: ZoneRef, config: Zone, feeds_reverse: bool) -> Self {
         let mut table = Table::new(config.name.clone());
         if let Some(reserved) = config.name.child("svc").ok().filter(|name| config.reserves(name)) {
             table.pin(&reserved);
         }
-        let (claims, headless, entries, revision, fault, is_ledger_down, remarks) = Default::default();
+        let (claims, headless, entries, revision, fault, is_ledger_down, remarks, guarded) = Default::default();
+        let for_reverse = feeds_reverse.then(HashSet::new);
         let table = Arc::new(RwLock::new(table));
-        Self { id, config, table, claims, headless, entries, revision, fault, is_ledger_down, remarks }
+        Self {
+            id,
+            config,
+            table,
+            claims,
+            headless,
+            entries,
+            revision,
+            fault,
+            is_ledger_down,
+            remarks,
+            guarded,
+            for_reverse,
+        }
     }
 
     /// The records that a built-in zone answers with. They have a lock of their own, so no query waits for the index.
@@ -171,6 +209,11 @@ impl ZoneIndex {
         let table = self.table.read();
         let headless = table.names().filter(|name| self.config.reserves(name)).map(SetKey::from);
         self.claims.keys().cloned().chain(headless).collect()
+    }
+
+    /// Whether anything gives `key` a value.
+    pub(crate) fn has_values(&self, key: &SetKey) -> bool {
+        self.weigh(key, None).1 > 0
     }
 
     /// Every key that an object claims.
@@ -227,15 +270,22 @@ impl ZoneIndex {
     pub fn decide(&self, key: &SetKey, recorded: Option<&SetEntry>) -> Decision {
         let mut claims = self.claims(key);
         if let Claims::Objects(claims) = &mut claims {
-            let is_loop =
-                |problem: &Problem| matches!(problem, Problem::Lost { loss: Loss::Loop(_) | Loss::LongChain, .. });
-            claims.retain(|(id, _)| !matches!(self.status(key, id), Some((_, Status::Failed(it))) if is_loop(it)));
+            let is_vetoed = |it: &Problem| {
+                matches!(it, Problem::Lost { loss: Loss::Loop(_) | Loss::LongChain, .. } | Problem::Refused { .. })
+            };
+            claims.retain(|(id, _)| !matches!(self.status(key, id), Some((_, Status::Failed(it))) if is_vetoed(it)));
         }
         self.decide_among(key, &claims, recorded)
     }
 
-    /// The same, from these claims and with none of them left out.
+    /// The same, from these claims, of which only those are left out that another holder bars.
     pub(crate) fn decide_among(&self, key: &SetKey, claims: &Claims<'_>, recorded: Option<&SetEntry>) -> Decision {
+        let entry_of =
+            |other: &SetKey| Some(recorded.filter(|_| other == key).or(self.entries.get(other))?.entry.clone());
+        self.barred(key, false, entry_of).decide(claims, |claims| self.decide_unguarded(key, claims, recorded))
+    }
+
+    fn decide_unguarded(&self, key: &SetKey, claims: &Claims<'_>, recorded: Option<&SetEntry>) -> Decision {
         let has_records = |entry: &&SetEntry| {
             let desired = claims.desired(&self.config, entry.holder.as_ref());
             !desired.records.is_empty() || (desired.left_alone && entry.answer.is_some())
@@ -243,7 +293,9 @@ impl ZoneIndex {
         let mut entry = recorded.filter(has_records).or(self.entries.get(key)).map(Cow::Borrowed);
         if let Some(entry) = entry.as_mut().filter(|_| claims.each().any(|(_, claim)| claim.left_alone)) {
             // The ledger may have room for only a part of the answer, and this replica may still know the whole.
-            let own = answer(&self.records(key.name()));
+            let mut served = self.records(key.name());
+            served.retain(|kind, _| key.types().contains(kind));
+            let own = answer(&served);
             let is_known = |target| own.as_ref().is_some_and(|own| own.targets.contains(target));
             if entry.answer.as_ref().is_none_or(|recorded| recorded.targets.iter().all(is_known)) {
                 entry.to_mut().answer = own;
@@ -255,13 +307,7 @@ impl ZoneIndex {
     /// Has a built-in zone answer with what was decided, from now on.
     pub(crate) fn serve(&mut self, key: &SetKey, decision: Decision, changes: &mut Changes) {
         let Decision { desired, entry, verdict, .. } = decision;
-        {
-            let mut table = self.table.write();
-            let mut records = table.get(key.name().as_str()).map(Node::records).unwrap_or_default();
-            records.retain(|kind, _| !key.types().contains(kind));
-            records.extend(desired.records.clone());
-            table.set(key.name(), &records);
-        }
+        self.table.write().set_key(key, &desired.records, desired.source != Source::DnsEndpoints);
         match entry {
             Some(entry) => self.entries.insert(key.clone(), entry),
             None => self.entries.remove(key),
@@ -321,6 +367,7 @@ impl ZoneIndex {
             return false;
         }
         let progress = self.touch(key, changes);
+        self.link_to_guards(key, true);
         let claims = self.claims.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
         match position(claims, id) {
             Ok(at) => claims[at] = (id.clone(), claim, progress),
@@ -337,6 +384,7 @@ impl ZoneIndex {
             if claims.is_empty() {
                 self.claims.remove(key);
                 self.remarks.set(key, None, None);
+                self.link_to_guards(key, false);
             }
         }
         self.touch(key, changes);
@@ -347,6 +395,7 @@ impl ZoneIndex {
         let ttl = self.config.ttl(Source::Headless);
         let is_news =
             if is_present { self.table.write().add(name, value, ttl) } else { self.table.write().remove(name, value) };
+        self.for_reverse.iter_mut().filter(|_| is_news).for_each(|keys| _ = keys.insert(name.into()));
         if is_news && changes.is_leading() && !self.config.is_builtin() {
             let progress = self.touch(&name.into(), changes);
             self.headless.entry(service.clone()).or_default().insert(name.clone(), progress);
@@ -356,10 +405,18 @@ impl ZoneIndex {
     fn touch(&mut self, key: &SetKey, changes: &mut Changes) -> Progress {
         self.revision += 1;
         changes.push(Change::Claims(self.id, key.clone()));
+        self.tell_dependents(key, changes);
         Progress { changed_at: self.revision, status: Status::Pending }
     }
 
+    /// Has those keys looked at again whose fate follows from that of `key`.
+    pub(crate) fn tell_dependents(&mut self, key: &SetKey, changes: &mut Changes) {
+        self.for_reverse.iter_mut().for_each(|keys| _ = keys.insert(key.clone()));
+        self.guarded_by(key).into_iter().for_each(|guarded| changes.push(Change::Claims(self.id, guarded)));
+    }
+
     pub(crate) fn settle_claims(&mut self, key: &SetKey, settled: &Settled<'_>, changes: &mut Changes) {
+        let mut has_news = false;
         for (id, _, progress) in self.claims.get_mut(key).into_iter().flatten() {
             let is_news = match settled.desired.losers.get(id) {
                 Some(loss) => {
@@ -371,6 +428,10 @@ impl ZoneIndex {
             if is_news {
                 changes.push(Change::Status(id.clone()));
             }
+            has_news |= is_news;
+        }
+        if has_news {
+            self.tell_dependents(key, changes);
         }
     }
 
@@ -394,6 +455,7 @@ impl ZoneIndex {
         if names.is_empty() {
             self.headless.remove(&service);
         }
+        self.for_reverse.iter_mut().filter(|_| is_news).for_each(|keys| _ = keys.insert(name.into()));
         is_news.then_some((service, labels))
     }
 }

@@ -110,7 +110,7 @@ impl Publisher {
 
     async fn work(&mut self, now: Millis) -> Result<(), Fault> {
         self.take_changes(now);
-        self.queue.resume_deletions(|| self.task.state.lock().may_delete());
+        self.queue.resume_deletions(|| self.task.state.lock().may_delete(self.task.zone));
         self.recheck(now);
         self.resync(now).await?;
         self.settle_batch(now).await?;

@@ -1,4 +1,5 @@
 mod capacity;
+mod custom;
 mod dry_run;
 mod fairness;
 mod keeping;

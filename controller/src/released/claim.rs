@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use nameplate_core::claim::Loss;
 use nameplate_core::{claim, id::Id, plan::Rights, record::Records};
 use nameplate_intent::{
-    Needs,
     annotation::external_dns::Target,
     config::{Source, Zone},
     ledger::{Entry, Holder},
@@ -76,15 +75,11 @@ impl Wanted {
 /// Settles the claims on one name, which `current` holds now.
 pub fn resolve<'a>(zone: &Zone, claims: impl Iterator<Item = (&'a Id, &'a Claim)>, current: Option<&Holder>) -> Wanted {
     let convert = |Claim { holder, source, created, ttl, share_with, targets, left_alone }| claim::Claim {
-        holder,
-        source,
-        created,
         ttl,
         share_with,
         targets: targets.into_iter().collect(),
-        is_explicit: false,
         left_alone,
-        needs: Needs::new(),
+        ..claim::Claim::new(holder, source, created)
     };
     let claims: Vec<_> = claims.map(|(id, claim)| (id, convert(claim.clone()))).collect();
     Wanted::of(claim::resolve(zone, claims.iter().map(|(id, claim)| (*id, claim)), current))

@@ -124,6 +124,7 @@ mod tests {
         let listed = |reasons: &[Reason]| reasons.iter().map(|reason| problem(*reason).unwrap()).collect();
         let message = |reason| problem(reason).map_or("text".into(), |problem| problem.print().message);
         Subject {
+            observed_generation: None,
             meta: Meta { uid: "u".into(), version: "1".into(), created: 0 },
             report: Report {
                 problems: listed(problems),

@@ -129,7 +129,15 @@ mod tests {
             (Key::new("ns", "web").of(Kind::Ingress), Meta { uid: "u".into(), version: "1".into(), created: 0 });
         let notes = Notes::new(
             &id,
-            &Subject { meta, report, has_condition: false, condition: None, gated: false, owner: None },
+            &Subject {
+                meta,
+                report,
+                has_condition: false,
+                condition: None,
+                gated: false,
+                owner: None,
+                observed_generation: None,
+            },
         );
         let mut told = Vec::new();
         loop {

@@ -12,6 +12,7 @@ use kube::api::{Patch, PatchParams};
 use nameplate_core::{backoff::Backoff, id::Id, problem::Reason};
 use nameplate_k8s::{api, event::About, resource::Resource};
 use nameplate_sources::report::Subject;
+use serde_json::{Value, json};
 use tokio::time::sleep_until;
 use tracing::warn;
 
@@ -168,12 +169,18 @@ impl Writer {
         written: &mut Written,
         queue: &mut StatusQueue,
     ) -> Result<(), api::Error> {
-        if let Some(update) = condition::update(subject)
+        let (update, version) = (condition::update(subject), &subject.meta.version);
+        let observed = |generation| json!({"metadata": {"resourceVersion": version}, "status": {"observedGeneration": generation}});
+        // A CRD takes no strategic merge patch.
+        let patch = update.as_ref().map(|update| Patch::Strategic(update.patch(version)));
+        if let Some(patch) = patch.or_else(|| subject.observed_generation.map(observed).map(Patch::Merge))
             && queue.may_write(self).await
         {
-            match self.patch(id, &update, &subject.meta.version).await {
+            match self.patch(id, &patch).await {
                 Ok(()) => {
-                    written.wrote(id, subject, &update);
+                    if let Some(update) = &update {
+                        written.wrote(id, subject, update);
+                    }
                     self.metrics.wrote("condition", 1);
                 }
                 // The object has changed, and its watch will bring it here again.
@@ -184,12 +191,11 @@ impl Writer {
         Ok(())
     }
 
-    async fn patch(&self, id: &Id, update: &Update, version: &str) -> Result<(), api::Error> {
+    async fn patch(&self, id: &Id, patch: &Patch<Value>) -> Result<(), api::Error> {
         let objects = Resource::from(id.kind).request(Some(&id.key.namespace));
         let params = PatchParams { field_manager: Some(api::MANAGER.into()), ..PatchParams::default() };
-        let patch = Patch::Strategic(update.patch(version));
         api::call(async {
-            let request = objects.patch_subresource("status", &id.key.name, &params, &patch);
+            let request = objects.patch_subresource("status", &id.key.name, &params, patch);
             self.client.request_text(request.map_err(kube::Error::BuildRequest)?).await.map(drop)
         })
         .await

@@ -2,7 +2,7 @@
 
 pub use super::target::Target;
 use super::{Fault, scalar};
-use crate::{Fqdn, Needs, duration};
+use crate::{Config, Fqdn, Needs, config::Source, duration};
 
 /// The prefix from external-dns v0.22 on, which wins where an object has a key under both, and the one before.
 pub(crate) const PREFIXES: [&str; 2] = ["external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"];
@@ -35,6 +35,9 @@ const SUFFIXES: [&str; 24] = [
     "aws-multi-value-answer",
     "aws-health-check-id",
 ];
+
+/// The keys that only one source reads.
+const SOURCE_SUFFIXES: [(Source, &str); 2] = [(Source::Gateway, "gateway-hostname-source"), (Source::Istio, "ingress")];
 
 /// What an object's external-dns annotations ask for, as far as that may be published.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,9 +78,11 @@ pub enum EndpointsType {
     HostIp,
 }
 
-/// Each of [`SUFFIXES`] under both prefixes.
-pub(super) fn keys() -> impl Iterator<Item = String> {
-    PREFIXES.into_iter().flat_map(|prefix| SUFFIXES.map(|suffix| format!("{prefix}{suffix}")))
+/// Each of [`SUFFIXES`], and of the [`SOURCE_SUFFIXES`] that the config reads, under both prefixes.
+pub(super) fn keys(config: &Config) -> impl Iterator<Item = String> {
+    let read = SOURCE_SUFFIXES.into_iter().filter(|(source, _)| config.has_source(*source)).map(|(_, suffix)| suffix);
+    let suffixes = SUFFIXES.into_iter().chain(read);
+    PREFIXES.into_iter().flat_map(move |prefix| suffixes.clone().map(move |suffix| format!("{prefix}{suffix}")))
 }
 
 /// What follows the prefix, if `key` is one of external-dns's.

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Fqdn;
+use crate::{Fqdn, RecordType, SetKey};
 
 /// Records of others that may be taken over, where this cluster wants their name.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -18,6 +18,9 @@ pub struct Adopt {
     /// These names and all below them. Default: the whole zone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub names: Option<Vec<Fqdn>>,
+    /// The types that it covers besides A, AAAA, CNAME and SRV, which it always does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types: Option<Vec<RecordType>>,
     /// external-dns's `--txt-prefix`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub txt_prefix: Option<String>,
@@ -33,6 +36,12 @@ impl Adopt {
     /// Whether `name` is among this rule's names.
     pub fn covers(&self, name: &Fqdn) -> bool {
         self.names.as_ref().is_none_or(|names| names.iter().any(|domain| name.is_within(domain)))
+    }
+
+    /// Whether it covers these record sets. A rule about where a name points does not hand over its SPF record.
+    pub fn covers_sets(&self, key: &SetKey) -> bool {
+        let is_listed = |kind| self.types.as_ref().is_some_and(|types| types.contains(&kind));
+        self.covers(key.name()) && key.identifier().is_none() && key.kind().is_none_or(is_listed)
     }
 }
 

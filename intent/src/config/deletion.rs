@@ -18,8 +18,8 @@ pub struct Deletion {
     pub lost_address_grace: Period,
     /// Which deletions wait for `nameplate approve-deletions`.
     pub approval: Approval,
-    /// Deletions are held when more than this share of a zone's `annotations` and `ingress` names would go within five
-    /// minutes. 100 turns the brake off.
+    /// Deletions are held when more than this share of a zone's names would go within five minutes, not counting
+    /// those of `headless`, `nodes` and `reverse`. 100 turns the brake off.
     #[schemars(range(max = 100))]
     pub brake_percent: u8,
     /// Deletions are held only when at least this many names would go, so that a small zone does not trip the brake.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::{Config, Glob, NamePattern};
-use crate::Fqdn;
+use crate::{Fqdn, RecordType, selector::Selector};
 
 /// `enforce` denies, stamps and publishes; `audit` only warns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -87,6 +87,8 @@ pub enum Check {
     SubdomainService,
     /// The annotation `per-endpoint` or `addresses` is invalid.
     PerEndpoint,
+    /// The namespace may not use the record type.
+    TypeAllowed,
 }
 
 impl Check {
@@ -169,6 +171,9 @@ pub struct Policy {
     /// The namespaces that it applies to.
     #[serde(default = "super::zone::every_namespace")]
     pub namespaces: Vec<Glob>,
+    /// A selector that their labels must meet as well, as in `tier=public`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace_selector: Option<Selector>,
     /// The mode in these namespaces.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
@@ -176,6 +181,9 @@ pub struct Policy {
     /// key, any name is allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_names: Option<Vec<NamePattern>>,
+    /// The record types that their DNSEndpoints may have. Default: A, AAAA and CNAME.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_types: Option<Vec<RecordType>>,
     /// Changes the level of checks in these namespaces, as in `{name-allowed: warn}`.
     #[serde(default)]
     pub checks: Checks,
@@ -201,12 +209,14 @@ impl Config {
 
 impl<'a> Rules<'a> {
     fn first<T>(self, field: impl FnMut(&'a Policy) -> Option<T>) -> Option<T> {
-        let matches = |policy: &&Policy| policy.namespaces.iter().any(|glob| glob.matches(self.namespace));
-        self.config.policies.iter().filter(matches).find_map(field)
+        self.config.policies_of(self.namespace).find_map(field)
     }
 
     /// The namespace's mode.
     pub fn mode(self) -> Mode {
+        if self.config.awaits_labels(self.namespace) {
+            return Mode::Audit;
+        }
         self.first(|policy| policy.mode).unwrap_or(self.config.mode)
     }
 
@@ -220,6 +230,12 @@ impl<'a> Rules<'a> {
     pub fn allowed_names(self) -> Option<Vec<Fqdn>> {
         let patterns = self.first(|policy| policy.allowed_names.as_ref())?;
         Some(patterns.iter().filter_map(|pattern| pattern.expand(self.namespace)).collect())
+    }
+
+    /// The record types that the namespace's DNSEndpoints may have.
+    pub fn allowed_types(self) -> &'a [RecordType] {
+        const USUAL: &[RecordType] = &[RecordType::A, RecordType::Aaaa, RecordType::Cname];
+        self.first(|policy| policy.allowed_types.as_deref()).unwrap_or(USUAL)
     }
 
     /// The schema that the namespace's annotations must satisfy.

@@ -6,7 +6,7 @@ use super::{Config, Source, View, Zone, ZoneView};
 use crate::Fqdn;
 
 /// What is said wherever someone expects a PTR record.
-pub const NO_REVERSE_SOURCE: &str = "PTR records need a zone with the source reverse, which this release does not have";
+pub const NO_REVERSE_SOURCE: &str = "PTR records need a zone with the source reverse";
 
 /// One zone of a config, by its place in [`Config::zones`]. `config[zone]` gives the zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -84,18 +84,19 @@ impl Config {
         if zones.is_empty() { Err(refusal) } else { Ok(zones) }
     }
 
-    /// The zones that take a host of an Ingress, by the view that leads to them, whatever its class; never none.
+    /// The zones that take a host from `source`, by the view that leads to them, whatever their filters; never none.
     ///
-    /// Unless the Ingress is for `only` one view, the internal view adds just the zones that have no other. A zone with
+    /// Unless the host is for `only` one view, the internal view adds just the zones that have no other. A zone with
     /// both views that the external view passes over would publish the host above the zone that answers for it.
     pub fn zones_for_host(
         &self,
         host: &Fqdn,
         only: Option<View>,
+        source: Source,
         namespace: &str,
     ) -> Result<Vec<(View, ZoneRef)>, Unrouted> {
         let of = |view| {
-            let zones = self.zones_for(host, view, Source::Ingress, namespace);
+            let zones = self.zones_for(host, view, source, namespace);
             zones.map(|zones| zones.into_iter().map(|zone| (view, zone)).collect::<Vec<_>>())
         };
         if let Some(view) = only {

@@ -70,6 +70,19 @@ fn each_mistake_is_named_with_its_path() {
         (zone(json!({"nodeDomain": "example.net"})), "zones[0].nodeDomain: \"example.net\" must be the zone"),
         (zone(json!({"adopt": [{"from": "anyone"}]})), "zones[0].adopt[0].from: \"anyone\" must be unmarked,"),
         (zone(json!({"adopt": [{"from": "unmarked", "names": ["a.net"]}]})), "\"a.net\" is outside the zone"),
+        (zone(json!({"gateways": ["public"]})), "zones[0].gateways[0]: \"public\" must be NAMESPACE/NAME"),
+        (zone(json!({"labelSelector": "a in b"})), "zones[0].labelSelector: \"a in b\" is not a selector"),
+        (
+            zone(json!({"networks": {"only": ["10.0.0/8"]}})),
+            "zones[0].networks.only[0]: \"10.0.0/8\" must be a network",
+        ),
+        (zone(json!({"target": ["http://a.test"]})), "zones[0].target[0]: \"http://a.test\""),
+        (zone(json!({"target": ["a.test", "192.0.2.1"]})), "zones[0].target: "),
+        (zone(json!({"sources": ["reverse"]})), "zones[0].sources: "),
+        (json!({"zoneDefaults": {"name": "a.test"}}), "zoneDefaults: unknown key \"name\""),
+        (json!({"zoneDefaults": {"labelSelector": "a in b"}}), "zoneDefaults.labelSelector: "),
+        (json!({"policies": [{"namespaceSelector": "=a"}]}), "policies[0].namespaceSelector: \"=a\" is not a selector"),
+        (json!({"policies": [{"allowedTypes": ["SOA"]}]}), "policies[0].allowedTypes[0]: \"SOA\" is not one of"),
         (json!({"zones": [builtin("a"), builtin("a")]}), "zones[1].id: \"a\" is already a zone's id"),
         (json!({"zones": [builtin("a"), builtin("b")]}), "zones[1].builtin: only one zone named a.test"),
         (json!({"zones": [remote("a"), remote("b")]}), "zones[1]: writes to the same place as zones[0]"),
@@ -77,6 +90,15 @@ fn each_mistake_is_named_with_its_path() {
         let error = Config::from_value(value.clone()).unwrap_err().to_string();
         assert!(error.contains(expected), "{value}: {error}");
     }
+}
+
+#[test]
+fn a_zone_takes_from_the_defaults_what_it_does_not_set_itself() {
+    let defaults = json!({"sources": ["ingress"], "ttl": 300, "route53": {}});
+    let zones = json!([{"name": "a.test"}, {"name": "b.test", "sources": ["gateway"], "builtin": {}}]);
+    let config = config(json!({"zoneDefaults": defaults, "zones": zones}));
+    let outline = |zone: &Zone| (zone.has_source(Source::Ingress), zone.ttl(Source::Ingress), zone.is_builtin());
+    assert_eq!(config.zones.iter().map(outline).collect::<Vec<_>>(), [(true, 300, false), (false, 300, true)]);
 }
 
 #[test]

@@ -12,9 +12,11 @@ use serde_json::Value;
 
 use super::{
     AdoptFrom, AnnotationSchema, Config, Glob, Id, NO_REVERSE_SOURCE, NamePattern, Period, Source, Zone,
+    filter::{GatewayPattern, Network, WrittenTarget},
     scalar::needless_wildcard,
+    zone_defaults,
 };
-use crate::Fqdn;
+use crate::{Fqdn, selector::Selector};
 
 /// Everything that is wrong with a config.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,7 +51,9 @@ pub(super) fn schema() -> Value {
     let settings = SchemaSettings::draft07()
         .with(|settings| settings.inline_subschemas = true)
         .with_transform(RecursiveTransform(tidy));
-    settings.into_generator().into_root_schema_for::<Config>().to_value()
+    let mut schema = settings.into_generator().into_root_schema_for::<Config>().to_value();
+    zone_defaults::add_to_schema(&mut schema);
+    schema
 }
 
 /// Drops the number formats that only schemars knows, and joins the lines of doc comments.
@@ -76,11 +80,12 @@ pub(super) fn read(mut value: Value) -> Result<Config, Error> {
     let (schema, validator) = &*COMPILED;
     let validator = validator.as_ref().map_err(|error| whole(error.clone()))?;
     let mut problems: Vec<_> = validator.iter_errors(&value).map(|error| describe(&error, schema)).collect();
-    problems.extend(policy_values(&value));
+    problems.extend(parsed_values(&value));
     if !problems.is_empty() {
         return Err(Error(problems));
     }
 
+    zone_defaults::apply(&mut value);
     let has_zones = value.get("zones").is_some();
     let mut config: Config = serde_json::from_value(value).map_err(|error| whole(error.to_string()))?;
     if !has_zones {
@@ -104,7 +109,8 @@ pub(super) fn read(mut value: Value) -> Result<Config, Error> {
 pub(super) fn warnings(config: &Config) -> Vec<Problem> {
     let reverse = config.zones.iter().enumerate().filter(|(_, zone)| zone.name.is_reverse());
     let warning = |(index, zone): (usize, &Zone)| {
-        let sources = zone.sources().iter().map(Source::to_string).collect::<Vec<_>>().join(", ");
+        let idle = zone.sources().iter().filter(|source| !matches!(source, Source::Reverse | Source::DnsEndpoints));
+        let sources = idle.map(Source::to_string).collect::<Vec<_>>().join(", ");
         let message =
             format!("{} is a reverse zone, so it gets no addresses from {sources}; {NO_REVERSE_SOURCE}", zone.name);
         (!sources.is_empty()).then(|| Problem { path: format!("zones[{index}].sources"), message })
@@ -147,21 +153,44 @@ fn refusal<T: DeserializeOwned>(value: &Value) -> Option<String> {
     T::deserialize(value).err().map(|error| error.to_string())
 }
 
-/// The values of policies that only their own parsers can judge, tried one by one so that each problem has its path.
-fn policy_values(config: &Value) -> Vec<Problem> {
+/// The values that only their own parsers can judge, tried one by one so that each problem has its path.
+fn parsed_values(config: &Value) -> Vec<Problem> {
+    type Parser = fn(&Value) -> Option<String>;
+    const OF_POLICIES: &[(&str, Parser)] = &[
+        ("annotationSchema", refusal::<AnnotationSchema>),
+        ("allowedNames", refusal::<NamePattern>),
+        ("namespaceSelector", refusal::<Selector>),
+    ];
+    const OF_ZONES: &[(&str, Parser)] = &[
+        ("gateways", refusal::<GatewayPattern>),
+        ("labelSelector", refusal::<Selector>),
+        ("annotationSelector", refusal::<Selector>),
+        ("networks.only", refusal::<Network>),
+        ("networks.except", refusal::<Network>),
+        ("target", refusal::<WrittenTarget>),
+    ];
     let mut problems = Vec::new();
-    for (index, policy) in config["policies"].as_array().into_iter().flatten().enumerate() {
-        let mut report = |key: String, message: Option<String>| {
-            problems.extend(message.map(|message| Problem { path: format!("policies[{index}].{key}"), message }));
-        };
-        if policy["annotationSchema"].is_object() {
-            report("annotationSchema".into(), refusal::<AnnotationSchema>(&policy["annotationSchema"]));
-        }
-        for (at, name) in policy["allowedNames"].as_array().into_iter().flatten().enumerate() {
-            report(format!("allowedNames[{at}]"), refusal::<NamePattern>(name).filter(|_| name.is_string()));
+    for (top, parsers) in [("policies", OF_POLICIES), ("zones", OF_ZONES), (zone_defaults::KEY, OF_ZONES)] {
+        for (path, item) in each(top.into(), &config[top]) {
+            for (key, parse) in parsers {
+                let values = each(format!("{path}.{key}"), key.split('.').fold(item, |value, step| &value[step]));
+                // The schema has said all that there is to say of a value of the wrong type.
+                let has_type =
+                    |value: &Value| if *key == "annotationSchema" { value.is_object() } else { value.is_string() };
+                let values = values.into_iter().filter(|(_, value)| has_type(value));
+                problems.extend(values.filter_map(|(path, value)| Some(Problem { path, message: parse(value)? })));
+            }
         }
     }
     problems
+}
+
+/// The items of a list, or else the value itself, each with its path.
+fn each(path: String, value: &Value) -> Vec<(String, &Value)> {
+    match value {
+        Value::Array(items) => items.iter().enumerate().map(|(at, item)| (format!("{path}[{at}]"), item)).collect(),
+        _ => vec![(path, value)],
+    }
 }
 
 fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String)) {
@@ -170,6 +199,12 @@ fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String
     }
     if zone.name.is_wildcard() {
         report(".name", "may not be a wildcard".into());
+    }
+    if zone.has_source(Source::Reverse) && !zone.name.is_reverse() {
+        report(".sources", format!("reverse needs a zone below in-addr.arpa or ip6.arpa, and {} is none", zone.name));
+    }
+    if zone.target().count() > 1 && zone.target().any(|target| target.host().is_some()) {
+        report(".target", "takes IP addresses or one host name, because a CNAME stands alone".into());
     }
     if earlier.iter().any(|other| other.id() == zone.id()) {
         report(".id", format!("{:?} is already a zone's id; give each zone of one name its own id", zone.id()));

@@ -6,8 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Adopt, Glob, Id, Period};
-use crate::Fqdn;
+use super::{
+    Adopt, Glob, Id, Period,
+    filter::{GatewayPattern, Networks, WrittenTarget},
+};
+use crate::{Fqdn, selector::Selector, syntax::target::Target};
 
 /// Where names come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
@@ -19,6 +22,13 @@ pub enum Source {
     Annotations,
     Ingress,
     Nodes,
+    Gateway,
+    DnsEndpoints,
+    Reverse,
+    Istio,
+    Traefik,
+    OpenShift,
+    Contour,
 }
 
 /// Whom a name is meant for.
@@ -89,6 +99,24 @@ pub struct Zone {
     /// The classes of Ingress that it takes. Default: all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ingress_classes: Option<Vec<String>>,
+    /// The Gateways whose routes it takes, each as NAMESPACE/NAME with `*` for any text. Default: all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gateways: Option<Vec<GatewayPattern>>,
+    /// Let a route without hostnames take a wildcard from its listener.
+    #[serde(default)]
+    pub listener_wildcards: bool,
+    /// A selector that the labels of an object must meet, as in `dns!=off`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label_selector: Option<Selector>,
+    /// A selector that its annotations must meet, as in `team in (a,b)`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    annotation_selector: Option<Selector>,
+    /// The addresses that it takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    networks: Option<Networks>,
+    /// Addresses, or one host name, for the hosts of Ingresses and routes, in place of those in their status.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    target: Vec<WrittenTarget>,
     /// Also give a headless Service's own name below `svc` an SRV record for each endpoint and port, as CoreDNS does.
     #[serde(default)]
     pub service_srv: bool,
@@ -193,6 +221,12 @@ impl Zone {
             node_domain: None,
             marker_domain: None,
             ingress_classes: None,
+            gateways: None,
+            listener_wildcards: false,
+            label_selector: None,
+            annotation_selector: None,
+            networks: None,
+            target: Vec::new(),
             service_srv: false,
             adopt: Vec::new(),
             builtin: Some(Builtin {}),
@@ -227,9 +261,49 @@ impl Zone {
         self.namespaces.iter().any(|glob| glob.matches(namespace))
     }
 
-    /// Whether it takes addresses of this one's family.
+    /// Whether its `families` and its `networks` let this address in.
     pub fn takes_address(&self, address: IpAddr) -> bool {
+        self.takes_family_of(address) && self.networks.as_ref().is_none_or(|networks| networks.contain(address))
+    }
+
+    /// Whether it takes addresses of this one's family.
+    pub fn takes_family_of(&self, address: IpAddr) -> bool {
         self.families.contains(&if address.is_ipv4() { Family::Ipv4 } else { Family::Ipv6 })
+    }
+
+    /// Whether it sets `networks`.
+    pub fn has_networks(&self) -> bool {
+        self.networks.is_some()
+    }
+
+    /// Whether it takes the names that go through this Gateway.
+    pub fn takes_gateway(&self, namespace: &str, name: &str) -> bool {
+        self.gateways.as_ref().is_none_or(|patterns| patterns.iter().any(|pattern| pattern.matches(namespace, name)))
+    }
+
+    /// The key of the selector that leaves out an object with these labels and annotations, if one does.
+    pub fn unselects<T: AsRef<str>>(
+        &self,
+        label: impl Fn(&str) -> Option<T>,
+        annotation: impl Fn(&str) -> Option<T>,
+    ) -> Option<&'static str> {
+        if self.label_selector.as_ref().is_some_and(|selector| !selector.matches(label)) {
+            return Some("labelSelector");
+        }
+        self.annotation_selector.as_ref().filter(|selector| !selector.matches(annotation)).map(|_| "annotationSelector")
+    }
+
+    /// Its `target`, which may be empty.
+    pub fn target(&self) -> impl Iterator<Item = &Target> + Clone {
+        self.target.iter().map(|written| &written.0)
+    }
+
+    /// Those of the keys that narrow or redirect its names which are set, for the ledger's digest of the config.
+    pub fn filters(&self) -> serde_json::Map<String, serde_json::Value> {
+        let serde_json::Value::Object(mut keys) = serde_json::json!(self) else { return serde_json::Map::new() };
+        let filters = ["gateways", "listenerWildcards", "labelSelector", "annotationSelector", "networks", "target"];
+        keys.retain(|key, value| filters.contains(&&**key) && *value != false);
+        keys
     }
 
     /// Whether it takes an Ingress of `class`.

@@ -7,52 +7,70 @@ use crate::{
         Fault,
         external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES, Target, asks_for_ptr},
     },
-    config::{Check, NO_REVERSE_SOURCE, View},
+    config::{Check, NO_REVERSE_SOURCE, Source, View},
     object::{Body, wire::ServiceSpec},
 };
 
 /// The only value of `controller` under which external-dns, and so we, look at an object.
 const CONTROLLER: &str = "dns-controller";
 
-/// Where an Ingress's names come from.
+/// Where the hosts of an Ingress or a route come from.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct IngressHosts<'a> {
+pub(super) struct HostFields<'a> {
+    /// The hosts in its spec.
     pub rules: bool,
+    /// An Ingress's `spec.tls`.
     pub tls: bool,
     /// The key of its `hostname` annotation, if that counts.
     pub annotation: Option<&'a str>,
 }
 
-impl IngressHosts<'_> {
+impl HostFields<'_> {
     const NONE: Self = Self { rules: false, tls: false, annotation: None };
     pub const RULES: Self = Self { rules: true, ..Self::NONE };
 }
 
-/// The kinds on which the annotation has an effect, and the same in words for a message. `Kind::Pod` includes pod
-/// templates.
-pub(super) fn readers(suffix: &str) -> Option<(&'static [Kind], &'static str)> {
-    match suffix {
-        "hostname" | "target" | "ttl" | "controller" => {
-            Some((&[Kind::Pod, Kind::Service, Kind::Ingress], "a pod, a Service or an Ingress"))
-        }
-        "internal-hostname" => Some((&[Kind::Pod, Kind::Service], "a pod or a Service")),
-        "access" | "endpoints-type" => Some((&[Kind::Service], "a Service")),
-        "ingress-hostname-source" => Some((&[Kind::Ingress], "an Ingress")),
-        _ => None,
-    }
+/// Whether the annotation has an effect on `kind`, and in words where it has one. `Kind::Pod` includes pod templates.
+pub(super) fn readers(suffix: &str, kind: Kind) -> Option<(bool, &'static str)> {
+    const USUAL: &str = "a pod, a Service or an Ingress";
+    let (has_names, is_parent) = (matches!(kind, Kind::Pod | Kind::Service) || kind.has_hosts(), is_parent(kind));
+    Some(match suffix {
+        "hostname" | "ttl" => (has_names, if is_parent { "a route" } else { USUAL }),
+        "target" if kind.is_gateway_route() => (false, "the route's Gateway or ListenerSet"),
+        "target" | "controller" => (has_names || is_parent, USUAL),
+        "internal-hostname" => (matches!(kind, Kind::Pod | Kind::Service), "a pod or a Service"),
+        "access" | "endpoints-type" => (kind == Kind::Service, "a Service"),
+        "ingress-hostname-source" => (kind == Kind::Ingress, "an Ingress"),
+        "gateway-hostname-source" => (kind.is_gateway_route(), "a route"),
+        "ingress" => (kind == Kind::IstioGateway, "an Istio Gateway"),
+        _ => return None,
+    })
+}
+
+fn is_parent(kind: Kind) -> bool {
+    matches!(kind, Kind::Gateway | Kind::ListenerSet)
 }
 
 impl<'a> Evaluation<'a> {
-    /// Reads the annotations into the intent. For an Ingress, it says which hosts to take.
-    pub(super) fn external_dns(&mut self) -> IngressHosts<'a> {
-        if !self.config.external_dns_annotations || self.object.kind().has_map() {
-            return IngressHosts::RULES;
+    /// Reads the annotations into the intent. For an object with hosts, it says which hosts to take.
+    pub(super) fn external_dns(&mut self) -> HostFields<'a> {
+        let kind = self.object.kind();
+        if !self.config.external_dns_annotations || kind.has_map() || kind == Kind::DnsEndpoint {
+            return HostFields::RULES;
         }
         if self.is_for_another_controller() {
-            return IngressHosts::NONE;
+            return HostFields::NONE;
         }
-        let mut asked = ExternalDns { left_alone: !self.all_understood(), ..ExternalDns::default() };
-        self.targets(&mut asked);
+        // external-dns reads nothing but `target` from a Gateway, and everything but that from a route.
+        let mut asked =
+            ExternalDns { left_alone: !is_parent(kind) && !self.all_understood(), ..ExternalDns::default() };
+        if !kind.is_gateway_route() {
+            self.targets(&mut asked);
+        }
+        if is_parent(kind) {
+            self.intent.external_dns = Some(Box::new(asked));
+            return HostFields::NONE;
+        }
         if self.their_annotation("record-type").is_some_and(|(_, value)| asks_for_ptr("record-type", value)) {
             asked.needs.insert(Feature::RecordType);
         }
@@ -62,9 +80,9 @@ impl<'a> Evaluation<'a> {
                 Err(fault) => self.report.add(Check::Ttl, false, self.field(key), Some(value), fault),
             }
         }
-        let mut hosts = IngressHosts::NONE;
-        if self.object.kind() == Kind::Ingress {
-            hosts = self.ingress_hosts();
+        let mut hosts = HostFields::NONE;
+        if kind.has_hosts() {
+            hosts = self.host_fields();
         } else {
             self.their_names(&mut asked);
         }
@@ -153,11 +171,14 @@ impl<'a> Evaluation<'a> {
                     "asks for records that Nameplate cannot make, so this object's external-dns names are left alone",
                     "remove it to publish plain records, or leave these names to external-dns",
                 ),
+                _ if asks_for_ptr(suffix, value) && self.config.has_source(Source::Reverse) => continue,
                 _ if asks_for_ptr(suffix, value) => Fault::new(
                     format!("makes no PTR record, though the names are published: {NO_REVERSE_SOURCE}"),
                     "remove it, or keep the PTR records by other means",
                 ),
-                _ if readers(suffix).is_none() => Fault::new("is not supported, and is ignored", "remove it"),
+                _ if readers(suffix, self.object.kind()).is_none() => {
+                    Fault::new("is not supported, and is ignored", "remove it")
+                }
                 Some((winner, other)) if other != value => {
                     Fault::new(format!("is ignored, because {winner} says otherwise"), "remove one of the two")
                 }
@@ -204,22 +225,24 @@ impl<'a> Evaluation<'a> {
         chosen
     }
 
-    fn ingress_hosts(&mut self) -> IngressHosts<'a> {
+    fn host_fields(&mut self) -> HostFields<'a> {
         let all =
-            IngressHosts { rules: true, tls: true, annotation: self.their_annotation("hostname").map(|(key, _)| key) };
-        match self.their_annotation("ingress-hostname-source") {
+            HostFields { rules: true, tls: true, annotation: self.their_annotation("hostname").map(|(key, _)| key) };
+        let kind = self.object.kind();
+        let suffix = if kind == Kind::Ingress { "ingress-hostname-source" } else { "gateway-hostname-source" };
+        match self.their_annotation(suffix).filter(|_| kind == Kind::Ingress || kind.is_gateway_route()) {
             None => all,
             Some((_, value)) if value.eq_ignore_ascii_case("defined-hosts-only") => {
-                IngressHosts { annotation: None, ..all }
+                HostFields { annotation: None, ..all }
             }
             Some((_, value)) if value.eq_ignore_ascii_case("annotation-only") => {
-                IngressHosts { rules: false, tls: false, ..all }
+                HostFields { rules: false, tls: false, ..all }
             }
             Some((key, value)) => {
                 let fix = "use \"annotation-only\" or \"defined-hosts-only\"";
                 let fault = Fault::new("is not a value that it takes, so none of the hosts is published", fix);
                 self.report.withhold(Check::NoEffect, self.field(key), Some(value), fault);
-                IngressHosts::NONE
+                HostFields::NONE
             }
         }
     }

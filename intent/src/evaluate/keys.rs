@@ -13,15 +13,17 @@ use crate::{
     object::{Body, wire::Annotations},
 };
 
-/// The kinds on which `key` has an effect, and the same in words for a message. `Kind::Pod` includes pod templates.
-fn readers(key: &str) -> (&'static [Kind], &'static str) {
+/// Whether `key` has an effect on `kind`, and in words where it has one. `Kind::Pod` includes pod templates.
+fn readers(key: &str, kind: Kind) -> (bool, &'static str) {
+    let is_listing = matches!(kind, Kind::Pod | Kind::Service | Kind::Gateway | Kind::TcpRoute | Kind::UdpRoute);
     match key {
-        HOSTNAMES_MAP => (&[Kind::Endpoints, Kind::EndpointSlice], "Endpoints or an EndpointSlice"),
-        PER_ENDPOINT | ADDRESSES => (&[Kind::Service], "a headless Service"),
-        INTERNAL | EXTERNAL => (&[Kind::Pod, Kind::Service], "a pod, a pod template or a Service"),
-        VIEW => (&[Kind::Ingress], "an Ingress"),
-        TTL | SHARE_WITH => (&[Kind::Pod, Kind::Service, Kind::Ingress], "a pod, a Service or an Ingress"),
-        _ => (&[Kind::Pod], "a pod or a pod template"),
+        HOSTNAMES_MAP => (kind.has_map(), "Endpoints or an EndpointSlice"),
+        PER_ENDPOINT | ADDRESSES => (kind == Kind::Service, "a headless Service"),
+        INTERNAL | EXTERNAL => (is_listing, "a pod, a pod template or a Service"),
+        VIEW => (kind == Kind::Ingress || kind.is_custom(), "an Ingress"),
+        TTL | SHARE_WITH if kind == Kind::ListenerSet => (false, "a route"),
+        TTL | SHARE_WITH => (is_listing || kind == Kind::Ingress || kind.is_custom(), "a pod, a Service or an Ingress"),
+        _ => (kind == Kind::Pod, "a pod or a pod template"),
     }
 }
 
@@ -54,21 +56,24 @@ impl Evaluation<'_> {
     }
 
     fn misplaced(&self, key: &str, value: &str, kind: Kind) -> Option<Fault> {
-        let (kinds, places) = match annotation::external_dns::suffix(key) {
-            Some(_) if self.is_for_another_controller() => return None,
-            Some(suffix) => super::external_dns::readers(suffix)?,
-            None => readers(key),
+        let readers = |kind| match annotation::external_dns::suffix(key) {
+            Some(_) if self.is_for_another_controller() => None,
+            Some(suffix) => super::external_dns::readers(suffix, kind),
+            None => Some(readers(key, kind)),
         };
-        let fix = if kinds.contains(&kind) {
+        let ((has_effect, places), reads) = (readers(kind)?, |kind| readers(kind).is_some_and(|(reads, _)| reads));
+        let fix = if has_effect {
             return None;
-        } else if kind.template_prefix().is_some() && kinds.contains(&Kind::Pod) {
+        } else if kind.template_prefix().is_some() && reads(Kind::Pod) {
             // Charts often put one set of annotations on a workload and on its template.
             if self.object.annotations().get(key) == Some(value) {
                 return None;
             }
             format!("move it to {}metadata.annotations", self.prefix())
-        } else if kind == Kind::Ingress && kinds.contains(&Kind::Pod) && kinds.contains(&Kind::Service) {
+        } else if kind == Kind::Ingress && reads(Kind::Pod) && reads(Kind::Service) {
             "remove it: an Ingress's names are the hosts of its rules".into()
+        } else if kind.is_custom() && matches!(key, INTERNAL | EXTERNAL) {
+            "remove it: the names of this kind are in its spec".into()
         } else {
             format!("move it to {places}")
         };

@@ -7,7 +7,7 @@ use super::{
     replica::{self, Name, Replica},
 };
 use crate::{
-    Field, Fqdn, Kind,
+    Field, Fqdn, Kind, RecordType, SetKey,
     annotation::{
         self, EXTERNAL, Fault, INTERNAL, PER_ENDPOINT, SHARE_WITH, TTL, external_dns, hosts, pattern, scalar,
     },
@@ -19,17 +19,24 @@ use crate::{
 
 /// A valid name that an object asks for.
 pub(super) struct Claim<'a> {
-    field: &'a Field,
+    pub field: &'a Field,
     /// The entry as it was typed.
-    entry: &'a str,
+    pub entry: &'a str,
     /// The entry in its one spelling, with its placeholders.
-    pattern: String,
+    pub pattern: String,
     /// The name, or the longest that the pattern gives.
     pub name: Fqdn,
-    exact: bool,
+    pub exact: bool,
+    /// The type of its records. `A` stands for whatever an object's addresses make.
+    pub kind: RecordType,
 }
 
 impl<'a> Claim<'a> {
+    /// A name without placeholders.
+    pub fn of(field: &'a Field, entry: &'a str, name: Fqdn) -> Self {
+        Self { field, entry, pattern: String::new(), name, exact: true, kind: RecordType::A }
+    }
+
     fn read(field: &'a Field, entry: &'a str, replica: Option<&Replica<'_>>) -> Result<Self, Fault> {
         let pattern = hosts::parse(entry, replica.is_some())?;
         let Name { text, exact } = replica.map_or_else(|| Name::exact(&pattern), |replica| replica.expand(&pattern));
@@ -37,7 +44,7 @@ impl<'a> Claim<'a> {
             rule: format!("{} {}, which {}", if exact { "gives" } else { "can give" }, quoted(&text), fault.rule),
             ..fault
         })?;
-        Ok(Self { field, entry, pattern, name, exact })
+        Ok(Self { pattern, exact, ..Self::of(field, entry, name) })
     }
 
     /// Whether every name that it can give is `domain` or below it.
@@ -128,7 +135,7 @@ impl<'a> Evaluation<'a> {
 
     /// Reads the internal and the external list of names. `useless` is set if the object has no address to publish, and
     /// says why.
-    fn lists(&mut self, replica: Option<&Replica<'_>>, useless: Option<&Fault>) {
+    pub(super) fn lists(&mut self, replica: Option<&Replica<'_>>, useless: Option<&Fault>) {
         (self.intent.internal, self.shown_internal) = self.list(INTERNAL, View::Internal, replica, useless);
         (self.intent.external, self.shown_external) = self.list(EXTERNAL, View::External, replica, useless);
     }
@@ -203,8 +210,21 @@ impl<'a> Evaluation<'a> {
 
     /// The zones that take the name, or why none does.
     fn zones(&self, claim: &Claim<'_>, view: View) -> Result<Vec<&'a Zone>, String> {
-        let zones = self.config.route(&claim.name, view, Source::Annotations, self.object.namespace());
-        Ok(zones.map_err(|why| why.to_string())?.into_iter().map(|index| &self.config.zones[index]).collect())
+        let source = self.object.kind().info().source.unwrap_or(Source::Annotations);
+        let zones = self.config.zones_for(&claim.name, view, source, self.object.namespace());
+        self.selecting(zones.map_err(|why| why.to_string())?.into_iter().map(|zone| &self.config[zone]).collect())
+    }
+
+    /// Those of `zones` whose selectors and `gateways` take the object, or why none does.
+    pub(super) fn selecting(&self, mut zones: Vec<&'a Zone>) -> Result<Vec<&'a Zone>, String> {
+        let is_attached = |zone| self.gateways.is_empty() || self.gateways.iter().any(|it| it.is_taken_by(zone));
+        let filter = |zone| self.object.unselected_by(zone).or((!is_attached(zone)).then_some("gateways"));
+        let first = zones.first().and_then(|zone| Some((zone.id(), filter(zone)?)));
+        zones.retain(|zone| filter(zone).is_none());
+        match first.filter(|_| zones.is_empty()) {
+            Some((zone, key)) => Err(format!("its zone, {zone}, leaves this object out by its {key}")),
+            None => Ok(zones),
+        }
     }
 
     /// Applies the policies to a valid name, and says whether it belongs in the intent. It `follows_target` if
@@ -217,15 +237,8 @@ impl<'a> Evaluation<'a> {
         follows_target: bool,
     ) -> bool {
         let (namespace, field, entry) = (self.object.namespace(), || claim.field.clone(), Some(claim.entry));
-        if !is_allowed(claim, allowed) {
+        if let Some(fault) = not_allowed(claim, allowed, namespace) {
             let denied = self.report.denies(Check::NameAllowed);
-            let domains: Vec<_> = allowed.into_iter().flatten().map(Fqdn::as_str).collect();
-            let fix = match &domains[..] {
-                [] => "ask the cluster's operators to add a domain to its allowedNames".into(),
-                domains => format!("use a name at or below {}", domains.join(" or ")),
-            };
-            let verb = if claim.exact && !claim.name.is_wildcard() { "is" } else { "reaches" };
-            let fault = Fault::new(format!("{verb} outside the names that namespace {namespace} may use"), fix);
             self.report.add(Check::NameAllowed, denied, field(), entry, fault);
             if denied {
                 return false;
@@ -233,7 +246,7 @@ impl<'a> Evaluation<'a> {
         }
         let cname = self.cname.as_ref().filter(|_| follows_target);
         // A CNAME has its use there: it delegates part of a network (RFC 2317).
-        if claim.name.is_reverse() && cname.is_none() {
+        if claim.name.is_reverse() && cname.is_none() && matches!(claim.kind, RecordType::A | RecordType::Aaaa) {
             let fault = Fault::new(format!("{UNROUTED} a reverse zone takes no addresses"), NO_REVERSE_SOURCE);
             self.report.withhold(Check::NoEffect, field(), entry, fault);
             return false;
@@ -252,15 +265,9 @@ impl<'a> Evaluation<'a> {
                 if self.size.names == MAX_NAMES + 1 {
                     self.size.past_limit = Some(field());
                 }
-                let holders = self.holders.filter(|_| claim.exact);
-                let holder = zones.iter().find_map(|zone| holders?.get(zone.id(), &claim.name)?.blocker(namespace));
-                if let Some(holder) = holder {
-                    let or = match holder {
-                        crate::ledger::Holder::Namespace(_) => format!(", or have it add {namespace} to {SHARE_WITH}"),
-                        _ => String::new(),
-                    };
-                    let fault = Fault::new(format!("is held by {holder}"), format!("choose another name{or}"));
-                    self.report.withhold(Check::NameTaken, field(), entry, fault);
+                if claim.exact && self.holders.is_some() {
+                    let key = SetKey::new(claim.name.clone(), claim.kind, None);
+                    self.check_holders(&key, &zones, claim.field, claim.entry);
                 }
             }
             Err(why) => {
@@ -275,4 +282,15 @@ impl<'a> Evaluation<'a> {
 
 pub(super) fn is_allowed(claim: &Claim<'_>, allowed: Option<&[Fqdn]>) -> bool {
     allowed.is_none_or(|domains| domains.iter().any(|domain| claim.is_within(domain)))
+}
+
+/// What is wrong with a name outside those that `namespace` is `allowed`.
+pub(super) fn not_allowed(claim: &Claim<'_>, allowed: Option<&[Fqdn]>, namespace: &str) -> Option<Fault> {
+    let domains: Vec<_> = allowed.filter(|_| !is_allowed(claim, allowed))?.iter().map(Fqdn::as_str).collect();
+    let fix = match &domains[..] {
+        [] => "ask the cluster's operators to add a domain to its allowedNames".into(),
+        domains => format!("use a name at or below {}", domains.join(" or ")),
+    };
+    let verb = if claim.exact && !claim.name.is_wildcard() { "is" } else { "reaches" };
+    Some(Fault::new(format!("{verb} outside the names that namespace {namespace} may use"), fix))
 }

@@ -1,6 +1,7 @@
 //! Objects in, findings and intents out.
 
 mod copies;
+mod custom;
 mod endpoints;
 mod external_dns;
 mod hostnames;

@@ -1,7 +1,7 @@
 //! A page of either format, as the controller holds it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::{Deref, DerefMut},
 };
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::page::{Entry, Format, Holder, Page};
-use crate::{Needs, SetKey, annotation::external_dns::Target, config::Source};
+use crate::{Kind, Needs, SetKey, annotation::external_dns::Target, config::Source};
 
 /// How many names were deleted, by Unix time in seconds.
 pub type Deleted = BTreeMap<u64, u32>;
@@ -66,6 +66,38 @@ pub struct SetEntry {
     pub needs: Needs,
     /// For a name of a built-in zone that is left alone.
     pub answer: Option<Box<Answer>>,
+    /// For a name that comes from CRDs.
+    pub origin: Option<Box<Origin>>,
+}
+
+/// Through what the holder's objects ask for a name. It outlasts them, and tells what their going may mean.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// Their kinds, as [`Kind::id`](crate::Kind::id) names them.
+    pub kinds: BTreeSet<String>,
+    /// The Gateways that they are attached to, whose other routes may share the name.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub gateways: BTreeSet<String>,
+}
+
+impl SetEntry {
+    /// [`Origin::gateways`].
+    pub fn gateways(&self) -> impl Iterator<Item = &str> {
+        self.origin.iter().flat_map(|origin| &origin.gateways).map(String::as_str)
+    }
+
+    /// [`Origin::kinds`], as far as this release knows them.
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        self.origin.iter().flat_map(|origin| &origin.kinds).filter_map(|id| id.parse().ok())
+    }
+}
+
+impl Origin {
+    /// How [`Origin::gateways`] names a Gateway of either kind, or a ListenerSet.
+    pub fn gateway(kind: Kind, namespace: &str, name: &str) -> String {
+        format!("{}/{namespace}/{name}", kind.id())
+    }
 }
 
 /// What a built-in zone last answered for a name. No object says so any more, and every replica must go on answering it.
@@ -118,7 +150,7 @@ impl From<AnyPage> for Page {
 
 impl From<Entry> for SetEntry {
     fn from(entry: Entry) -> Self {
-        Self { entry, needs: Needs::new(), answer: None }
+        Self { entry, needs: Needs::new(), answer: None, origin: None }
     }
 }
 

@@ -2,19 +2,27 @@
 
 use std::collections::HashMap;
 
-use super::page::{Entry, Format, Page};
-use crate::Fqdn;
+use super::{
+    any_page::{AnyPage, SetEntry},
+    page::{Entry, Format, Page},
+};
+use crate::{Fqdn, SetKey};
 
 /// The held names of the whole ledger, kept up to date one ConfigMap at a time.
 #[derive(Clone, Debug, Default)]
 pub struct Holders {
-    pages: HashMap<String, Page>,
+    pages: HashMap<String, AnyPage>,
 }
 
 impl Holders {
     /// Takes in the page that the ConfigMap `config_map` now holds.
-    pub fn apply(&mut self, config_map: &str, mut page: Page) {
-        page.names.retain(|_, entry| entry.holder.is_some());
+    pub fn apply(&mut self, config_map: &str, page: Page) {
+        self.apply_any(config_map, page.into());
+    }
+
+    /// The same, for a page of either format.
+    pub fn apply_any(&mut self, config_map: &str, mut page: AnyPage) {
+        page.sets.retain(|_, entry| entry.holder.is_some());
         self.pages.insert(config_map.into(), page);
     }
 
@@ -31,6 +39,15 @@ impl Holders {
 
     /// The entry of `name` in the zone with this id, if someone holds it.
     pub fn get(&self, zone: &str, name: &Fqdn) -> Option<&Entry> {
-        self.pages.values().filter(|page| page.zone == zone).find_map(|page| page.names.get(name))
+        self.sets(zone, &name.into()).map(|set| &set.entry)
+    }
+
+    pub(crate) fn sets(&self, zone: &str, key: &SetKey) -> Option<&SetEntry> {
+        self.pages.values().filter(|page| page.zone == zone).find_map(|page| page.sets.get(key))
+    }
+
+    /// Every held key of the zone with this id.
+    pub(crate) fn keys<'a>(&'a self, zone: &'a str) -> impl Iterator<Item = &'a SetKey> {
+        self.pages.values().filter(move |page| page.zone == zone).flat_map(|page| page.sets.keys())
     }
 }

@@ -4,10 +4,14 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fqdn, Needs, SetKey, config::Source};
+use crate::{
+    Fqdn, Needs, SetKey,
+    config::Source,
+    object::{LEDGER_V1, LEDGER_V2},
+};
 
 /// The label on every ConfigMap that holds a page in format 1.
-pub const LABEL: &str = "nameplate.dev/ledger";
+pub const LABEL: &str = LEDGER_V1;
 /// The key of the page in a ConfigMap's `data`.
 pub const KEY: &str = "page.json";
 const VERSION: u32 = 1;
@@ -45,7 +49,7 @@ impl Format {
     pub const fn label(self) -> &'static str {
         match self {
             Self::V1 => LABEL,
-            Self::V2 => "nameplate.dev/ledger-v2",
+            Self::V2 => LEDGER_V2,
         }
     }
 }
@@ -100,6 +104,8 @@ pub enum Holder {
     Node(String),
     /// A Node that reports it among its addresses. It yields to every other claim.
     NodeAddress(String),
+    /// The source `reverse`, whichever object the address belongs to. It yields to every other claim.
+    Reverse,
 }
 
 /// A deletion that is due.
@@ -119,6 +125,8 @@ pub enum DeletionState {
     HeldByBrake,
     /// The config changed, or the name is [a stray](Entry::is_stray).
     HeldByConfig,
+    /// A CRD that the name came from is gone. Only pages in format 2 have this state.
+    HeldByCrd,
     /// The brake let it go.
     Released,
     /// A person let it go.
@@ -170,7 +178,7 @@ impl Entry {
     /// Whether the name's deletion waits for approval.
     pub fn is_held(&self) -> bool {
         self.deletion
-            .is_some_and(|deletion| matches!(deletion.state, DeletionState::HeldByBrake | DeletionState::HeldByConfig))
+            .is_some_and(|deletion| !matches!(deletion.state, DeletionState::Released | DeletionState::Approved))
     }
 
     /// Whether the name was found in the zone with our marker, though the ledger never had it and nothing asks for it.
@@ -191,7 +199,7 @@ impl Entry {
         self.holder.as_ref().filter(|holder| match holder {
             Holder::Namespace(holder) => holder != namespace && !shares(&self.shared_with, namespace),
             Holder::Node(_) => true,
-            Holder::NodeAddress(_) => false,
+            Holder::NodeAddress(_) | Holder::Reverse => false,
         })
     }
 }
@@ -206,6 +214,7 @@ impl fmt::Display for Holder {
         match self {
             Self::Namespace(namespace) => write!(f, "namespace {namespace}"),
             Self::Node(node) | Self::NodeAddress(node) => write!(f, "Node {node}"),
+            Self::Reverse => f.write_str("the source reverse"),
         }
     }
 }

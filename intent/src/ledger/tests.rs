@@ -9,6 +9,8 @@ const V1: &str = include_str!("v1.json");
 const V1_OPTIONAL: &str = include_str!("v1-optional.json");
 /// A page in format 2, with two entries that no release will ever understand.
 const V2: &str = include_str!("v2.json");
+/// A page in format 2 with names from CRDs, further types and a PTR.
+const V2_SOURCES: &str = include_str!("v2-sources.json");
 const PAGE_V1: &str = "nameplate-ledger-corp-v2-3e0d8f14-12";
 const PAGE_V2: &str = "nameplate-ledger-corp-3e0d8f14-v2-12";
 
@@ -79,6 +81,18 @@ fn reads_version_2_whole_and_keeps_the_entries_of_a_later_release() {
 }
 
 #[test]
+fn reads_the_origins_and_types_of_version_2_whole() {
+    let page = AnyPage::parse(PAGE_V2, V2_SOURCES).unwrap();
+    let set = |name: &str, kind| &page.sets[&SetKey::new(name.parse().unwrap(), kind, None)];
+    let route = set("shop.corp.example.com", RecordType::A);
+    assert!(route.is_held() && route.kinds().eq([crate::Kind::HttpRoute]));
+    assert!(route.gateways().eq([&*Origin::gateway(crate::Kind::Gateway, "infra", "public")]));
+    assert_eq!(set("1.2.0.192.in-addr.arpa", RecordType::Ptr).holder, Some(Holder::Reverse));
+    assert_eq!((page.sets.len(), page.unknown.len()), (3, 0));
+    assert_eq!(json(&page.to_json()), json(V2_SOURCES));
+}
+
+#[test]
 fn a_page_must_have_the_version_that_its_place_calls_for() {
     assert!(matches!(AnyPage::parse(PAGE_V1, V2), Err(Error::Version(2))));
     assert!(matches!(AnyPage::parse(PAGE_V2, r#"{"v":3}"#), Err(Error::NotVersion2(3))));
@@ -104,7 +118,7 @@ fn a_new_list_of_one_format_leaves_the_holders_of_the_other() {
 
 #[test]
 fn an_entry_that_cannot_be_read_costs_no_other_and_is_written_back() {
-    for (field, value) in [("source", r#""gateway""#), ("holder", r#"{"cluster":"eu"}"#), ("deletion", "7")] {
+    for (field, value) in [("source", r#""from-the-future""#), ("holder", r#"{"cluster":"eu"}"#), ("deletion", "7")] {
         let mut stored = json(V1);
         stored["names"]["node-1.corp.example.com"][field] = json(value);
         stored["names"]["not a name"] = json("null");

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    any_page::{Answer, AnyPage, Deleted, SetEntry, Unknown},
+    any_page::{Answer, AnyPage, Deleted, Origin, SetEntry, Unknown},
     page::{Entry, Error, Format, Page},
 };
 use crate::{Fqdn, Needs, RecordType, SetKey};
@@ -69,6 +69,8 @@ struct EntryV2 {
     entry: Entry,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     answer: Option<Box<Answer>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    origin: Option<Box<Origin>>,
 }
 
 impl From<KeyV2> for SetKey {
@@ -124,8 +126,8 @@ impl AnyPage {
 
     fn take_sets(&mut self, Sets { sets }: Sets) {
         for value in sets {
-            if let Ok(EntryV2 { key, needs, entry, answer }) = EntryV2::deserialize(&value) {
-                self.sets.insert(key.into(), SetEntry { entry, needs, answer });
+            if let Ok(EntryV2 { key, needs, entry, answer, origin }) = EntryV2::deserialize(&value) {
+                self.sets.insert(key.into(), SetEntry { entry, needs, answer, origin });
             } else {
                 let key = KeyV2::deserialize(&value).ok().map(SetKey::from);
                 self.unknown.push(Unknown { key, name: String::new(), value });
@@ -143,9 +145,9 @@ impl AnyPage {
             return self.write(1, Names { names: known.chain(unknown).collect() });
         }
         let known = self.sets.iter().map(|(key, set)| {
-            let SetEntry { entry, needs, answer } = set.clone();
+            let SetEntry { entry, needs, answer, origin } = set.clone();
             let key = KeyV2 { name: key.name().clone(), kind: key.kind(), set: key.identifier().map(String::from) };
-            json!(EntryV2 { key, needs, entry, answer })
+            json!(EntryV2 { key, needs, entry, answer, origin })
         });
         self.write(2, Sets { sets: known.chain(self.unknown.iter().map(|unknown| unknown.value.clone())).collect() })
     }

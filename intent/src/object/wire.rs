@@ -7,6 +7,8 @@ use serde::{
     de::{IgnoredAny, MapAccess, Visitor},
 };
 
+use super::kind::Kind;
+
 /// kubectl's copy of the whole object: large, and no annotation of the user's.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -81,11 +83,63 @@ wire! {
     struct IngressRule { host: String, }
     struct IngressTls { hosts: Vec<String>, }
 
+    struct WithStatus<S> { metadata: Metadata, spec: S, status: RouterStatus, }
+    struct RouteSpec { hostnames: Vec<String>, parent_refs: Vec<ParentRef>, }
+    struct IstioSpec { servers: Vec<IngressTls>, hosts: Vec<String>, gateways: Vec<String>, }
+    struct TraefikSpec { routes: Vec<TraefikRoute>, }
+    struct TraefikRoute { rule as "match": String, }
+    struct RouterStatus { ingress: Vec<RouterEntry>, }
+    struct RouterEntry { host: String, router_canonical_hostname: String, conditions: Vec<Condition>, }
+    struct Condition { kind as "type": String, status: String, }
+    struct ProxySpec { virtualhost: VirtualHost, }
+    struct VirtualHost { fqdn: String, }
+    struct NoSpec {}
+    struct RecordsSpec { endpoints: Vec<RecordEntry>, }
+    struct RecordEntry {
+        dns_name: String,
+        record_type: String,
+        targets: Vec<String>,
+        ttl as "recordTTL": i64,
+        set_identifier: String,
+        provider_specific: Vec<Property>,
+    }
+    struct Property { name: String, value: String, }
+
     struct Endpoints { metadata: Metadata, subsets: Vec<Subset>, }
     struct Subset { addresses: Vec<Address>, not_ready_addresses: Vec<Address>, }
     struct Address { ip: String, hostname: String, }
     struct EndpointSlice { metadata: Metadata, endpoints: Vec<Endpoint>, }
     struct Endpoint { addresses: Vec<String>, hostname: String, }
+}
+
+/// An entry of a route's `parentRefs`, or of the parents in its status.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object")]
+pub struct ParentRef {
+    group: Option<Box<str>>,
+    kind: Option<Box<str>>,
+    namespace: Option<Box<str>>,
+    /// The parent's name.
+    #[serde(default, deserialize_with = "nullable")]
+    pub name: Box<str>,
+    /// The one listener that is meant, by its name.
+    pub section_name: Option<Box<str>>,
+    /// The listeners that are meant, by their port.
+    pub port: Option<i64>,
+}
+
+impl ParentRef {
+    /// The parent's kind, unless it is neither a Gateway nor a ListenerSet, as a mesh's Service is.
+    pub fn kind(&self) -> Option<Kind> {
+        let group = self.group.as_deref().unwrap_or(Kind::Gateway.group());
+        let kind = Kind::find(group, self.kind.as_deref().unwrap_or(Kind::Gateway.as_str()));
+        kind.filter(|kind| matches!(kind, Kind::Gateway | Kind::ListenerSet))
+    }
+
+    /// The parent's namespace, for an object in `own`.
+    pub fn namespace<'a>(&'a self, own: &'a str) -> &'a str {
+        self.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or(own)
+    }
 }
 
 impl PodSpec {

@@ -6,12 +6,10 @@ use std::{
 };
 
 use anyhow::Context;
-use kube::{
-    Resource,
-    api::ListParams,
-    core::{ApiResource, DynamicObject, GroupVersionKind, Request},
-};
-use nameplate_intent::{Config, Finding, Kind, KindInfo, Object, config::Level, subdomain_service::Member};
+use k8s_openapi::api::core::v1::Namespace;
+use kube::{ResourceExt, api::ListParams, core::PartialObjectMeta};
+use nameplate_intent::{Config, Finding, Kind, Object, config::Level, subdomain_service::Member};
+use nameplate_k8s::resource::Resource;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
@@ -43,8 +41,23 @@ struct ListMetadata {
 pub async fn check(release: &Release, report: &mut Report, subdomains: &mut Subdomains) -> anyhow::Result<()> {
     let version = timeout(REQUEST_TIMEOUT, release.client.apiserver_version()).await;
     version.context("the API server does not answer")?.context("cannot reach the API server")?;
-    for kind in Kind::ALL {
-        if let Err(error) = check_kind(release, kind, report, subdomains).await {
+    let mut config = Config::clone(&release.config);
+    if config.selects_namespaces() {
+        let label = |json: &str| {
+            if let Ok(namespace) = serde_json::from_str::<PartialObjectMeta<Namespace>>(json) {
+                config.label_namespace(&namespace.name_any(), Some(namespace.labels()));
+            }
+        };
+        each_object(release, Kind::Namespace, label)
+            .await
+            .context("cannot list the namespaces, whose labels select policies")?;
+    }
+    for kind in Kind::ALL.into_iter().filter(|kind| kind.is_read(&config)) {
+        let check = |json: &str| match Object::parse(kind, json) {
+            Ok(object) => check_object(&config, &object, report, subdomains),
+            Err(error) => report.unreadable(None, format!("cannot read a {kind}: {error}")),
+        };
+        if let Err(error) = each_object(release, kind, check).await {
             report.unreadable(None, format!("cannot list {}: {error:#}", kind.plural()));
         }
     }
@@ -52,13 +65,10 @@ pub async fn check(release: &Release, report: &mut Report, subdomains: &mut Subd
     Ok(())
 }
 
-async fn check_kind(
-    release: &Release,
-    kind: Kind,
-    report: &mut Report,
-    subdomains: &mut Subdomains,
-) -> anyhow::Result<()> {
-    let resource = Request::new(DynamicObject::url_path(&api_resource(kind), None));
+/// Gives `visit` the JSON of each object. A kind whose CRD is absent has none.
+async fn each_object(release: &Release, kind: Kind, mut visit: impl FnMut(&str)) -> anyhow::Result<()> {
+    let Some(version) = Resource::from(kind).served_version(&release.client).await? else { return Ok(()) };
+    let resource = Resource::from(kind).request_at(version, None);
     let (mut params, mut read) = (ListParams::default().limit(PAGE_SIZE), 0);
     loop {
         progress(&format!("Reading {}: {read}", kind.plural()));
@@ -70,21 +80,13 @@ async fn check_kind(
         let List { metadata, items } = serde_json::from_str(&page).context("the answer is not a list")?;
         for item in items.into_iter().flatten() {
             read += 1;
-            match Object::parse(kind, item.get()) {
-                Ok(object) => check_object(&release.config, &object, report, subdomains),
-                Err(error) => report.unreadable(None, format!("cannot read a {kind}: {error}")),
-            }
+            visit(item.get());
         }
         params.continue_token = metadata.next.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
             return Ok(());
         }
     }
-}
-
-fn api_resource(kind: Kind) -> ApiResource {
-    let KindInfo { name, group, versions, plural, .. } = kind.info();
-    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, versions[0], name), plural)
 }
 
 fn check_object(config: &Config, object: &Object, report: &mut Report, subdomains: &mut Subdomains) {

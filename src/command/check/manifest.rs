@@ -66,13 +66,38 @@ pub fn check(
     }
 }
 
+/// Tells the config of the labels of each Namespace in `text`.
+pub fn label_namespaces(config: &mut Config, text: &str) {
+    fn visit(config: &mut Config, node: &Node<'_>) {
+        if let Value::List(items) = &node.get("items").unwrap_or(node).value {
+            return items.iter().for_each(|item| visit(config, item));
+        }
+        let metadata = node.get("metadata").filter(|_| node.get("kind").and_then(Node::text) == Some("Namespace"));
+        if let Some((metadata, name)) = metadata.and_then(|it| Some((it, it.get("name")?.text()?))) {
+            let labels = if let Some(Value::Map(labels)) = metadata.get("labels").map(|it| &it.value) {
+                &labels[..]
+            } else {
+                &[]
+            };
+            let labels = labels.iter().filter_map(|(key, value)| Some((key.text()?.into(), value.text()?.into())));
+            config.label_namespace(name, Some(&labels.collect()));
+        }
+    }
+    for document in yaml::documents(text).flatten() {
+        visit(config, &document);
+    }
+}
+
 impl File<'_> {
     /// Checks an object or a list of them. The items of a list such as PodList have the kind `implied`.
     fn visit(&mut self, node: &Node<'_>, implied: Option<Kind>) {
         let text = |key| node.get(key).and_then(Node::text);
         let find = |name: &str| match text("apiVersion") {
             Some(version) => Kind::find(version.rsplit_once('/').map_or("", |(group, _)| group), name),
-            None => Kind::ALL.into_iter().find(|kind| kind.as_str() == name && node.get("metadata").is_some()),
+            // Without a group, the name of a custom kind could be anyone's.
+            None => Kind::ALL
+                .into_iter()
+                .find(|kind| kind.as_str() == name && !kind.is_custom() && node.get("metadata").is_some()),
         };
         let listed = text("kind").and_then(|kind| kind.strip_suffix("List")).zip(node.get("items"));
         if let Value::List(items) = &listed.map_or(node, |(_, items)| items).value {
@@ -81,7 +106,12 @@ impl File<'_> {
                 self.visit(item, implied);
             }
         } else if let Some(kind) = text("kind").map_or(implied, find) {
-            self.object(kind, node);
+            if kind.is_read(self.config) {
+                self.object(kind, node);
+            } else {
+                self.report.unread_sources.extend(kind.info().source);
+                self.skip(&kind.api_version(), kind.as_str(), node);
+            }
         } else if let Some((written, kind)) = node.get("kind").zip(misspelt(text("apiVersion"), text("kind"))) {
             let message = format!("Kubernetes spells this as apiVersion: {}, kind: {kind}", kind.api_version());
             self.unreadable(yaml::Error { span: written.span.clone(), message });
@@ -205,7 +235,7 @@ fn misspelt(version: Option<&str>, kind: Option<&str>) -> Option<Kind> {
 
 /// Where `entry` stands in `source` as a whole, and not as a part of a longer name.
 fn find_entry(source: &str, entry: &str) -> Option<usize> {
-    let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || ",\"'\\".contains(c));
+    let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || ",\"'`/\\".contains(c));
     let mut starts = source.match_indices(entry).map(|(at, _)| at);
     starts.find(|&at| is_edge(source[..at].chars().next_back()) && is_edge(source[at + entry.len()..].chars().next()))
 }

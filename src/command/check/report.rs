@@ -1,8 +1,11 @@
 //! What a run found, and its form as JSON.
 
-use std::num::NonZeroUsize;
+use std::{collections::BTreeSet, num::NonZeroUsize};
 
-use nameplate_intent::{Finding, Object, Rename, config::Level};
+use nameplate_intent::{
+    Finding, Object, Rename,
+    config::{Level, Source},
+};
 use serde::Serialize;
 
 use super::place::Place;
@@ -13,6 +16,8 @@ pub struct Report {
     pub objects: usize,
     /// How many were of kinds that the rules do not know.
     pub skipped: usize,
+    /// The sources that would read some of those, and that no zone lists.
+    pub unread_sources: BTreeSet<Source>,
     pub items: Vec<Item>,
 }
 

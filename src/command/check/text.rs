@@ -22,7 +22,9 @@ const WIDTH: usize = 4096;
 
 pub fn render(report: &Report, colour: bool) -> String {
     let items = report.items.iter().map(|item| headline(item, colour) + &details(item, colour) + "\n");
-    items.chain([summary(&report.summary())]).collect()
+    let sources: Vec<_> = report.unread_sources.iter().map(ToString::to_string).collect();
+    let hint = format!("To have their names checked, pass a config with a zone that lists: {}.\n", sources.join(", "));
+    items.chain([summary(&report.summary())]).chain((!sources.is_empty()).then_some(hint)).collect()
 }
 
 /// `FILE:LINE:COLUMN: error[CHECK]: MESSAGE`, on one line so that editors and CI can link to the place.

@@ -13,9 +13,25 @@ const MAX_EDITS: usize = 2;
 /// The finding for an object of an unknown `kind`, if it has an annotation of ours in any metadata.
 pub fn finding(config: &Config, namespace: &str, version: &str, kind: &str, object: &Node<'_>) -> Option<Finding> {
     let level = config.rules(namespace).level(Check::NoEffect).min(Level::Warn);
-    let key = first_annotation(config, object).filter(|_| level != Level::Ignore)?;
+    let level = Some(level).filter(|level| *level != Level::Ignore)?;
+    let finding = |rule, fix| Finding {
+        check: Check::NoEffect,
+        level,
+        withheld: false,
+        field: Field::new("kind"),
+        value: Some(kind.into()),
+        rule,
+        fix,
+    };
+    let (group, key) = (version.rsplit_once('/').map_or("", |(group, _)| group), first_annotation(config, object));
+    if let Some((known, source)) = Kind::find(group, kind).and_then(|known| Some((known, known.info().source?))) {
+        let rule = format!("is not read, because no zone lists the source {source}");
+        // A DNSEndpoint is there for nothing but DNS.
+        let has_asked = key.is_some() || known == Kind::DnsEndpoint;
+        return has_asked.then(|| finding(rule, format!("add {source} to the sources of a zone, in the config")));
+    }
+    let key = key?;
     // Kubernetes' own groups have no dot, or end in k8s.io. A custom kind may well be called Service.
-    let group = version.rsplit_once('/').map_or("", |(group, _)| group);
     let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
     let is_near = |known: &Kind| {
         let name = known.as_str().to_ascii_lowercase();
@@ -28,15 +44,7 @@ pub fn finding(config: &Config, namespace: &str, version: &str, kind: &str, obje
     };
     let (version, key) = (format!("{version:.100}"), format!("{key:.100}"));
     let rule = format!("of {version:?} is not a kind that Nameplate reads, so {key:?} in it cannot be judged");
-    Some(Finding {
-        check: Check::NoEffect,
-        level,
-        withheld: false,
-        field: Field::new("kind"),
-        value: Some(kind.into()),
-        rule,
-        fix,
-    })
+    Some(finding(rule, fix))
 }
 
 fn first_annotation<'a>(config: &Config, node: &'a Node<'_>) -> Option<&'a str> {

@@ -1,9 +1,6 @@
 //! The decision in a built-in zone, which has no other owners, no grace and no brake.
 
-use nameplate_intent::{
-    annotation::external_dns::Target,
-    ledger::{Answer, SetEntry},
-};
+use nameplate_intent::ledger::{Answer, SetEntry};
 
 use super::facts::{Decision, Facts, Verdict};
 use crate::{
@@ -37,12 +34,6 @@ pub fn serve(facts: Facts<'_>, held: Desired) -> Decision {
 
 /// The records that a built-in zone serves at a name, in the form in which its entry keeps them once it is left alone.
 pub fn answer(served: &Records) -> Option<Box<Answer>> {
-    let targets = served.values().flat_map(|set| &set.values).filter_map(|value| match value {
-        Value::A(address) => Some(Target::Address((*address).into())),
-        Value::Aaaa(address) => Some(Target::Address((*address).into())),
-        Value::Cname(host) => Some(Target::Host(host.clone())),
-        Value::Srv(srv) => Some(Target::Port { host: srv.target.clone(), port: srv.port }),
-        _ => None,
-    });
+    let targets = served.values().flat_map(|set| &set.values).filter_map(Value::to_target);
     Some(Box::new(Answer { ttl: served.values().next()?.ttl, targets: targets.collect() }))
 }

@@ -74,6 +74,17 @@ pub enum Deletions<'a> {
     Paused,
     /// Yes, unless the brake holds it. `None` until the brake has been asked.
     Open(Option<&'a Brake>),
+    /// No, because the name may only seem unwanted.
+    Doubted(Doubt),
+}
+
+/// Why a name that nothing asks for may still be wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// A CRD that it came from is gone, and has taken its objects with it. A person must decide.
+    CrdGone,
+    /// An object of its holder cannot be read, or names a Gateway that is missing. That may yet be mended.
+    Unseen,
 }
 
 /// The time for which a key keeps its last records, once nothing gives it an address.
@@ -132,6 +143,8 @@ pub enum Wait {
     Grace(Millis),
     /// See [`Deletions::Paused`].
     Watches,
+    /// See [`Doubt::Unseen`].
+    Objects,
     /// For the brake's verdict.
     Brake,
     /// For `nameplate approve-deletions`, since its deletion is held in this way.

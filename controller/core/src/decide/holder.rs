@@ -1,6 +1,6 @@
 //! Who holds a key, where that is not simply what the ledger says.
 
-use nameplate_intent::ledger::{Entry, Holder};
+use nameplate_intent::ledger::{Holder, SetEntry};
 
 use super::facts::{Facts, Observation};
 use crate::{claim::Claim, record::Value};
@@ -37,8 +37,8 @@ fn oldest(facts: Facts<'_>, test: impl Fn(&Claim) -> bool) -> Option<&Claim> {
     claims.min_by_key(|(id, claim)| (claim.created, *id)).map(|(_, claim)| claim)
 }
 
-/// Whether the holder, whose objects are gone, had shared the name with this claim's namespace.
-fn is_guest(facts: Facts<'_>, entry: &Entry, claim: &Claim) -> bool {
+/// Whether the holder, whose objects are gone, had shared the name with this claim's namespace, or its Gateway.
+fn is_guest(facts: Facts<'_>, entry: &SetEntry, claim: &Claim) -> bool {
     let Holder::Namespace(namespace) = &claim.holder else { return false };
     // The ledger stores a list that is too long as `*`, so under that only a claim which has joined is known to be welcome.
     let has_joined = || match facts.remote.map(|remote| remote.observed) {
@@ -49,5 +49,8 @@ fn is_guest(facts: Facts<'_>, entry: &Entry, claim: &Claim) -> bool {
         Some(_) => false,
         None => true,
     };
-    nameplate_intent::ledger::shares(&entry.shared_with, namespace) && (entry.shared_with != ["*"] || has_joined())
+    let on_its_gateway = entry.origin.as_ref().and_then(|origin| claim.through(origin));
+    on_its_gateway.is_some_and(|part| !part.targets.is_empty())
+        || (nameplate_intent::ledger::shares(&entry.shared_with, namespace)
+            && (entry.shared_with != ["*"] || has_joined()))
 }

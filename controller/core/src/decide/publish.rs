@@ -5,7 +5,7 @@ use crate::{
     claim::Desired,
     plan::{Action, Step},
     problem::{Explanation, Problem, Recourse},
-    record::includes,
+    record::{Type, includes},
 };
 
 pub fn publish(facts: Facts<'_>, remote: Remote<'_>, mut desired: Desired) -> Decision {
@@ -26,7 +26,8 @@ pub fn publish(facts: Facts<'_>, remote: Remote<'_>, mut desired: Desired) -> De
     }
     let shortfall = remote.capacity.fit(key, &mut desired.records, &observed.records, remote.now);
     let verdict = match remote.planner.plan(key, &desired.records, &desired.needs, observed, rights) {
-        Step::Keep => match remote.provider.occlusion(key.name()) {
+        // A delegation hides its own name, and that is what it is for.
+        Step::Keep => match remote.provider.occlusion(key.name()).filter(|_| key.kind() != Some(Type::Ns)) {
             Some(cause) => facts.refused(Explanation::of_provider(&cause)),
             None => Verdict::Keep,
         },
@@ -41,7 +42,9 @@ pub fn publish(facts: Facts<'_>, remote: Remote<'_>, mut desired: Desired) -> De
             entry.unconfirmed = was_unconfirmed;
             let recourse = match old {
                 Some(_) if !was_unconfirmed => Recourse::WasOurs,
-                _ if rights.adopt && key.is_plain() => Recourse::Adopt,
+                _ if rights.adopt && key.identifier().is_none() => {
+                    key.kind().map_or(Recourse::Adopt, Recourse::AdoptType)
+                }
                 _ => Recourse::None,
             };
             Verdict::Problem(Problem::Foreign { zone: zone.id().into(), name: key.name().clone(), foreign, recourse })

@@ -41,15 +41,8 @@ struct Case {
 fn claim(namespace: &str, target: Option<&str>) -> (Id, Claim) {
     let target = target.map(|text| text.parse().map_or_else(|_| Target::Host(name(text)), Target::Address));
     let claim = Claim {
-        holder: Holder::Namespace(namespace.into()),
-        source: Source::Annotations,
-        created: 0,
-        ttl: None,
-        share_with: Vec::new(),
         targets: target.into_iter().collect(),
-        is_explicit: false,
-        left_alone: false,
-        needs: Needs::new(),
+        ..Claim::new(Holder::Namespace(namespace.into()), Source::Annotations, 0)
     };
     (Key::new(namespace, "web").of(Kind::Service), claim)
 }

@@ -7,7 +7,7 @@ use nameplate_intent::{
 };
 
 use super::{
-    facts::{Decision, Deletions, Facts, Grace, Remote, Verdict, Wait},
+    facts::{Decision, Deletions, Doubt, Facts, Grace, Remote, Verdict, Wait},
     publish::publish,
 };
 use crate::{
@@ -30,6 +30,7 @@ pub fn withdraw(facts: Facts<'_>, remote: Remote<'_>, desired: Desired) -> Decis
             entry.holder.clone_from(&desired.holder);
             entry.shared_with.clone_from(&desired.shared_with);
             entry.deletion = None;
+            entry.origin = desired.origin.clone().or(entry.origin.take());
         }
         return Decision::new(desired, entry, Verdict::LeaveAlone);
     }
@@ -45,7 +46,7 @@ pub fn withdraw(facts: Facts<'_>, remote: Remote<'_>, desired: Desired) -> Decis
     let verdict = match remote.deletions {
         _ if grace.end > remote.now => Verdict::Wait(Wait::Grace(grace.end)),
         Deletions::Paused if !entry.is_held() => Verdict::Wait(Wait::Watches),
-        Deletions::Paused => delete(facts, remote, &mut entry, None),
+        Deletions::Paused | Deletions::Doubted(_) => delete(facts, remote, &mut entry, None),
         Deletions::Open(brake) => delete(facts, remote, &mut entry, brake),
     };
     if let Verdict::Delete(_) = verdict {
@@ -80,6 +81,8 @@ fn delete(facts: Facts<'_>, remote: Remote<'_>, entry: &mut SetEntry, brake: Opt
     };
     if entry.deletion.is_none() {
         let state = match (remote.rules.approval, brake) {
+            _ if remote.deletions == Deletions::Doubted(Doubt::CrdGone) => Some(DeletionState::HeldByCrd),
+            _ if remote.deletions == Deletions::Doubted(Doubt::Unseen) => return Verdict::Wait(Wait::Objects),
             (Approval::Always, _) => Some(DeletionState::HeldByBrake),
             _ if !brake::watches(entry.source) => None,
             (_, Some(brake)) => Some(brake.verdict(entry)),

@@ -32,6 +32,8 @@ pub enum Hold {
     Stray,
     /// The name stopped being wanted under a new config.
     Config,
+    /// A CRD that the name came from is gone.
+    Crd,
     /// The brake.
     Brake,
     /// The config lets no deletion go without approval.
@@ -44,6 +46,7 @@ impl Hold {
         match entry.deletion?.state {
             _ if entry.is_stray() => Some(Self::Stray),
             DeletionState::HeldByConfig => Some(Self::Config),
+            DeletionState::HeldByCrd => Some(Self::Crd),
             DeletionState::HeldByBrake => Some(Self::Brake),
             DeletionState::Released | DeletionState::Approved => None,
         }
@@ -57,12 +60,20 @@ impl Hold {
     }
 }
 
+impl Held {
+    /// The record sets that would go.
+    pub fn key(&self) -> &SetKey {
+        &self.key
+    }
+}
+
 /// Follows "because".
 impl fmt::Display for Hold {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Stray => "it is a stray, with our marker but no history here, and may be live elsewhere",
             Self::Config => "the config changed",
+            Self::Crd => "a CRD that it came from is gone",
             Self::Brake => "too many names were going at once",
             Self::Always => "deletion.approval is always",
         })

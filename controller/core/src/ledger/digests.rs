@@ -1,7 +1,7 @@
 //! The two digests of the config that each page carries, by which a later leader sees what has changed.
 
 use nameplate_intent::{Config, config::Zone};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::digest::digest;
 
@@ -27,8 +27,11 @@ impl Digests {
             zone.ingress_classes
         ]);
         let rules = json!([config.mode, config.checks, config.policies, config.external_dns_annotations]);
+        // A key that release 0.1 lacks counts only where it is set, so that an upgrade leaves the digest as it is.
+        let filters = Some(zone.filters()).filter(|filters| !filters.is_empty()).map(Value::Object);
+        let all: Value = [json!(routes), takes, rules].into_iter().chain(filters).collect();
         Self {
-            config: digest(&json!([routes, takes, rules]).to_string(), 8),
+            config: digest(&all.to_string(), 8),
             adoption: digest(&json!([owner, zone.marker_domain(), zone.adopt]).to_string(), 8),
         }
     }

@@ -12,7 +12,8 @@ use super::{
     store::{Error, Store, Stored},
 };
 
-/// A longer `sharedWith` is stored as `*`. Admission then lets any claim through, and the controller decides.
+/// A longer `sharedWith`, or list of Gateways, is stored as `*`. Admission then lets any claim through, and the
+/// controller decides.
 const SHARED_BYTES: usize = 512;
 /// An `answer` keeps as many of its targets as fit in this, which the longest host name does.
 const ANSWER_BYTES: usize = 300;
@@ -30,8 +31,13 @@ pub struct Loaded {
 
 /// Cuts the lists of an entry to the size that a page has room for.
 pub fn shorten(entry: &mut SetEntry) {
-    if entry.shared_with.iter().map(|pattern| pattern.len() + 3).sum::<usize>() > SHARED_BYTES {
+    let bytes = |texts: &mut dyn Iterator<Item = &str>| texts.map(|text| text.len() + 3).sum::<usize>();
+    if bytes(&mut entry.shared_with.iter().map(String::as_str)) > SHARED_BYTES {
         entry.shared_with = vec!["*".into()];
+    }
+    if bytes(&mut entry.gateways()) > SHARED_BYTES {
+        entry.shared_with = vec!["*".into()];
+        entry.origin.iter_mut().for_each(|origin| origin.gateways.clear());
     }
     if let Some(answer) = &mut entry.answer {
         let mut bytes = 0;

@@ -18,6 +18,8 @@ use crate::provider::Fence;
 
 /// A page of the longest entries stays under a ConfigMap's 1 MiB, and one change rewrites no more than this.
 const PAGE_NAMES: usize = 750;
+/// The same for format 2, whose entries can be longer.
+const PAGE_SETS: usize = 400;
 
 /// One zone's part of the ledger.
 ///
@@ -175,8 +177,8 @@ impl ZoneLedger {
     /// The first page of `format` with room for an entry. It may not exist yet.
     fn room(&self, format: Format) -> PageId {
         let mut id = PageId { format, number: 0 };
-        while self.damaged.contains(&id) || self.pages.get(&id).is_some_and(|loaded| !loaded.page.has_room(PAGE_NAMES))
-        {
+        let most = if format == Format::V1 { PAGE_NAMES } else { PAGE_SETS };
+        while self.damaged.contains(&id) || self.pages.get(&id).is_some_and(|loaded| !loaded.page.has_room(most)) {
             id.number += 1;
         }
         id

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nameplate_intent::{
-    Fqdn,
+    Fqdn, SetKey,
     config::{Adopt, Zone},
 };
 
@@ -17,6 +17,8 @@ use crate::{
 
 const TYPE_PLACE: &str = "%{record_type}";
 const TYPES: [&str; 4] = ["a", "aaaa", "cname", "srv"];
+/// The tags of the types that are owned on their own. Only the new format can tell those from the name's addresses.
+const SEPARATE: [&str; 5] = ["txt", "mx", "caa", "ns", "ptr"];
 
 /// One of external-dns's markers for a name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,16 +40,18 @@ pub enum Search {
     IfAdoptable,
 }
 
-/// The names to read, to find the markers of `name`.
-pub fn names_to_read(zone: &Zone, name: &Fqdn, search: Search) -> BTreeSet<Fqdn> {
-    places(zone, name, search).into_keys().chain(untagged(name).filter(|other| other.is_within(&zone.name))).collect()
+/// The names to read, to find the markers of `key`.
+pub fn names_to_read(zone: &Zone, key: &SetKey, search: Search) -> BTreeSet<Fqdn> {
+    let other = untagged(key.name()).filter(|other| key.is_plain() && other.is_within(&zone.name));
+    places(zone, key, search).into_keys().chain(other).collect()
 }
 
-/// The markers of `name` among `stored`.
+/// The markers of `key` among `stored`.
 ///
 /// A TXT record at `a-web` is the new format for `web`, and also the old one for a host named `a-web`. Where both hosts
 /// exist it counts for both, as it does for external-dns, but not against a name that already has our marker.
-pub fn find(zone: &Zone, name: &Fqdn, stored: &BTreeMap<Fqdn, Records>, is_ours: bool) -> Vec<Mark> {
+pub fn find(zone: &Zone, key: &SetKey, stored: &BTreeMap<Fqdn, Records>, is_ours: bool) -> Vec<Mark> {
+    let name = key.name();
     let is_host = |at: &Fqdn| stored.get(at).is_some_and(|records| records.keys().any(|kind| *kind != Type::Txt));
     let mark = |(at, tags): (Fqdn, _)| {
         let set =
@@ -59,7 +63,7 @@ pub fn find(zone: &Zone, name: &Fqdn, stored: &BTreeMap<Fqdn, Records>, is_ours:
     // A marker with no records still makes a name external-dns's, which would delete whatever we put there. Beside a name
     // that is ours already it counts only for an adoption, so that one forgotten long ago does not freeze a live name.
     let search = if is_ours { Search::IfAdoptable } else { Search::Everywhere };
-    places(zone, name, search).into_iter().filter_map(mark).collect()
+    places(zone, key, search).into_iter().filter_map(mark).collect()
 }
 
 /// `web.example.com`, for `a-web.example.com`.
@@ -67,11 +71,11 @@ fn untagged(name: &Fqdn) -> Option<Fqdn> {
     Fqdn::parse(name.as_str().split_once('-').filter(|(tag, _)| TYPES.contains(tag))?.1).ok()
 }
 
-/// Where external-dns may have marked `name`, and for which types.
-fn places(zone: &Zone, name: &Fqdn, search: Search) -> BTreeMap<Fqdn, BTreeSet<&'static str>> {
-    let mut places = BTreeMap::from([(name.clone(), BTreeSet::from([""]))]);
-    if search == Search::Everywhere || zone.adopt.iter().any(|rule| rule.covers(name)) {
-        for (tag, text) in zone.adopt.iter().map(Some).chain([None]).flat_map(|rule| spellings(rule, name)) {
+/// Where external-dns may have marked `key`, and for which types.
+fn places(zone: &Zone, key: &SetKey, search: Search) -> BTreeMap<Fqdn, BTreeSet<&'static str>> {
+    let mut places = BTreeMap::from_iter(key.is_plain().then(|| (key.name().clone(), BTreeSet::from([""]))));
+    if search == Search::Everywhere || zone.adopt.iter().any(|rule| rule.covers_sets(key)) {
+        for (tag, text) in zone.adopt.iter().map(Some).chain([None]).flat_map(|rule| spellings(rule, key)) {
             if let Some(place) = Fqdn::parse_stored(&text).ok().filter(|place| place.is_within(&zone.name)) {
                 places.entry(place).or_default().insert(tag);
             }
@@ -80,7 +84,8 @@ fn places(zone: &Zone, name: &Fqdn, search: Search) -> BTreeMap<Fqdn, BTreeSet<&
     places
 }
 
-fn spellings(rule: Option<&Adopt>, name: &Fqdn) -> Vec<(&'static str, String)> {
+fn spellings(rule: Option<&Adopt>, key: &SetKey) -> Vec<(&'static str, String)> {
+    let name = key.name();
     let setting = |field: fn(&Adopt) -> &Option<String>| rule.and_then(|rule| field(rule).as_deref()).unwrap_or("");
     let (prefix, suffix) = (setting(|rule| &rule.txt_prefix), setting(|rule| &rule.txt_suffix));
     let (first, rest) = name.as_str().split_at(name.as_str().find('.').unwrap_or(name.as_str().len()));
@@ -93,7 +98,9 @@ fn spellings(rule: Option<&Adopt>, name: &Fqdn) -> Vec<(&'static str, String)> {
         let tag = if has_place || kind.is_empty() { String::new() } else { format!("{kind}-") };
         format!("{}{tag}{first}{}{rest}", prefix.replace(TYPE_PLACE, kind), suffix.replace(TYPE_PLACE, kind))
     };
-    TYPES.into_iter().chain([""]).map(|tag| (tag, spell(tag))).collect()
+    let separate =
+        SEPARATE.into_iter().filter(|tag| key.kind().is_some_and(|kind| tag.eq_ignore_ascii_case(kind.as_str())));
+    TYPES.into_iter().chain([""]).filter(|_| key.is_plain()).chain(separate).map(|tag| (tag, spell(tag))).collect()
 }
 
 fn owner(value: &Value) -> Option<String> {

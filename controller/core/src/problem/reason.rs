@@ -53,6 +53,10 @@ pub enum Reason {
     Evicted,
     /// Only in Events: an unstamped pod is not being evicted, though repair is on.
     Unrepaired,
+    /// Only in Events: a route's hosts reach no Gateway, or not every one that it names.
+    NotAttached,
+    /// Only in Events: an object that has no address of its own has been given no target.
+    NoTarget,
 }
 
 impl Reason {
@@ -62,7 +66,7 @@ impl Reason {
     /// The reason that an object gets for a finding.
     pub fn of(finding: &Finding) -> Self {
         match finding.check {
-            Check::NameAllowed | Check::AnnotationSchema => Self::NotAllowed,
+            Check::NameAllowed | Check::TypeAllowed | Check::AnnotationSchema => Self::NotAllowed,
             Check::NameTaken => Self::NameTaken,
             Check::NoEffect if finding.is_unrouted() => Self::NoZone,
             Check::NoEffect => Self::NoEffect,

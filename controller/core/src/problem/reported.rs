@@ -9,9 +9,11 @@ use nameplate_intent::Fqdn;
 use super::{Explanation, Reason};
 
 /// How the cause of a problem goes on after the name that it begins with.
-const AFTER_NAME: [(&str, Reason); 10] = [
+const AFTER_NAME: [(&str, Reason); 12] = [
     ("has no address", Reason::NoAddress),
     ("is held by ", Reason::NameTaken),
+    ("speaks for ", Reason::NameTaken),
+    ("its zone's networks ", Reason::NoZone),
     ("points elsewhere ", Reason::Conflict),
     ("would be a CNAME loop", Reason::Conflict),
     ("is the zone's apex, where", Reason::Refused),

@@ -78,6 +78,16 @@ impl Change {
         self.records.iter().chain([&self.marker]).any(Edit::creates)
     }
 
+    /// Whether it is about the name's NS records.
+    pub fn is_delegation(&self) -> bool {
+        self.records.iter().any(|edit| edit.kind == Type::Ns)
+    }
+
+    /// Whether it delegates the name, which was not delegated.
+    pub fn creates_delegation(&self) -> bool {
+        self.records.iter().any(|edit| edit.kind == Type::Ns && edit.creates())
+    }
+
     /// Whether it gives the name a CNAME where there was none.
     pub fn creates_cname(&self) -> bool {
         self.records.iter().any(|edit| edit.kind == Type::Cname && edit.creates())

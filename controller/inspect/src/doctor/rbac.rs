@@ -1,7 +1,7 @@
 //! The area `rbac`: whether each part's service account may do what its config needs.
 
 use futures::future::try_join_all;
-use nameplate_intent::{Config, Kind, Scope};
+use nameplate_intent::{Config, Kind, Scope, config::Source};
 use nameplate_k8s::{api, lease, resource::Resource};
 use serde_json::{Value, json};
 
@@ -48,8 +48,11 @@ impl Doctor<'_> {
                 continue;
             };
             let account = text(pod, "/spec/serviceAccountName");
-            let Rights(rights) =
-                if part == "controller" { controller_rights(&self.inspector.config) } else { webhook_rights(pod) };
+            let Rights(rights) = if part == "controller" {
+                controller_rights(&self.inspector.config)
+            } else {
+                webhook_rights(pod, &self.inspector.config)
+            };
             let is_self = part == "controller" && self.place == Place::Controller;
             let allowed = match try_join_all(rights.iter().map(|right| self.may(account, right, is_self))).await {
                 Ok(allowed) => allowed,
@@ -101,7 +104,7 @@ fn controller_rights(config: &Config) -> Rights {
         let is_local = kind.scope == Scope::Release;
         let verbs: &[_] = if is_local { &["get", "list", "watch", "create", "update"] } else { &["list", "watch"] };
         rights.add(verbs, kind.group, kind.plural, is_local, None);
-        if kind.has_condition {
+        if kind.has_condition || kind.source == Some(Source::DnsEndpoints) {
             rights.add(&["patch"], kind.group, &format!("{}/status", kind.plural), false, None);
         }
     }
@@ -123,11 +126,14 @@ fn controller_rights(config: &Config) -> Rights {
     rights
 }
 
-fn webhook_rights(pod: &Value) -> Rights {
+fn webhook_rights(pod: &Value, config: &Config) -> Rights {
     let flag =
         |flag: &str| items(pod, "/spec/containers/0/args").iter().find_map(|arg| arg.as_str()?.strip_prefix(flag));
     let mut rights = Rights::default();
     rights.add(&["get", "list"], "", "services", false, None);
+    if config.selects_namespaces() {
+        rights.add(&["get", "list", "watch"], "", "namespaces", false, None);
+    }
     for history in ["replicasets", "controllerrevisions"] {
         rights.add(&["list"], "apps", history, false, None);
     }

@@ -6,9 +6,9 @@ use nameplate_core::{
     id::{Id, Key},
     problem::Reason,
 };
-use nameplate_intent::{Config, Fqdn, Kind, Label, SetKey, annotation, config::Source};
+use nameplate_intent::{Config, Fqdn, Kind, Label, RecordType, SetKey, annotation, config::Source};
 use nameplate_k8s::resource::Resource;
-use nameplate_sources::{listed_names, service_name, zone::ZoneIndex};
+use nameplate_sources::{service_name, zone::ZoneIndex};
 use serde_json::Value;
 
 use super::{Explainer, MOST, status::LeaderReport};
@@ -221,12 +221,19 @@ impl Explainer<'_> {
         self.unasked(section, name).await
     }
 
+    /// The objects that claim records of any type at `name`.
+    pub(super) fn claimants(&self, name: &Fqdn) -> impl Iterator<Item = &Id> {
+        let keys =
+            RecordType::SEPARATE.into_iter().chain([RecordType::A]).map(|kind| SetKey::new(name.clone(), kind, None));
+        keys.flat_map(|key| self.index.zones().each().flat_map(move |zone| zone.claimants(&key))).map(|(id, _)| id)
+    }
+
     /// The objects that claim `name`, or that ask for it in vain.
     fn askers(&self, name: &Fqdn) -> Vec<Id> {
         let objects = self.index.objects();
         let asks = |id: &Id| {
             objects.get(id).and_then(|object| object.asked()).is_some_and(|asked| {
-                listed_names(asked.intent()).any(|listed| listed == name)
+                asked.names().any(|listed| listed == name)
                     || asked
                         .withheld()
                         .iter()
@@ -234,8 +241,9 @@ impl Explainer<'_> {
                         .any(|value| mentions(value, name))
             })
         };
-        let claims = self.index.zones().each().flat_map(|zone| zone.claimants(&name.into())).map(|(id, _)| id.clone());
-        Vec::from_iter(claims.chain(objects.ids().into_iter().filter(asks)).collect::<BTreeSet<_>>())
+        Vec::from_iter(
+            self.claimants(name).cloned().chain(objects.ids().into_iter().filter(asks)).collect::<BTreeSet<_>>(),
+        )
     }
 
     async fn unasked(&mut self, section: &mut Section, name: &Fqdn) -> Vec<Section> {
@@ -272,10 +280,9 @@ impl Explainer<'_> {
             Some((_, near)) => format!("did you mean {near}?"),
             None => format!("put it in {} or {} on a Service", annotation::EXTERNAL, annotation::INTERNAL),
         };
-        section
-            .broken("annotation", "no pod, Service, Ingress or Node asks for this name")
-            .because(Reason::NoEffect)
-            .fix(fix);
+        let reads_more = Kind::watched(&self.inspector.config).into_iter().any(Kind::is_custom);
+        let askers = if reads_more { "nothing that Nameplate reads" } else { "no pod, Service, Ingress or Node" };
+        section.broken("annotation", format_args!("{askers} asks for this name")).because(Reason::NoEffect).fix(fix);
         if !self.inspector.config.has_source(Source::Ingress) {
             section.note("annotation", "Ingresses are not read, because no zone lists the source ingress");
         }
@@ -284,7 +291,10 @@ impl Explainer<'_> {
         let nearest = zones.clone().map(|(_, zone)| zone.name.as_str().len()).max();
         let mut sections = Vec::new();
         for (zone, _) in zones.filter(|(_, zone)| Some(zone.name.as_str().len()) == nearest) {
-            sections.push(self.in_zone(zone, &name.into(), None, &LeaderReport::default()).await);
+            let kind =
+                if self.inspector.config[zone].has_source(Source::Reverse) { RecordType::Ptr } else { RecordType::A };
+            sections
+                .push(self.in_zone(zone, &SetKey::new(name.clone(), kind, None), None, &LeaderReport::default()).await);
         }
         if nearest.is_none() {
             section.fault(State::Broken, "zone", Reason::NoZone, "no zone of the config contains it");

@@ -61,6 +61,7 @@ impl Explainer<'_> {
             Kind::Service if !is_listed => names = self.service(&mut section, &key, object).await,
             Kind::Endpoints | Kind::EndpointSlice => names = self.endpoints(&mut section, kind, object, &derived).await,
             Kind::Ingress => self.hosts(&mut section, &key, object, only),
+            _ if kind.is_custom() => self.custom(&mut section, &key.of(kind), object, only),
             _ => {}
         }
         // Endpoints ask for nothing themselves: their names are their Service's.
@@ -88,7 +89,12 @@ impl Explainer<'_> {
 
     pub(super) fn derive(&self, kind: Kind, object: &Value) -> Derived {
         let Ok(object) = Object::parse(kind, &object.to_string()) else { return Derived::default() };
-        let mut derived = nameplate_intent::derive(&self.config, &object);
+        let (mut derived, details) = nameplate_intent::derive_with_details(&self.config, &object);
+        // Here it does not matter which view or type a name has.
+        derived
+            .intent
+            .external
+            .extend(details.hosts.into_iter().chain(details.records.iter().map(|it| it.key.name().clone())));
         // With the release's config out of reach, a finding counts only if it depends neither on the zones nor on
         // whether external-dns's annotations are read.
         if self.inspector.config_unread.is_some() {
@@ -117,8 +123,7 @@ impl Explainer<'_> {
     pub(super) fn checks(&self, section: &mut Section, namespace: &str, derived: &Derived, only: Option<&Fqdn>) {
         let Derived { intent, findings, .. } = derived;
         let has_names = intent.subdomain.is_some() || intent.map.is_some() || listed_names(intent).next().is_some();
-        let is_claimed =
-            |name: &Fqdn| self.index.zones().each().any(|zone| zone.claimants(&name.into()).next().is_some());
+        let is_claimed = |name: &Fqdn| self.claimants(name).next().is_some();
         for found in findings.iter().take(MOST) {
             // A fault in one entry of a list leaves the others alone.
             let is_spared = only.is_some_and(|name| {
@@ -131,7 +136,7 @@ impl Explainer<'_> {
             let by = if self.inspector.config_unread.is_some() { " under the default config" } else { "" };
             section.ok("checks", format_args!("all pass{by}"));
         }
-        if self.inspector.config.rules(namespace).mode() == Mode::Audit && !section.links.is_empty() {
+        if self.config.rules(namespace).mode() == Mode::Audit && !section.links.is_empty() {
             let message =
                 format_args!("the namespace {namespace} is in audit mode, so nothing is stamped or published");
             section.broken("mode", message).fix("set mode: enforce for it in the config");
@@ -168,6 +173,7 @@ impl Explainer<'_> {
         only: Option<&Fqdn>,
     ) -> Vec<Section> {
         names.extend_from_slice(self.index.claimed(id));
+        names.extend(self.index.pointers(id));
         let report = if self.limit.is_none() { self.index.report(id) } else { Report::default() };
         // The findings have their links already.
         let is_new =

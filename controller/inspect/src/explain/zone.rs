@@ -3,7 +3,7 @@
 use nameplate_core::{
     id::Id,
     problem::{Explanation, Problem, Reason},
-    record::{Records, Srv, Type, Value},
+    record::{Records, Srv, Value},
 };
 use nameplate_intent::{SetKey, config::ZoneRef};
 
@@ -68,7 +68,7 @@ impl Explainer<'_> {
             section.note("reading", format_args!("by unsigned queries, which may reach another view, as {cause}"));
         }
         if reading == Reading::Builtin {
-            self.builtin_answer(&mut section, &planned).await;
+            self.builtin_answer(&mut section, zone, key, &planned).await;
         } else {
             self.remote_answer(&mut section, config.id(), &planned, reported).await;
         }
@@ -107,7 +107,7 @@ impl Explainer<'_> {
         }
     }
 
-    async fn builtin_answer(&mut self, section: &mut Section, planned: &PlannedChange) {
+    async fn builtin_answer(&mut self, section: &mut Section, zone: ZoneRef, key: &SetKey, planned: &PlannedChange) {
         let servers = self.inspector.builtin_servers().await;
         if servers.is_empty() {
             if let Leader::None(cause) = self.leader().await {
@@ -117,8 +117,8 @@ impl Explainer<'_> {
             section.unchecked("answer", "the built-in server is not asked from outside the cluster").fix(fix);
         }
         for server in servers {
-            let answer = query::records(&server.to_string(), &planned.name).await;
-            match answer.map(|records| records.into_iter().filter(|(kind, _)| *kind != Type::Txt).collect()) {
+            let answer = query::records(&server.to_string(), &planned.name, &self.inspector.config[zone]).await;
+            match answer.map(|records| records.into_iter().filter(|(kind, _)| key.types().contains(kind)).collect()) {
                 Ok(records) if unweighted(&records) == unweighted(&planned.wanted) || planned.wanted.is_empty() => {
                     section.ok("answer", format_args!("{server} has {}", show(&records)));
                 }
@@ -142,6 +142,9 @@ impl Explainer<'_> {
         let has = format!("the server has {}", show(&planned.current));
         let cause = planned.cause.as_deref().unwrap_or_default();
         match planned.action {
+            Action::Keep if planned.wanted.is_empty() && !cause.is_empty() => {
+                _ = section.warn("answer", format_args!("{has}, which stay, as {cause}"));
+            }
             Action::Keep if planned.wanted.is_empty() => _ = section.note("answer", has),
             Action::Keep => section.ok("answer", format_args!("{has}, under our marker")),
             Action::Delete => {

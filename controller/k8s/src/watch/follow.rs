@@ -133,7 +133,13 @@ impl<S: Sink> Follower<'_, S> {
                 () = demand.due(*proven) => Ok(Outcome::Undecided(Purpose::Prove)),
                 outcome = watch.follow(position, *sink) => outcome,
             },
-            (Some(position), _) => watch.catch_up(position, purpose, *sink).await,
+            (Some(position), _) => match watch.catch_up(position, purpose, *sink).await? {
+                // A CRD that is deleted deletes its objects first, so what the watch has just brought may be its doing.
+                Outcome::Proven if watch.resource.served_version(&watch.client).await? != served => {
+                    Ok(Outcome::Doubtful)
+                }
+                outcome => Ok(outcome),
+            },
             (None, Some(version)) => {
                 *position = Some(watch.list_at(version, *sink).await?);
                 Ok(Outcome::Current)

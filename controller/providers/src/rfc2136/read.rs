@@ -1,11 +1,11 @@
 //! Reads a zone: by transfer where that is allowed, otherwise name by name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hickory_proto::{op::ResponseCode, rr::RecordType};
 use nameplate_core::{
     marker::LABEL,
-    provider::{Error, ErrorKind, Purpose},
+    provider::{Change, Error, ErrorKind, Purpose},
     record::{RecordSet, Records, Type, Value},
 };
 use nameplate_intent::Fqdn;
@@ -59,11 +59,45 @@ impl Rfc2136 {
         })
     }
 
-    /// The zone's wanted names (RFC 5936), or nothing if the server turns the request down.
+    /// The zone's wanted names, or nothing if the server turns the request down.
     pub(super) async fn transfer(&self, purpose: Purpose) -> Result<Option<BTreeMap<Fqdn, Records>>, Error> {
-        let zone = &self.zone;
         let (mut names, mut spellings) = (BTreeMap::<Fqdn, Records>::new(), Spellings::default());
         let mut cuts = Cuts::default();
+        let mut take = |found: Found| {
+            match found.data {
+                Data::Value(Type::Ns, _) if found.name == self.zone => return,
+                Data::Value(Type::Ns, _) => _ = cuts.delegations.insert(found.name.clone()),
+                Data::Dname => return cuts.redirections.extend([found.name]),
+                Data::Soa { .. } => return,
+                Data::Value(..) | Data::Text(..) => {}
+            }
+            if (self.is_wanted)(&found.name) {
+                store(names.entry(found.name.clone()).or_default(), found, &mut spellings);
+            }
+        };
+        if !self.each_record(purpose, &mut take).await? {
+            return Ok(None);
+        }
+        let mut known = self.known.lock();
+        (known.spellings, known.cuts) = (spellings, cuts);
+        Ok(Some(names))
+    }
+
+    /// The names that these changes would hide, by delegating them. None are found where the zone cannot be listed.
+    pub(super) async fn below_new_cuts(&self, changes: &[Change]) -> Result<BTreeSet<Fqdn>, Error> {
+        let cuts: Vec<_> = changes.iter().filter(|it| it.creates_delegation()).map(|change| &change.name).collect();
+        let mut hidden = BTreeSet::new();
+        if !cuts.is_empty() && self.transfer_refused().is_none() {
+            let mut take =
+                |found: Found| hidden.extend(Some(found.name).filter(|it| cuts.iter().any(|cut| it.is_within(cut))));
+            self.each_record(Purpose::Read, &mut take).await?;
+        }
+        Ok(hidden)
+    }
+
+    /// Gives `visit` each record of the zone (RFC 5936), and says whether the server has let it.
+    async fn each_record(&self, purpose: Purpose, visit: &mut (dyn FnMut(Found) + Send)) -> Result<bool, Error> {
+        let zone = &self.zone;
         let (mut opened, mut closed, mut code) = (false, false, ResponseCode::NoError);
         let mut take = |_, reply: Reply| {
             code = reply.code;
@@ -74,30 +108,18 @@ impl Rfc2136 {
                 if serial_of(&found, zone).is_some() {
                     closed = std::mem::replace(&mut opened, true);
                 } else if found.name.is_within(zone) {
-                    match found.data {
-                        Data::Ns => _ = cuts.delegations.insert(found.name),
-                        Data::Dname => _ = cuts.redirections.insert(found.name),
-                        Data::Value(..) | Data::Text(..) if (self.is_wanted)(&found.name) => {
-                            store(names.entry(found.name.clone()).or_default(), found, &mut spellings);
-                        }
-                        _ => {}
-                    }
+                    visit(found);
                 }
             }
             if opened && !closed { Progress::More } else { Progress::Complete }
         };
         self.client.exchange(&[Request::query(zone, RecordType::AXFR)], purpose, None, &mut take).await?;
-        if closed {
-            let mut known = self.known.lock();
-            (known.spellings, known.cuts) = (spellings, cuts);
-            Ok(Some(names))
-        } else if opened || code == ResponseCode::ServFail {
+        if !closed && (opened || code == ResponseCode::ServFail) {
             self.serial(purpose).await?;
             let message = format!("{} broke off the transfer of {}; see its log", self.client.server(), self.zone);
-            Err(ErrorKind::Unreachable.because(message))
-        } else {
-            Ok(None)
+            return Err(ErrorKind::Unreachable.because(message));
         }
+        Ok(closed)
     }
 
     /// What is stored at up to [`NAMES_AT_ONCE`] names.
@@ -117,7 +139,15 @@ impl Rfc2136 {
                 asks.iter().map(|&(at, kind)| Request::query(&names[at], record_type(kind))).collect();
             let replies = self.client.ask_all(&requests, purpose).await?;
             for ((at, kind), reply) in std::mem::take(&mut asks).into_iter().zip(replies) {
-                if let Err(why) = self.vet_answer(&names[at], &reply) {
+                if self.reads_all_types && is_referral_to(&names[at], &reply) {
+                    let mut records = Records::new();
+                    for server in reply.authorities.into_iter().filter(|it| matches!(it.data, Data::Value(Type::Ns, _)))
+                    {
+                        store(&mut records, server, &mut Spellings::default());
+                    }
+                    self.known.lock().cuts.delegations.insert(names[at].clone());
+                    found[at] = Ok(records);
+                } else if let Err(why) = self.vet_answer(&names[at], &reply) {
                     (found[at], suspect) = (Err(why), true);
                 } else if let Ok(records) = &mut found[at] {
                     redirections.extend(redirection(&names[at], &reply).map(|above| (at, above)));
@@ -125,7 +155,10 @@ impl Rfc2136 {
                         store(records, answer, &mut self.known.lock().spellings);
                     }
                     if kind == Type::Cname && reply.code == ResponseCode::NoError && records.is_empty() {
-                        asks.extend([Type::A, Type::Aaaa, Type::Srv, Type::Txt].map(|kind| (at, kind)));
+                        let rare = [Type::Mx, Type::Caa, Type::Ptr].into_iter().filter(|_| self.reads_all_types);
+                        asks.extend(
+                            [Type::A, Type::Aaaa, Type::Srv, Type::Txt].into_iter().chain(rare).map(|kind| (at, kind)),
+                        );
                     }
                 }
             }
@@ -148,7 +181,7 @@ impl Rfc2136 {
 
     fn vet_answer(&self, name: &Fqdn, reply: &Reply) -> Result<(), String> {
         let is_cut = |found: &&Found| {
-            matches!(found.data, Data::Ns | Data::Soa { .. })
+            matches!(found.data, Data::Value(Type::Ns, _) | Data::Soa { .. })
                 && found.name.labels_before(&self.zone).is_some()
                 && name.is_within(&found.name)
         };
@@ -186,6 +219,12 @@ impl Rfc2136 {
     }
 }
 
+/// Whether the server has answered with the NS records of a delegation at `name` itself.
+fn is_referral_to(name: &Fqdn, reply: &Reply) -> bool {
+    let is_server = |found: &Found| matches!(found.data, Data::Value(Type::Ns, _)) && found.name == *name;
+    !reply.authoritative && !reply.truncated && reply.authorities.iter().any(is_server)
+}
+
 /// The owner of the DNAME from which the answer for `name` was made up.
 fn redirection(name: &Fqdn, reply: &Reply) -> Option<Fqdn> {
     let is_above = |found: &&Found| matches!(found.data, Data::Dname) && name.labels_before(&found.name).is_some();
@@ -206,7 +245,7 @@ fn store(records: &mut Records, found: Found, spellings: &mut Spellings) {
             spellings.note(&found.name, &text, bytes);
             (Type::Txt, Value::Txt(text))
         }
-        Data::Soa { .. } | Data::Ns | Data::Dname => return,
+        Data::Soa { .. } | Data::Dname => return,
     };
     records.entry(kind).or_insert_with(|| RecordSet { ttl: found.ttl, values: [].into() }).values.insert(value);
 }

@@ -6,14 +6,15 @@ use hickory_proto::{
     op::{Header, MessageType, Query, ResponseCode},
     rr::{
         Name, RData, Record, RecordType,
-        rdata::{TSIG, tsig::TsigError},
+        rdata::{NULL, TSIG, tsig::TsigError},
     },
     serialize::binary::{BinDecodable, BinDecoder, DecodeError},
 };
-use nameplate_core::record::{Srv, Type, Value};
+use nameplate_core::{
+    record::{Caa, Mx, Srv, Type, Value},
+    wire::strings,
+};
 use nameplate_intent::Fqdn;
-
-use super::request::strings;
 
 /// The number of the DNAME type (RFC 6672).
 pub(super) const DNAME: u16 = 39;
@@ -50,7 +51,6 @@ pub(super) enum Data {
     Soa {
         serial: u32,
     },
-    Ns,
     Dname,
 }
 
@@ -104,14 +104,20 @@ impl Reply {
 }
 
 fn record(decoder: &mut BinDecoder<'_>) -> Result<Option<Record>, DecodeError> {
-    use RecordType::{A, AAAA, CNAME, NS, SOA, SRV, TSIG, TXT};
+    use RecordType::{A, AAAA, CAA, CNAME, MX, NS, PTR, SOA, SRV, TSIG, TXT};
     let start = u16::try_from(decoder.index()).map_err(|_| DecodeError::InsufficientBytes)?;
-    Name::read(decoder)?;
+    let name = Name::read(decoder)?;
     let kind = RecordType::from(decoder.read_u16()?.unverified());
-    decoder.read_slice(6)?;
+    decoder.read_slice(2)?;
+    let ttl = decoder.read_u32()?.unverified();
     let length = decoder.read_u16()?.unverified();
-    decoder.read_slice(length.into())?;
-    let concerns_us = matches!(kind, A | AAAA | CNAME | NS | SOA | SRV | TSIG | TXT) || u16::from(kind) == DNAME;
+    let bytes = decoder.read_slice(length.into())?.unverified();
+    // hickory refuses some CAA records that servers take, so their bytes are read here.
+    if kind == CAA && !bytes.is_empty() {
+        return Ok(Some(Record::from_rdata(name, ttl, RData::Unknown { code: CAA, rdata: NULL::with(bytes.into()) })));
+    }
+    let concerns_us =
+        matches!(kind, A | AAAA | CNAME | MX | NS | PTR | SOA | SRV | TSIG | TXT) || u16::from(kind) == DNAME;
     concerns_us.then(|| Record::read(&mut decoder.clone(start))).transpose()
 }
 
@@ -136,7 +142,14 @@ impl Found {
                 Data::Text(joined, strings(txt.txt_data.iter().map(|string| &**string)))
             }
             RData::SOA(soa) => Data::Soa { serial: soa.serial },
-            RData::NS(_) => Data::Ns,
+            RData::NS(server) => Data::Value(Type::Ns, named(&server.0, Value::Ns)),
+            RData::PTR(name) => Data::Value(Type::Ptr, named(&name.0, Value::Ptr)),
+            RData::MX(mx) => {
+                let value = |exchange| Value::Mx(Mx { preference: mx.preference, exchange });
+                let is_null = mx.exchange.is_root();
+                Data::Value(Type::Mx, if is_null { value(None) } else { named(&mx.exchange, |host| value(Some(host))) })
+            }
+            RData::Unknown { code: RecordType::CAA, rdata } => Data::Value(Type::Caa, caa(&rdata.anything)),
             other if u16::from(other.record_type()) == DNAME => Data::Dname,
             _ => return None,
         };
@@ -144,4 +157,18 @@ impl Found {
         let name = Fqdn::parse_stored(&record.name.to_ascii().replace("\\*", "*")).ok()?;
         Some(Self { name, ttl: record.ttl, data })
     }
+}
+
+fn named(name: &Name, value: impl FnOnce(Fqdn) -> Value) -> Value {
+    Fqdn::parse(&name.to_ascii()).map_or_else(|_| Value::Opaque(format!("a record for {}", name.to_ascii())), value)
+}
+
+/// RFC 8659, section 4.1: the flags, the tag after its length, and the value.
+fn caa(bytes: &[u8]) -> Value {
+    let read = || {
+        let ([flags, length], rest) = bytes.split_first_chunk()?;
+        let (tag, value) = rest.split_at_checked((*length).into())?;
+        Caa::new(*flags, tag, value)
+    };
+    read().map_or_else(|| Value::Opaque("a CAA record that is not text".into()), |caa| Value::Caa(Box::new(caa)))
 }

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use hickory_proto::rr::{DNSClass, RecordType};
+use nameplate_core::wire::{self, strings};
 use nameplate_intent::Fqdn;
 
 /// The longest message without its signature. TCP carries 65,535 bytes, and a signature takes at most 358.
@@ -47,7 +48,7 @@ impl Request {
     /// A query that does not ask for recursion.
     pub fn query(name: &Fqdn, kind: RecordType) -> Self {
         let mut bytes = vec![0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0];
-        bytes.extend(wire_name(name));
+        bytes.extend(wire::name(name));
         bytes.extend(u16::from(kind).to_be_bytes());
         bytes.extend(u16::from(DNSClass::IN).to_be_bytes());
         Self(bytes)
@@ -96,19 +97,4 @@ impl Request {
         }
         Some(count)
     }
-}
-
-/// A name without compression.
-pub(super) fn wire_name(name: &Fqdn) -> Vec<u8> {
-    strings(name.as_str().split('.').chain([""]).map(str::as_bytes))
-}
-
-/// Strings of at most 255 bytes, each after its length.
-pub(super) fn strings<'a>(strings: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    for string in strings {
-        bytes.push(u8::try_from(string.len()).unwrap_or(u8::MAX));
-        bytes.extend(string.iter().take(255));
-    }
-    bytes
 }

@@ -6,16 +6,14 @@ use hickory_proto::rr::{DNSClass, RecordType};
 use nameplate_core::{
     provider::{Change, Edit, Fence},
     record::{RecordSet, Type, Value},
+    wire,
 };
 use nameplate_intent::Fqdn;
 
-use super::{
-    reply::DNAME,
-    request::{Entry, strings, wire_name},
-};
+use super::{reply::DNAME, request::Entry};
 use crate::{
     batch::Outcomes,
-    change::{cname_clash, delegated, possible_cuts, publishes, redirected},
+    change::{cname_clash, delegated, possible_cuts, publishes, redirected, would_hide},
 };
 
 /// Types that zones commonly hold beside addresses: PTR, HINFO, MX, TXT, RP, LOC, NAPTR, CERT, DNAME, SSHFP, DHCID,
@@ -28,7 +26,7 @@ pub(super) struct Spellings(HashMap<Fqdn, Vec<(String, Vec<u8>)>>);
 
 impl Spellings {
     pub fn note(&mut self, name: &Fqdn, text: &str, bytes: Vec<u8>) {
-        if bytes != text_data(text) {
+        if bytes != wire::data(&Value::Txt(text.into())) {
             self.0.entry(name.clone()).or_default().push((text.into(), bytes));
         }
     }
@@ -38,20 +36,9 @@ impl Spellings {
     }
 
     fn entry(&self, edit: &Edit, value: &Value, class: DNSClass, ttl: u32) -> Entry {
-        let data = match value {
-            Value::A(address) => address.octets().into(),
-            Value::Aaaa(address) => address.octets().into(),
-            Value::Cname(target) => wire_name(target),
-            Value::Srv(srv) => {
-                [[srv.priority, srv.weight, srv.port].map(u16::to_be_bytes).concat(), wire_name(&srv.target)].concat()
-            }
-            Value::Txt(text) => {
-                let noted = self.0.get(&edit.name).into_iter().flatten().find(|(noted, _)| noted == text);
-                noted.map_or_else(|| text_data(text), |(_, bytes)| bytes.clone())
-            }
-            // `Change::vet` lets neither through.
-            Value::Alias(_) | Value::Opaque(_) => Vec::new(),
-        };
+        let mut noted = self.0.get(&edit.name).into_iter().flatten();
+        let noted = noted.find(|(noted, _)| matches!(value, Value::Txt(text) if text == noted));
+        let data = noted.map_or_else(|| wire::data(value), |(_, bytes)| bytes.clone());
         Entry { name: edit.name.clone(), kind: record_type(edit.kind), class, ttl, data }
     }
 
@@ -95,11 +82,18 @@ impl Update {
     pub fn new(change: &Change, zone: &Fqdn, spellings: &Spellings, is_occluded: bool) -> Self {
         let mut update = Self::unguarded(change.edits_in(zone), spellings);
         if change.records.iter().any(Edit::creates) || (is_occluded && publishes(change)) {
-            update.guard_path(&change.name, zone);
+            update.guard_path(&change.name, zone, change.is_delegation());
+        }
+        if change.creates_delegation() {
+            let refusal = would_hide(&change.name, &change.name);
+            update.guards.push(Guard { entries: vec![Entry::absent(&change.name, RecordType::ANY)], refusal });
+        } else if change.records.iter().any(|edit| edit.creates() && !Type::OWNED.contains(&edit.kind)) {
+            let refusal = format!("{} is a CNAME, beside which no other record can stand", change.name);
+            update.guards.push(Guard { entries: vec![Entry::absent(&change.name, RecordType::CNAME)], refusal });
         }
         if change.marker.creates() {
             let name = &change.marker.name;
-            update.guard_path(name, zone);
+            update.guard_path(name, zone, false);
             let refusal = format!("a CNAME stands at {name}, where the marker belongs; remove it");
             update.guards.push(Guard { entries: vec![Entry::absent(name, RecordType::CNAME)], refusal });
         }
@@ -148,10 +142,12 @@ impl Update {
         update
     }
 
-    fn guard_path(&mut self, name: &Fqdn, zone: &Fqdn) {
+    fn guard_path(&mut self, name: &Fqdn, zone: &Fqdn, is_own_cut: bool) {
         for cut in possible_cuts(name, zone) {
-            self.guards
-                .push(Guard { entries: vec![Entry::absent(&cut, RecordType::NS)], refusal: delegated(name, &cut) });
+            if !(is_own_cut && cut == *name) {
+                let refusal = delegated(name, &cut);
+                self.guards.push(Guard { entries: vec![Entry::absent(&cut, RecordType::NS)], refusal });
+            }
             if let Some(above) = cut.parent() {
                 let refusal = redirected(name, &above);
                 self.guards.push(Guard { entries: vec![Entry::absent(&above, DNAME.into())], refusal });
@@ -179,15 +175,5 @@ fn may_be_trimmed(edit: &Edit) -> bool {
 }
 
 pub(super) fn record_type(kind: Type) -> RecordType {
-    match kind {
-        Type::A => RecordType::A,
-        Type::Aaaa => RecordType::AAAA,
-        Type::Cname => RecordType::CNAME,
-        Type::Srv => RecordType::SRV,
-        Type::Txt => RecordType::TXT,
-    }
-}
-
-fn text_data(text: &str) -> Vec<u8> {
-    if text.is_empty() { vec![0] } else { strings(text.as_bytes().chunks(255)) }
+    wire::code(kind).into()
 }

@@ -24,8 +24,12 @@ impl Rfc2136 {
     /// Settles the changes of an update that the server took. One more update, of prerequisites alone, usually shows that
     /// all their values were kept.
     pub(super) async fn verify(&self, write: &mut Write<'_>, batch: Vec<usize>) -> Result<(), Error> {
-        for change in batch.iter().map(|&at| &write.changes[at]).filter(|change| publishes(change)) {
-            self.known.lock().cuts.clear_path(&change.name, &self.zone);
+        for change in batch.iter().map(|&at| &write.changes[at]) {
+            let cuts = &mut self.known.lock().cuts;
+            if publishes(change) && !change.is_delegation() {
+                cuts.clear_path(&change.name, &self.zone);
+            }
+            cuts.follow(change);
         }
         let (mut kept, doubtful): (Vec<_>, Vec<_>) =
             batch.into_iter().partition(|&at| write.updates[at].proof.is_empty());
@@ -131,7 +135,9 @@ impl Rfc2136 {
         let queries: Vec<_> = samples.values().map(|edit| Request::query(&edit.name, record_type(edit.kind))).collect();
         let mut replaced = BTreeMap::new();
         for ((asked, edit), reply) in samples.into_iter().zip(self.client.ask_all(&queries, Purpose::Verify).await?) {
-            let mut answers = reply.answers.iter().filter(|found| found.name == edit.name);
+            // A delegation's own records come as a referral.
+            let referral = reply.authorities.iter().filter(|_| edit.kind == Type::Ns);
+            let mut answers = reply.answers.iter().chain(referral).filter(|found| found.name == edit.name);
             let Some(found) = answers.find(|found| matches!(found.data, Data::Value(..) | Data::Text(..))) else {
                 continue;
             };

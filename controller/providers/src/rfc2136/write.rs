@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use hickory_proto::{op::ResponseCode, rr::RecordType};
 use nameplate_core::{
     provider::{Change, Edit, Error, ErrorKind, Fence, Outcome, Provider, Purpose},
-    record::RecordSet,
+    record::{RecordSet, Type},
 };
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     batch::{Batches, Outcomes},
-    change::{canary, vet},
+    change::{canary, vet, vet_delegation},
 };
 
 /// The default of BIND's `max-records-per-type`.
@@ -42,15 +42,18 @@ impl Rfc2136 {
     ) -> Result<(), Error> {
         self.client.load_key().await?;
         let mut updates = Vec::with_capacity(changes.len());
+        let hidden = self.below_new_cuts(changes).await?;
         for (at, change) in changes.iter().enumerate() {
             let is_occluded = self.occlusion(&change.name).is_some();
-            updates.push(match vet(change, &self.zone, false) {
-                Ok(()) => Update::new(change, &self.zone, &self.known.lock().spellings, is_occluded),
-                Err(why) => {
-                    outcomes.settle(at, Outcome::Refused(why));
-                    Update::default()
-                }
-            });
+            updates.push(
+                match vet(change, &self.zone, false).and_then(|()| vet_delegation(change, hidden.iter(), changes)) {
+                    Ok(()) => Update::new(change, &self.zone, &self.known.lock().spellings, is_occluded),
+                    Err(why) => {
+                        outcomes.settle(at, Outcome::Refused(why));
+                        Update::default()
+                    }
+                },
+            );
         }
         let mut write = Write { changes, updates, fence, outcomes };
         let by_growth = |write: &Write| -> (Vec<_>, Vec<_>) {
@@ -208,6 +211,11 @@ impl Rfc2136 {
     fn refusal(&self, change: &Change, reply: &Reply) -> String {
         let (server, name, code) = (self.client.server(), &change.name, reply.code_name());
         match reply.code {
+            ResponseCode::Refused if change.after(Type::Mx).is_some() => format!(
+                "{server} refuses the MX records of {name} ({code}): the grant of the key {} does not cover them, or a \
+                 mail server in the zone has no address (BIND's check-integrity)",
+                self.client.key_name()
+            ),
             ResponseCode::Refused | ResponseCode::NotAuth => format!(
                 "{server} refuses to update {name} ({code}): the grant of the key {} does not cover this name or type, or \
                  the server does not take it for a host name (BIND's check-names)",

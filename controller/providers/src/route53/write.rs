@@ -16,7 +16,7 @@ use nameplate_intent::Fqdn;
 use super::{Route53, api::Rejection, sets};
 use crate::{
     batch::{Batches, Outcomes},
-    change::{canary, delegated, publishes, vet},
+    change::{canary, delegated, exposed_name, publishes, vet, vet_delegation},
     text::excerpt,
 };
 
@@ -28,6 +28,7 @@ const EXISTS: &str = "already exists";
 impl Route53 {
     pub(super) async fn change(&self, changes: &[Change], fence: &Fence, outcomes: &mut Outcomes) -> Result<(), Error> {
         self.refresh_cuts(changes).await?;
+        self.vet_delegations(changes, outcomes).await?;
         let id = self.id(Purpose::Write).await?;
         let mut upserted = HashSet::new();
         while let Some(at) = self.send(&id, changes, &upserted, fence, outcomes).await? {
@@ -125,8 +126,21 @@ impl Route53 {
         Ok(())
     }
 
+    async fn vet_delegations(&self, changes: &[Change], outcomes: &mut Outcomes) -> Result<(), Error> {
+        let cuts: Vec<_> = changes.iter().filter(|it| it.creates_delegation()).map(|change| &change.name).collect();
+        if !cuts.is_empty() {
+            let (below, _) = self.list(&|name| cuts.iter().any(|cut| name.is_within(cut)), Purpose::Read).await?;
+            for (at, change) in changes.iter().enumerate() {
+                if let Err(why) = vet_delegation(change, below.keys(), changes) {
+                    outcomes.settle(at, Outcome::Refused(why));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn cut_above(&self, change: &Change) -> Option<Fqdn> {
-        self.known.lock().cuts.delegation(&change.name, &self.zone).filter(|_| publishes(change))
+        self.known.lock().cuts.delegation(&exposed_name(change), &self.zone).filter(|_| publishes(change))
     }
 
     fn prepare(&self, change: &Change, upserts: bool) -> Result<Vec<Step>, String> {
@@ -171,6 +185,7 @@ impl Route53 {
 
     fn made(&self, change: &Change) {
         let mut known = self.known.lock();
+        known.cuts.follow(change);
         for edit in change.edits_in(&self.zone).filter(|edit| edit.alters()) {
             known.spellings.replaced(&edit.name, edit.kind);
             known.size = known.size.map(|size| size + usize::from(edit.creates()));

@@ -9,7 +9,7 @@ use nameplate_core::{
     provider::Edit,
     record::{RecordSet, Records, Type, Value},
 };
-use nameplate_intent::Fqdn;
+use nameplate_intent::{Fqdn, record_data::is_marker};
 
 use super::{
     client::{Changes, Endpoint},
@@ -31,11 +31,17 @@ pub(super) struct Listing {
     pub cuts: Cuts,
     /// The names that have records of a type that we do not read.
     pub others: HashSet<Fqdn>,
+    /// Whether the markers show that the sidecar puts a second pair of quotes around a text.
+    quotes_twice: bool,
 }
 
 impl Listing {
     pub fn new(endpoints: Vec<Endpoint>, zone: &Fqdn) -> Self {
-        let mut listing = Self::default();
+        let is_twice_quoted = |target: &String| {
+            unquote_once(target).and_then(|text| text::unquote(&text, Decimal)).is_some_and(|text| is_marker(&text))
+        };
+        let quotes_twice = endpoints.iter().flat_map(|endpoint| &endpoint.targets).any(is_twice_quoted);
+        let mut listing = Self { quotes_twice, ..Self::default() };
         for endpoint in endpoints {
             let Some(name) =
                 text::parse_name(&to_ascii(&endpoint.dns_name), Decimal).filter(|name| name.is_within(zone))
@@ -43,8 +49,13 @@ impl Listing {
                 continue;
             };
             match Type::parse(&endpoint.record_type) {
+                Some(Type::Ns) => {
+                    listing.cuts.delegations.insert(name.clone());
+                    if name != *zone {
+                        listing.add(name, Type::Ns, endpoint);
+                    }
+                }
                 Some(kind) => listing.add(name, kind, endpoint),
-                None if endpoint.record_type == "NS" => _ = listing.cuts.delegations.insert(name),
                 None => {
                     listing.cuts.redirections.extend((endpoint.record_type == "DNAME").then(|| name.clone()));
                     listing.others.insert(name);
@@ -61,7 +72,7 @@ impl Listing {
         } else if endpoint.targets.is_empty() {
             [Value::Opaque("a set without values".into())].into()
         } else {
-            endpoint.targets.iter().map(|target| parse(kind, target)).collect()
+            endpoint.targets.iter().map(|target| self.parse(kind, target)).collect()
         };
         let sets = self.sets.entry(name).or_default();
         if let Some((set, first)) = sets.get_mut(&kind) {
@@ -105,8 +116,11 @@ impl Listing {
     /// What to send for the edit's new set. It keeps the settings of the listed one, and its spelling of what stays.
     pub fn draft(&self, edit: &Edit) -> Option<Endpoint> {
         let (set, listed) = (edit.after.as_ref()?, self.endpoint(edit));
-        let spellings: BTreeMap<_, _> =
-            listed.iter().flat_map(|listed| &listed.targets).map(|target| (parse(edit.kind, target), target)).collect();
+        let spellings: BTreeMap<_, _> = listed
+            .iter()
+            .flat_map(|listed| &listed.targets)
+            .map(|target| (self.parse(edit.kind, target), target))
+            .collect();
         let spell = |value| spellings.get(value).map_or_else(|| text::print(value, Decimal), |&target| target.clone());
         Some(Endpoint {
             dns_name: edit.name.to_string(),
@@ -132,18 +146,25 @@ impl Listing {
         }
         true
     }
+
+    /// TXT comes back as it was sent, without its outer quotes, or in a second pair.
+    fn parse(&self, kind: Type, target: &str) -> Value {
+        match (kind, target.rsplit_once(' ')) {
+            (Type::Txt, _) => Value::Txt(match unquote_once(target) {
+                Some(text) => text::unquote(&text, Decimal).filter(|_| self.quotes_twice).unwrap_or(text),
+                None => target.into(),
+            }),
+            (Type::Mx | Type::Srv, Some((numbers, host))) => {
+                text::parse(kind, &format!("{numbers} {}", to_ascii(host)), Decimal)
+            }
+            (Type::Caa, _) => text::parse(kind, target, Decimal),
+            _ => text::parse(kind, &to_ascii(target), Decimal),
+        }
+    }
 }
 
-/// TXT comes back as it was sent, without its outer quotes, or in a second pair.
-fn parse(kind: Type, target: &str) -> Value {
-    if kind != Type::Txt {
-        return text::parse(kind, &to_ascii(target), Decimal);
-    }
-    let unquote = |text: &str| text::unquote(text, Decimal);
-    Value::Txt(match unquote(target).or_else(|| unquote(&format!("\"{target}\""))) {
-        Some(text) => unquote(&text).unwrap_or(text),
-        None => target.into(),
-    })
+fn unquote_once(target: &str) -> Option<String> {
+    text::unquote(target, Decimal).or_else(|| text::unquote(&format!("\"{target}\""), Decimal))
 }
 
 #[cfg(test)]
@@ -152,8 +173,18 @@ mod tests {
 
     #[test]
     fn text_is_the_same_however_it_is_quoted() {
-        for target in [r#""v=1 a=b""#, "v=1 a=b", r#""v=1 " "a=b""#, r#"v=1 " "a=b"#, r#""\"v=1 a=b\"""#] {
-            assert_eq!(parse(Type::Txt, target), Value::Txt("v=1 a=b".into()), "{target}");
+        for target in [r#""v=1 a=b""#, "v=1 a=b", r#""v=1 " "a=b""#, r#"v=1 " "a=b"#] {
+            assert_eq!(Listing::default().parse(Type::Txt, target), Value::Txt("v=1 a=b".into()), "{target}");
         }
+    }
+
+    #[test]
+    fn a_second_pair_of_quotes_is_part_of_the_text_unless_the_markers_have_it_too() {
+        let read = |marker: &str| {
+            let marker = Endpoint { targets: vec![marker.into()], ..Endpoint::default() };
+            Listing::new(vec![marker], &Fqdn::parse("example.com").unwrap()).parse(Type::Txt, r#""\"a\"""#)
+        };
+        assert_eq!(read(r#""nameplate=1,owner=us""#), Value::Txt(r#""a""#.into()));
+        assert_eq!(read(r#""\"nameplate=1,owner=us\"""#), Value::Txt("a".into()));
     }
 }

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     batch::{Batches, Outcomes},
-    change::{canary, cname_clash, is_part_of, publishes, vet},
+    change::{canary, cname_clash, exposed_name, is_part_of, publishes, vet, vet_delegation},
 };
 
 /// The most changes in one request. Fewer are sent to a sidecar that is slow.
@@ -111,13 +111,13 @@ fn is_in_the_way(edit: &Edit, change: &Change) -> bool {
 impl Writer<'_> {
     fn admit_all(&self, changes: &[Change], outcomes: &mut Outcomes) {
         for at in outcomes.open() {
-            if let Err(outcome) = self.admit(&changes[at]) {
+            if let Err(outcome) = self.admit(&changes[at], changes) {
                 outcomes.settle(at, outcome);
             }
         }
     }
 
-    fn admit(&self, change: &Change) -> Result<(), Outcome> {
+    fn admit(&self, change: &Change, others: &[Change]) -> Result<(), Outcome> {
         let (zone, name) = (&self.sidecar.zone, &change.name);
         vet(change, zone, false).map_err(Outcome::Refused)?;
         let mut altered = change.edits_in(zone).filter(|edit| edit.alters());
@@ -125,12 +125,16 @@ impl Writer<'_> {
         if !change.edits_in(zone).all(|edit| self.listing.has(edit, edit.before.as_ref())) {
             return Err(Outcome::Stale);
         }
-        if let Some(why) = self.listing.cuts.occlusion(name, zone).filter(|_| publishes(change)) {
+        if let Some(why) = self.listing.cuts.occlusion(&exposed_name(change), zone).filter(|_| publishes(change)) {
             return Err(Outcome::Refused(why));
         }
-        let keeps_text =
-            self.listing.set(name, Type::Txt).is_some() && !change.retired.iter().any(|edit| edit.name == *name);
-        if change.creates_cname() && (keeps_text || self.listing.others.contains(name)) {
+        vet_delegation(change, self.listing.names().chain(&self.listing.others), others).map_err(Outcome::Refused)?;
+        let stays = |kind| {
+            let is_edited = change.edits_in(zone).any(|edit| edit.name == *name && edit.kind == kind);
+            self.listing.set(name, kind).is_some() && !is_edited
+        };
+        let has_others = Type::SEPARATE.into_iter().any(stays) || self.listing.others.contains(name);
+        if (change.creates_cname() && has_others) || (change.records.iter().any(Edit::creates) && stays(Type::Cname)) {
             return Err(Outcome::Refused(cname_clash(name)));
         }
         Ok(())
@@ -142,7 +146,7 @@ impl Writer<'_> {
                 (true, false) => Step::Mark,
                 (true, true) => Step::Unmark,
                 (false, true) if is_in_the_way(edit, change) => Step::Clear,
-                (false, false) if edit.kind != Type::Txt => Step::Put,
+                (false, false) if change.records.contains(edit) => Step::Put,
                 (false, _) => Step::Retire,
             };
             let edits = change.edits_in(&self.sidecar.zone).filter(|edit| edit.alters());

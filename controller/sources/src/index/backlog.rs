@@ -53,7 +53,9 @@ impl Index {
         let mut placer = Placer { objects, placed, zones, changes, touched: HashSet::new(), records: 0 };
         sources[place].derive(id, Cluster { config, objects }, &mut placer);
         backlog.unserved.extend(placer.touched);
-        Some(placer.records)
+        let records = placer.records;
+        self.follow_with_pointers(None);
+        Some(records)
     }
 
     pub(super) fn finish_unless_paced(&mut self) {

@@ -1,6 +1,9 @@
 //! Which claims each object has made, and the way from a source's output into the zones.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use nameplate_core::{
     id::{Id, Key},
@@ -22,6 +25,8 @@ pub struct Placed {
     pub keys: Vec<(ZoneRef, SetKey)>,
     /// Why other names of it have no claim.
     pub problems: Vec<Problem>,
+    pub remarks: Box<[Problem]>,
+    awaited: Box<[Arc<str>]>,
 }
 
 /// Puts what the sources make of one event into the index.
@@ -56,15 +61,17 @@ impl Placer<'_> {
 }
 
 impl Output for Placer<'_> {
-    fn claims(&mut self, id: Id, Claimed { claims, problems }: Claimed) {
+    fn claims(&mut self, id: Id, Claimed { claims, problems, remarks, awaited }: Claimed) {
         let old = self.placed.remove(&id).unwrap_or_default();
+        self.zones.unseen.set_awaited(&id, &old.awaited, &awaited);
         for (zone, key) in old.keys.into_iter().filter(|place| !claims.contains_key(place)) {
             self.zones[zone].withdraw(&key, &id, self.changes);
             self.changes.push(Change::Status(id.clone()));
             self.touch(zone, key);
         }
-        if !claims.is_empty() || !problems.is_empty() {
-            self.placed.insert(id.clone(), Placed { keys: claims.keys().cloned().collect(), problems });
+        if !claims.is_empty() || !problems.is_empty() || !awaited.is_empty() {
+            let (keys, remarks, awaited) = (claims.keys().cloned().collect(), remarks.into(), awaited.into());
+            self.placed.insert(id.clone(), Placed { keys, problems, remarks, awaited });
         }
         for ((zone, key), claim) in claims {
             let records = claim.targets.len();

@@ -19,6 +19,7 @@ pub fn affected(event: &Event, cluster: Cluster<'_>) -> Vec<Key> {
         Event::Service { key, old } if Service::differs_for_endpoints(old.as_deref(), objects.service(key)) => {
             vec![key.clone()]
         }
+        Event::Policies(namespace) => objects.services_in(namespace),
         Event::Map(key) | Event::Endpoints(key) => vec![key.clone()],
         _ => Vec::new(),
     };

@@ -5,13 +5,15 @@ use std::collections::VecDeque;
 use nameplate_core::{
     claim::Claims,
     decide::{Decision, Observation},
+    record::Type,
 };
-use nameplate_intent::{SetKey, config::ZoneRef};
+use nameplate_intent::{SetKey, config::ZoneRef, ledger::guarding_name};
 
-use super::Index;
+use super::{Index, cuts};
 use crate::{
     changes::Change,
     loops::{Answer, Question},
+    zone::ZoneIndex,
 };
 
 impl Index {
@@ -32,20 +34,25 @@ impl Index {
         let (zone, entry) = (&self.zones[zone], self.pages.get(&self.config[zone], key));
         let recorded = entry.as_ref().filter(|_| !self.is_leading());
         let question = Question { zones: self.zones.all(), zone, key, is_recorded: entry.is_some() };
-        self.loops.vet(question, &|claims| zone.decide_among(key, claims, recorded))
+        self.loops.vet(question, &|claims| {
+            let decision = zone.decide_among(key, claims, recorded);
+            if entry.is_some() { decision } else { cuts::vet_delegation(zone, key, decision) }
+        })
     }
 
     /// Decides on these keys of built-in zones, and sees to the names that rest on what has changed. A follower goes by
     /// the leader's ledger.
     pub(super) fn serve(&mut self, keys: impl IntoIterator<Item = (ZoneRef, SetKey)>) {
         // Of the CNAMEs in a loop, the last to come is left out. So those that the ledger has go first, and then the
-        // oldest, in an order that is the same in every replica.
+        // oldest, in an order that is the same in every replica. That also settles who guards whom.
         let (mut cnames, others): (Vec<_>, Vec<_>) = keys.into_iter().partition(|(zone, key)| {
-            self.zones[*zone].claimants(key).any(|(_, claim)| claim.targets.cname().is_some())
+            self.zones[*zone].has_guards()
+                || self.zones[*zone].claimants(key).any(|(_, claim)| claim.targets.cname().is_some())
         });
         cnames.sort_by_cached_key(|(zone, key)| {
             let created = self.zones[*zone].claimants(key).map(|(_, claim)| claim.created).min();
-            (self.pages.get(&self.config[*zone], key).is_none(), created, *zone, key.clone())
+            let precedence = (key.kind() == Some(Type::Ns), !key.is_plain() || guarding_name(key.name()).is_some());
+            (self.pages.get(&self.config[*zone], key).is_none(), precedence, created, *zone, key.clone())
         });
         let mut keys: VecDeque<_> = others.into_iter().chain(cnames).collect();
         loop {
@@ -56,8 +63,33 @@ impl Index {
             let Some((zone, key)) = keys.pop_front() else { return };
             let answer = self.vet_builtin(zone, &key);
             let decision = self.loops.serve(self.zones.all(), &self.zones[zone], &key, answer);
+            let outline = |zone: &ZoneIndex| {
+                zone.has_guards().then(|| (zone.entries().get(&key).cloned(), zone.records(key.name())))
+            };
+            let before = outline(&self.zones[zone]);
             self.zones[zone].serve(&key, decision, &mut self.changes);
+            if before != outline(&self.zones[zone]) {
+                keys.extend(self.dependents(zone, &key).into_iter().map(|key| (zone, key)));
+            }
             self.wildcards.update(&self.zones[zone], &key, &mut self.changes);
         }
+    }
+
+    /// The keys of a built-in zone to decide on again, now that `key` has changed. The objects that it may hide are told.
+    fn dependents(&mut self, zone: ZoneRef, key: &SetKey) -> Vec<SetKey> {
+        let zone = &self.zones[zone];
+        let mut keys = zone.guarded_by(key);
+        let below = zone
+            .claimed_keys()
+            .take_while(|_| key.kind() == Some(Type::Ns))
+            .filter(|it| it.name().is_within(key.name()));
+        for (id, _) in keys.iter().chain(below).flat_map(|key| zone.claimants(key)) {
+            self.changes.push(Change::Status(id.clone()));
+        }
+        keys.extend(cuts::waiting_above(zone, key));
+        for key in &keys {
+            self.changes.push(Change::Claims(zone.id, key.clone()));
+        }
+        keys
     }
 }

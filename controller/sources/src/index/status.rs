@@ -6,7 +6,7 @@ use nameplate_intent::{
     config::{Check, Level, Mode, ZoneRef},
 };
 
-use super::{Index, claims::queue_status};
+use super::{Index, claims::queue_status, cuts::occlusion};
 use crate::{
     changes::Change,
     objects::Pod,
@@ -20,6 +20,17 @@ const MOST_CNAMES: usize = 8;
 impl Index {
     /// Takes what became of a key in a remote zone, and queues the objects for which that is news.
     pub fn settle(&mut self, zone: ZoneRef, key: &SetKey, settled: &Settled<'_>) {
+        self.settle_key(zone, key, settled);
+        self.follow_with_pointers(None);
+    }
+
+    /// Notes that a key of a remote zone has left its ledger.
+    pub fn release(&mut self, zone: ZoneRef, key: &SetKey) {
+        self.zones[zone].tell_dependents(key, &mut self.changes);
+        self.follow_with_pointers(Some((zone, key)));
+    }
+
+    fn settle_key(&mut self, zone: ZoneRef, key: &SetKey, settled: &Settled<'_>) {
         self.loops.settle(self.zones.all(), zone, key, settled);
         self.serve([]);
         let zone = &mut self.zones[zone];
@@ -97,9 +108,12 @@ impl Index {
             return None;
         }
         let gated = self.is_gated(id);
+        let report = self.report(id);
+        let is_published = report.problems.is_empty() && report.unverified.is_empty();
         Some(Subject {
             meta: object.meta().clone(),
-            report: self.report(id),
+            observed_generation: object.unobserved_generation().filter(|_| is_published),
+            report,
             has_condition: gated || (kind.has_condition && object.asked().is_some_and(|asked| asked.annotated)),
             condition: object.condition().cloned(),
             gated,
@@ -115,6 +129,13 @@ impl Index {
             report.problems.extend(asked.withheld().iter().cloned().map(Problem::Finding));
             report.remarks.extend(asked.ignored().iter().cloned().map(Problem::Finding));
         }
+        report.problems.extend(self.objects.others.unreadable(id).map(|it| Problem::Unreadable(it.error.clone())));
+        // An object has not asked for its PTRs, so one that cannot be published is no failure of it.
+        for (zone, key) in self.reverse.of(id) {
+            if let Some((_, Status::Failed(problem))) = self.zones[*zone].status(key, id) {
+                report.remarks.push(Problem::clone(problem));
+            }
+        }
         if let Some(pod) = self.pod(id) {
             self.report_unstamped(&id.key, pod, &mut report);
         }
@@ -122,6 +143,7 @@ impl Index {
             // A Node has not asked for its names, so one that cannot be published is no failure of it.
             let list = if asked.is_some() { &mut report.problems } else { &mut report.remarks };
             list.extend(placed.problems.iter().cloned());
+            report.remarks.extend(placed.remarks.iter().cloned());
             for (zone, key) in &placed.keys {
                 self.report_claim(id, *zone, key, &mut report);
                 self.wildcards.report(&self.zones[*zone], key, id, &mut report);
@@ -158,7 +180,9 @@ impl Index {
         let Some((claim, status)) = self.zones[zone].status(key, id) else { return };
         let remark = self.zones[zone].remarks.get(key);
         let fate = if let Some(Problem::AddressLost { fate, .. }) = remark { Some(*fate) } else { None };
-        if !claim.targets.is_empty() {
+        if let Some(hidden) = occlusion(&self.zones[zone], key).filter(|_| matches!(status, Status::Published { .. })) {
+            report.problems.push(hidden);
+        } else if !claim.targets.is_empty() {
             // A name that is its own target has a finding that says so.
             let is_found = |problem: &Problem| matches!(problem, Problem::Finding(it) if it.check == Check::CnameLoop);
             if !(claim.targets.cname() == Some(key.name()) && report.problems.iter().any(is_found)) {

@@ -1,8 +1,11 @@
+mod dns_endpoints;
 mod external_dns;
+mod filters;
 mod headless;
 mod holders;
 mod loops;
 mod per_endpoint;
+mod routes;
 mod sources;
 mod targets;
 mod unstamped;
@@ -32,6 +35,19 @@ fn named_pod(pod: &str, host: &str, address: &str) -> Manifest {
 fn reasons(cluster: &Cluster, kind: Kind, namespace: &str, name: &str) -> Vec<Reason> {
     let report = cluster.index.report(&Key::new(namespace, name).of(kind));
     report.problems.iter().chain(&report.remarks).map(Problem::reason).collect()
+}
+
+/// What an object is told, at `NAME` or `NAMESPACE/NAME`.
+fn said(cluster: &Cluster, kind: Kind, path: &str) -> String {
+    let report = cluster.index.report(&Manifest::new(kind, path).key().of(kind));
+    let told = report.problems.iter().chain(&report.remarks);
+    told.map(|problem| format!("{}: {}", problem.reason(), problem.explain())).collect::<Vec<_>>().join("\n")
+}
+
+#[track_caller]
+fn assert_said(cluster: &Cluster, kind: Kind, path: &str, words: &str) {
+    let said = said(cluster, kind, path);
+    assert!(said.contains(words), "{said}");
 }
 
 #[test]

@@ -19,4 +19,9 @@ pub trait Asker: Any + Debug + Send + Sync {
     fn condition(&self) -> Option<&Condition> {
         None
     }
+
+    /// Its generation, if its status is to say that this has been published and does not say so yet.
+    fn unobserved_generation(&self) -> Option<i64> {
+        None
+    }
 }

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, net::IpAddr, sync::Arc};
 
 use nameplate_core::id::Key;
+use nameplate_intent::{Config, config::ZoneRef};
 use serde::Deserialize;
 
 use super::asker::Asker;
@@ -29,6 +30,8 @@ pub struct NodeFacts {
     pub(crate) ready: bool,
     pub(crate) cordoned: bool,
     pub(crate) worker: bool,
+    /// The zones whose selectors leave its own names out.
+    pub(crate) unselected: Box<[ZoneRef]>,
 }
 
 /// Every Node.
@@ -58,7 +61,7 @@ struct Address {
 }
 
 impl Node {
-    pub(crate) fn decode(json: &str) -> Parsed<'_, Self> {
+    pub(crate) fn decode<'a>(json: &'a str, config: &Config) -> Parsed<'a, Self> {
         let Standard::<Spec, Status> { metadata, spec, status } = serde_json::from_str(json)?;
         let of_type = |kind| status.addresses.iter().filter(move |it| it.r#type == kind).map(|it| &*it.address);
         let has_role = |role: &str| metadata.labels.contains_key(&format!("node-role.kubernetes.io/{role}"));
@@ -74,6 +77,7 @@ impl Node {
             ready: wire::holds(&status.conditions, "Ready"),
             cordoned: spec.unschedulable,
             worker,
+            unselected: metadata.unselected(config),
         };
         let node = Self { meta: Meta::of(&metadata), facts };
         Ok((metadata, Some(node)))

@@ -1,8 +1,11 @@
 //! Services.
 
-use std::{iter, net::IpAddr};
+use std::{collections::BTreeMap, iter, net::IpAddr};
 
-use nameplate_intent::{Config, Kind};
+use nameplate_intent::{
+    Config, Kind,
+    config::{Source, ZoneRef},
+};
 use serde::Deserialize;
 
 use super::{
@@ -44,6 +47,10 @@ pub struct Service {
     pub(crate) balancer: Found,
     /// Its named ports, if it asks for a name for each endpoint.
     pub(crate) ports: Box<[Port]>,
+    /// Its selector, if it may be the way into an Istio Gateway.
+    pub(crate) selector: Option<BTreeMap<String, String>>,
+    /// The zones whose selectors leave it out.
+    pub(crate) unselected: Box<[ZoneRef]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,6 +83,10 @@ impl Service {
             meta: Meta::of(&metadata),
             ports: ports.filter(Port::is_named).collect(),
             asked,
+            selector: (config.has_source(Source::Istio)
+                && (spec.r#type == "LoadBalancer" || !spec.external_ips.is_empty()))
+            .then(|| wire::texts(&spec.selector)),
+            unselected: metadata.unselected(config),
             condition: Condition::find(&status.conditions),
             shape: match &*spec.r#type {
                 "NodePort" => Shape::NodePort,
@@ -93,7 +104,8 @@ impl Service {
                     Found::read(iter::empty(), iter::once(&spec.external_name))
                 }
                 found => found,
-            },
+            }
+            .written(),
             balancer: status.load_balancer.targets(),
         };
         Ok((metadata, Some(Box::new(service))))
@@ -101,8 +113,9 @@ impl Service {
 
     /// Whether two states of a Service differ in a way that bears on the names of its endpoints.
     pub(crate) fn differs_for_endpoints(old: Option<&Self>, new: Option<&Self>) -> bool {
-        let outline = |service: &Self| (service.shape == Shape::Headless, service.has_selector);
-        old.map(outline) != new.map(outline)
+        let [old, new] =
+            [old, new].map(|it| it.map(|it| (it.shape == Shape::Headless, it.has_selector, &it.unselected)));
+        old != new
     }
 }
 

@@ -189,9 +189,9 @@ fn ours(asked: &Asked, mut own: impl FnMut(View) -> Found) -> Vec<List<'_>> {
 }
 
 fn claim(config: &Config, key: &Key, meta: &Meta, asked: &Asked, lists: &[List<'_>]) -> Claimed {
-    Request { config, source: NAME, namespace: &key.namespace, meta, asked }.claim(lists, |name, view| {
+    Request { config, source: NAME, namespace: &key.namespace, meta, asked }.claim(lists, |at, name| {
         // Where a name that no zone takes is a mistake, the rules have a finding for it.
-        let zones = config.zones_for(name, view, NAME, &key.namespace).unwrap_or_default();
+        let zones = config.zones_for(name, lists[at].view, NAME, &key.namespace).unwrap_or_default();
         zones.into_iter().map(|zone| (zone, None)).collect()
     })
 }

@@ -17,7 +17,7 @@ use nameplate_core::{
 };
 use nameplate_intent::{
     Config, Kind, Label,
-    config::{self, Mode, Zone},
+    config::{self, Mode, Zone, ZoneRef},
 };
 
 use super::interface::{Cluster, Output, Source};
@@ -48,6 +48,8 @@ struct Row {
     address: IpAddr,
     host: Option<Label>,
     ports: Arc<[Port]>,
+    /// The zones whose selectors leave its Service out.
+    unselected: Option<Arc<Vec<ZoneRef>>>,
 }
 
 impl Source for Headless {
@@ -81,6 +83,11 @@ impl Source for Headless {
                 objects.pods.members(key, None).iter().for_each(|pod| out.status(pod.of(Kind::Pod)));
                 if objects.endpoints.contains_key(key) {
                     out.status(key.of(Kind::Endpoints));
+                }
+            }
+            Event::Policies(namespace) => {
+                for key in objects.services_in(namespace) {
+                    self.refresh(&key, &objects.slices.names(&key), cluster, out);
                 }
             }
             Event::Slice { key, old } => {
@@ -167,11 +174,17 @@ impl Headless {
 impl SliceRecords {
     fn new(key: &Key, service: &Service, slice: &Slice, Cluster { config, objects }: Cluster<'_>) -> Self {
         let (mut rows, mut named) = (Vec::new(), false);
+        let unselected = (!service.unselected.is_empty()).then(|| Arc::new(service.unselected.to_vec()));
         for endpoint in &slice.endpoints {
             let (host, is_ready) = objects.name_and_readiness(key, service, endpoint, config);
             named |= host.is_some();
             if is_ready {
-                rows.push(Row { address: endpoint.address, host: host.cloned(), ports: slice.ports.clone() });
+                rows.push(Row {
+                    address: endpoint.address,
+                    host: host.cloned(),
+                    ports: slice.ports.clone(),
+                    unselected: unselected.clone(),
+                });
             }
         }
         // A tree that is built all at once has full nodes, and so takes less memory than one that grows.
@@ -182,9 +195,9 @@ impl SliceRecords {
 impl Row {
     /// Adds its records to every zone that takes them, or takes them away.
     fn count(&self, key: &Key, is_present: bool, config: &Config, out: &mut dyn Output) {
-        for (id, zone) in
-            config.each_zone().filter(|(_, it)| takes(it, &key.namespace) && it.takes_address(self.address))
-        {
+        let is_selected = |id| self.unselected.as_ref().is_none_or(|zones| !zones.contains(&id));
+        let zones = config.each_zone().filter(|(_, it)| takes(it, &key.namespace) && it.takes_address(self.address));
+        for (id, zone) in zones.filter(|(id, _)| is_selected(*id)) {
             let Some(service) = service_name::of(key, &zone.name) else { continue };
             let host = match &self.host {
                 Some(host) => service.child(host.as_str()),
@@ -219,6 +232,7 @@ fn report_pod(key: &Key, pod: &Pod, objects: &Objects, zones: &Zones, report: &m
     let service = key.sibling(member.subdomain.as_str());
     let takes_pod = |zone: &&ZoneIndex| {
         takes(&zone.config, &key.namespace)
+            && objects.service(&service).is_none_or(|service| !service.unselected.contains(&zone.id))
             && (pod.addresses.is_empty() || pod.addresses.iter().any(|address| zone.config.takes_address(*address)))
     };
     for zone in zones.each().filter(takes_pod) {

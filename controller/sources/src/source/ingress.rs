@@ -25,10 +25,10 @@ const NAME: config::Source = config::Source::Ingress;
 pub struct Ingresses;
 
 #[derive(Debug)]
-struct Ingress {
+pub struct Ingress {
     meta: Meta,
     asked: Asked,
-    balancer: Found,
+    pub balancer: Found,
 }
 
 impl Source for Ingresses {
@@ -55,7 +55,12 @@ impl Source for Ingresses {
 impl Ingress {
     fn decode<'a>(json: &'a str, config: &Config) -> Parsed<'a, Box<dyn Asker>> {
         let Standard::<Unread, BalancedStatus> { metadata, status, .. } = serde_json::from_str(json)?;
-        let asked = Asked::derive(Kind::Ingress, json, metadata.is_annotated(config), config)?;
+        // An Ingress that is watched only for Istio's sake has nothing to be told.
+        let asked = if config.has_source(config::Source::Istio) && !config.has_source(NAME) {
+            Asked::default()
+        } else {
+            Asked::derive(Kind::Ingress, json, metadata.is_annotated(config), config)?
+        };
         let ingress = Self { meta: Meta::of(&metadata), asked, balancer: status.load_balancer.targets() };
         Ok((metadata, Some(Box::new(ingress))))
     }
@@ -69,10 +74,11 @@ impl Ingress {
             (&intent.external, View::External)
         };
         let list = List::governed(intent.external_dns.as_deref(), hosts, view, || self.balancer.clone());
+        let list = list.map(|list| List { takes_zone_target: true, ..list });
         let has_internal: HashSet<_> = intent.internal.iter().collect();
-        let route = |host: &Fqdn, view| {
+        let route = |_, host: &Fqdn| {
             let only = (view == View::Internal || !has_internal.contains(host)).then_some(view);
-            let mut zones = config.zones_for_host(host, only, namespace).unwrap_or_default();
+            let mut zones = config.zones_for_host(host, only, NAME, namespace).unwrap_or_default();
             zones.retain(|(_, zone)| config[*zone].takes_ingress_class(intent.ingress_class.as_deref()));
             // Release 0.1 looks for a host in the external view alone.
             let is_external =

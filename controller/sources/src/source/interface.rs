@@ -1,6 +1,6 @@
 //! What a source is given, and what it gives back.
 
-use std::{collections::BTreeMap, fmt::Debug};
+use std::{collections::BTreeMap, fmt::Debug, sync::Arc};
 
 use nameplate_core::{
     claim::Claim,
@@ -79,4 +79,8 @@ pub trait Output {
 pub struct Claimed {
     pub claims: BTreeMap<(ZoneRef, SetKey), Claim>,
     pub problems: Vec<Problem>,
+    /// What its author should know, though nothing is withheld.
+    pub remarks: Vec<Problem>,
+    /// The Gateways through which it may have names that cannot be worked out now, and that must stay meanwhile.
+    pub awaited: Vec<Arc<str>>,
 }

@@ -12,7 +12,7 @@ use nameplate_intent::{
 
 use super::{
     interface::{Claimed, Cluster, Output, Source},
-    request::{addresses, taken_by},
+    request::addresses,
 };
 use crate::objects::{Event, Node, Objects};
 
@@ -42,13 +42,13 @@ impl Source for Nodes {
 /// Claims the names that the Node itself reports, and no others: a guessed name may not be the one that the API server
 /// dials.
 fn claims(config: &Config, own_name: &str, node: &Node) -> Claimed {
-    let first = |family: fn(&IpAddr) -> bool| node.facts.internal.iter().find(|address| family(address));
-    let targets = addresses(first(IpAddr::is_ipv4).into_iter().chain(first(IpAddr::is_ipv6)));
     let reported = node.facts.names.iter().map(|name| (name.as_str(), Holder::NodeAddress(own_name.into())));
     let mut claimed = Claimed::default();
     for (text, holder) in [(own_name, Holder::Node(own_name.into()))].into_iter().chain(reported) {
         let (mut is_placed, mut causes) = (false, BTreeSet::new());
-        for (id, zone) in config.each_zone().filter(|(_, zone)| zone.has_source(NAME)) {
+        for (id, zone) in
+            config.each_zone().filter(|(id, zone)| zone.has_source(NAME) && !node.facts.unselected.contains(id))
+        {
             let name = match node_name(text, zone) {
                 Ok(name) => name,
                 Err(cause) => {
@@ -57,19 +57,15 @@ fn claims(config: &Config, own_name: &str, node: &Node) -> Claimed {
                 }
             };
             is_placed = true;
-            let taken = taken_by(zone, &targets);
-            if targets.is_empty() || !taken.is_empty() {
-                claimed.claims.entry((id, name.into())).or_insert_with(|| Claim {
-                    holder: holder.clone(),
-                    source: NAME,
-                    created: node.meta.created,
-                    ttl: None,
-                    share_with: Vec::new(),
-                    targets: taken,
-                    is_explicit: false,
-                    left_alone: false,
-                    needs: Feature::needed_by(NAME),
-                });
+            let first =
+                |family| node.facts.internal.iter().find(|it| it.is_ipv4() == family && zone.takes_address(**it));
+            let targets = addresses([true, false].into_iter().filter_map(first));
+            if node.facts.internal.is_empty() || !targets.is_empty() {
+                let mut claim =
+                    Claim { targets, is_from_status: true, ..Claim::new(holder.clone(), NAME, node.meta.created) };
+                let is_outside = |address: &IpAddr| zone.takes_family_of(*address) && !zone.takes_address(*address);
+                claim.needs.extend(node.facts.internal.iter().any(is_outside).then_some(Feature::Networks));
+                claimed.claims.entry((id, name.into())).or_insert(claim);
             }
         }
         if !is_placed && !causes.is_empty() {

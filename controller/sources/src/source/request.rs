@@ -1,10 +1,10 @@
 //! From the names that a namespaced object asks for to its claims, in the zones that take them.
 
-use std::{borrow::Cow, collections::BTreeMap, net::IpAddr};
+use std::{borrow::Cow, collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use nameplate_core::{claim::Claim, problem::Problem, targets::Targets};
 use nameplate_intent::{
-    Config, Feature, Fqdn, Needs, SetKey,
+    Config, Feature, Fqdn, RecordType, SetKey,
     annotation::external_dns::{ExternalDns, Target},
     config::{Source, View, Zone, ZoneRef},
     ledger::Holder,
@@ -39,18 +39,43 @@ pub struct List<'a> {
     pub governed_by: Option<&'a ExternalDns>,
     /// What a release must know to find these names at all.
     pub needs: Option<Feature>,
+    /// Whether the names are hosts, which a zone's `target` points elsewhere unless their own is explicit.
+    pub takes_zone_target: bool,
+    /// Whether the right records of just these names are not known.
+    pub left_alone: bool,
+    /// See [`Claim::gateways`].
+    pub gateways: &'a [Arc<str>],
+    /// The type of the records. `A` stands for all that say where a name points.
+    pub kind: RecordType,
+    /// In place of the object's.
+    pub ttl: Option<u32>,
+}
+
+/// What one zone takes of a list's targets.
+struct Offer {
+    taken: Targets,
+    /// Whether there are targets, of which it takes none.
+    is_refused: bool,
+    is_zone_target: bool,
+    /// Whether its `networks` have left some out.
+    is_narrowed: bool,
 }
 
 pub fn addresses<'a>(addresses: impl IntoIterator<Item = &'a IpAddr>) -> Targets {
     addresses.into_iter().copied().map(Target::Address).collect()
 }
 
-/// The targets that the zone's `families` let in.
+pub fn written_targets(targets: &[Target]) -> Found {
+    Found::from(targets.iter().cloned().collect::<Targets>()).written()
+}
+
+/// The targets that the zone's `families` and `networks` let in.
 pub fn taken_by(zone: &Zone, targets: &Targets) -> Targets {
     let taken = |target: &Target| !matches!(target, Target::Address(address) if !zone.takes_address(*address));
-    // They are sorted by family, so the first and the last address stand for all.
+    // They are sorted by family, so for that the first and the last address stand for all.
     let listed = &targets[..targets.partition_point(|target| matches!(target, Target::Address(_)))];
-    if listed.first().into_iter().chain(listed.last()).all(taken) {
+    if listed.first().into_iter().chain(listed.last()).all(taken) && (!zone.has_networks() || listed.iter().all(taken))
+    {
         return targets.clone();
     }
     targets.iter().filter(|target| taken(target)).cloned().collect()
@@ -80,11 +105,25 @@ pub fn below<'a, 'l>(
 }
 
 impl<'a> List<'a> {
+    pub fn of(names: Cow<'a, [Fqdn]>, view: View, found: Found) -> Self {
+        Self {
+            names,
+            view,
+            found,
+            is_explicit: false,
+            governed_by: None,
+            needs: None,
+            takes_zone_target: false,
+            left_alone: false,
+            gateways: &[],
+            kind: RecordType::A,
+            ttl: None,
+        }
+    }
+
     /// The list, unless it has no names. Only then is `own` asked for the object's addresses.
     pub fn new(names: &'a [Fqdn], view: View, own: impl FnOnce() -> Found) -> Option<Self> {
-        let list =
-            || Self { names: names.into(), view, found: own(), is_explicit: false, governed_by: None, needs: None };
-        (!names.is_empty()).then(list)
+        (!names.is_empty()).then(|| Self::of(names.into(), view, own()))
     }
 
     /// The same, for names that point at `target` if the object has that annotation.
@@ -95,19 +134,45 @@ impl<'a> List<'a> {
         own: impl FnOnce() -> Found,
     ) -> Option<Self> {
         let written = asked.map(|asked| &asked.targets).filter(|targets| !targets.is_empty());
-        let found = || written.map_or_else(own, |targets| targets.iter().cloned().collect::<Targets>().into());
+        let found = || written.map_or_else(own, |targets| written_targets(targets));
         Some(Self { is_explicit: written.is_some(), governed_by: asked, ..Self::new(names, view, found)? })
     }
 }
 
+impl Offer {
+    fn new(zone: &Zone, list: &List<'_>, left_alone: bool) -> Self {
+        let is_zone_target = list.takes_zone_target && !list.is_explicit && zone.target().next().is_some();
+        let offered = match (left_alone, is_zone_target) {
+            (true, _) => Targets::default(),
+            (false, true) => zone.target().cloned().collect(),
+            (false, false) => list.found.targets.clone(),
+        };
+        let taken = taken_by(zone, &offered);
+        let is_outside =
+            |it: &Target| matches!(it, Target::Address(it) if zone.takes_family_of(*it) && !zone.takes_address(*it));
+        let is_narrowed = zone.has_networks() && offered.iter().any(is_outside);
+        Self { is_refused: taken.is_empty() && !offered.is_empty(), taken, is_zone_target, is_narrowed }
+    }
+}
+
 impl Request<'_> {
-    /// Claims each name in the zones that `route` gives it, each with what a release needs to find that zone.
+    /// Claims each name in the zones that `route` gives it, each with what a release needs to find that zone. `route`
+    /// is told the place of the name's list.
     ///
     /// An object that is too large still claims its names, and leaves them alone. Without claims they would be deleted.
-    pub fn claim(&self, lists: &[List<'_>], route: impl Fn(&Fqdn, View) -> Vec<(ZoneRef, Option<Feature>)>) -> Claimed {
+    pub fn claim(
+        &self,
+        lists: &[List<'_>],
+        route: impl Fn(usize, &Fqdn) -> Vec<(ZoneRef, Option<Feature>)>,
+    ) -> Claimed {
         let mut claimed = Claimed::default();
-        let routed: Vec<Vec<_>> =
-            lists.iter().map(|list| list.names.iter().map(|name| route(name, list.view)).collect()).collect();
+        let route = |place, name| {
+            let mut zones = route(place, name);
+            zones.retain(|(zone, _)| !self.asked.details().unselected.contains(zone));
+            zones
+        };
+        let routed = lists.iter().enumerate().map(|(at, list)| list.names.iter().map(|name| route(at, name)).collect());
+        let routed: Vec<Vec<_>> = routed.collect();
         let counts = routed.iter().map(|zones| zones.iter().filter(|zones| !zones.is_empty()).count());
         let (names, records) = counts.zip(lists).fold((0, 0), |(names, records), (count, list)| {
             (names + count, records + count * list.found.targets.len())
@@ -118,51 +183,57 @@ impl Request<'_> {
             is_frozen = true;
         }
         for (list, routed) in lists.iter().zip(routed) {
-            let left_alone = is_frozen || list.governed_by.is_some_and(|asked| asked.left_alone);
-            let targets = if left_alone { Targets::default() } else { list.found.targets.clone() };
-            let mut by_zone = BTreeMap::new();
+            let left_alone = is_frozen || list.left_alone || list.governed_by.is_some_and(|asked| asked.left_alone);
+            let mut offers = BTreeMap::new();
             for (name, zones) in list.names.iter().zip(routed) {
-                let mut is_placed = zones.is_empty();
+                let (mut is_placed, mut is_narrowed) = (zones.is_empty(), false);
                 for (zone, feature) in zones {
-                    let taken = by_zone.entry(zone).or_insert_with(|| taken_by(&self.config[zone], &targets));
-                    if targets.is_empty() || !taken.is_empty() {
-                        let mut claim = self.one(list, taken.clone(), left_alone);
+                    let offer = offers.entry(zone).or_insert_with(|| Offer::new(&self.config[zone], list, left_alone));
+                    is_narrowed |= offer.is_narrowed;
+                    if !offer.is_refused {
+                        let mut claim = self.one(list, offer, left_alone);
                         claim.needs.extend(feature);
-                        add(&mut claimed, (zone, name.into()), claim);
+                        add(&mut claimed, (zone, SetKey::new(name.clone(), list.kind, None)), claim);
                         is_placed = true;
                     }
                 }
                 if !is_placed {
-                    claimed.problems.push(Problem::NoFamily(name.clone()));
+                    claimed
+                        .problems
+                        .push(if is_narrowed { Problem::NoNetwork } else { Problem::NoFamily }(name.clone()));
                 }
             }
         }
         claimed
     }
 
-    fn one(&self, list: &List<'_>, targets: Targets, left_alone: bool) -> Claim {
-        let mut needs: Needs = Feature::needed_by(self.source);
-        needs.extend(list.governed_by.iter().flat_map(|asked| &asked.needs));
-        needs.extend(list.needs.into_iter().chain(list.found.is_reread.then_some(Feature::Addresses)));
-        Claim {
-            holder: Holder::Namespace(self.namespace.into()),
-            source: self.source,
-            created: self.meta.created,
-            ttl: self.asked.intent().ttl,
+    fn one(&self, list: &List<'_>, offer: &Offer, left_alone: bool) -> Claim {
+        let mut claim = Claim {
+            ttl: list.ttl.or(self.asked.intent().ttl),
             share_with: self.asked.intent().share_with.clone(),
-            targets,
+            targets: offer.taken.clone(),
             is_explicit: list.is_explicit,
+            is_from_status: !(list.found.is_written || offer.is_zone_target),
             left_alone,
-            needs,
-        }
+            gateways: list.gateways.iter().map(|gateway| (gateway.clone(), offer.taken.clone())).collect(),
+            ..Claim::new(Holder::Namespace(self.namespace.into()), self.source, self.meta.created)
+        };
+        let features = [
+            (list.found.is_reread, Feature::Addresses),
+            (offer.is_zone_target, Feature::ZoneTarget),
+            (offer.is_narrowed, Feature::Networks),
+        ];
+        claim.needs.extend(list.governed_by.iter().flat_map(|asked| &asked.needs));
+        claim.needs.extend(features.into_iter().filter_map(|(is_used, it)| is_used.then_some(it)).chain(list.needs));
+        claim
     }
 }
 
 /// A name that is in two lists of one object, and reaches one zone by both, has the targets of both. If only one
-/// list has an explicit target, that one counts, as it does between two objects.
+/// list has an explicit target, that one counts, as it does between two objects, unless they are those of two Gateways.
 fn add(claimed: &mut Claimed, place: (ZoneRef, SetKey), mut claim: Claim) {
     if let Some(other) = claimed.claims.remove(&place) {
-        if claim.targets != other.targets && claim.is_explicit != other.is_explicit {
+        if claim.targets != other.targets && claim.is_explicit != other.is_explicit && claim.gateways.is_empty() {
             claim.needs.insert(Feature::ExplicitTarget);
             if other.is_explicit {
                 claim.targets = other.targets;
@@ -170,7 +241,10 @@ fn add(claimed: &mut Claimed, place: (ZoneRef, SetKey), mut claim: Claim) {
         } else if claim.targets != other.targets {
             claim.targets = claim.targets.iter().chain(&other.targets).cloned().collect();
         }
+        let new = claim.gateways.iter().filter(|gateway| !other.gateways.contains(gateway));
+        claim.gateways = other.gateways.iter().chain(new).cloned().collect();
         claim.is_explicit |= other.is_explicit;
+        claim.is_from_status &= other.is_from_status;
         claim.left_alone |= other.left_alone;
         claim.needs.extend(other.needs);
     }

@@ -21,15 +21,16 @@ pub struct Rig<S> {
 
 /// One line for each claim, for each problem, for an object without either, and for each record that comes or goes.
 impl Output for Vec<String> {
-    fn claims(&mut self, id: Id, Claimed { claims, problems }: Claimed) {
+    fn claims(&mut self, id: Id, Claimed { claims, problems, remarks, .. }: Claimed) {
         if claims.is_empty() && problems.is_empty() {
             self.push(format!("{id}: nothing"));
         }
         for ((_, key), claim) in claims {
             let targets = claim.targets.iter().map(|target| format!(" {}", Value::from(target)));
-            self.push(format!("{id}: {key} ->{}", targets.fold(String::new(), |all, target| all + &target)));
+            let start = if claim.left_alone && id.kind.is_custom() { " as it is" } else { "" };
+            self.push(format!("{id}: {key} ->{}", targets.fold(start.to_owned(), |all, target| all + &target)));
         }
-        self.extend(problems.iter().map(|problem| format!("{id}: {}", problem.explain())));
+        self.extend(problems.iter().chain(&remarks).map(|problem| format!("{id}: {}", problem.explain())));
     }
 
     fn record(&mut self, _: ZoneRef, _: &Key, name: &Fqdn, value: &Value, is_present: bool) {
@@ -41,11 +42,17 @@ impl Output for Vec<String> {
 
 impl<S: Source> Rig<S> {
     /// The source, with one zone that lists it and has these further keys.
-    pub fn new(source: S, mut zone: serde_json::Value) -> Self {
+    pub fn new(source: S, zone: serde_json::Value) -> Self {
+        Self::with_config(source, zone, serde_json::json!({}))
+    }
+
+    /// The same, in a config with these further keys.
+    pub fn with_config(source: S, mut zone: serde_json::Value, mut config: serde_json::Value) -> Self {
         zone["name"] = "example.com".into();
         zone["sources"] = serde_json::json!([source.name()]);
         zone["builtin"] = serde_json::json!({});
-        let config = Config::from_value(serde_json::json!({"zones": [zone]})).unwrap();
+        config["zones"] = serde_json::json!([zone]);
+        let config = Config::from_value(config).unwrap();
         Self { source, config, objects: Objects::default() }
     }
 
@@ -59,7 +66,8 @@ impl<S: Source> Rig<S> {
     }
 
     fn put(&mut self, manifest: &Manifest, object: Option<Object>) -> Vec<String> {
-        let body = object.map(|object| if let Content::Object(body) = object.0 { body } else { panic!("a page") });
+        let body =
+            object.map(|object| if let Content::Object(body) = object.content { body } else { panic!("a page") });
         let mut lines = Vec::new();
         if let Some(event) = self.objects.put(manifest.0, &manifest.key(), body) {
             let cluster = Cluster { config: &self.config, objects: &self.objects };

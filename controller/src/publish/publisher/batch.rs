@@ -26,6 +26,9 @@ use crate::publish::{
 /// How often a deletion looks whether the watches have caught up, if nothing tells it sooner.
 const WAIT_FOR_WATCHES: Millis = 2000;
 
+/// How often a deletion looks whether an object that may want its name can be seen again.
+const WAIT_FOR_OBJECTS: Millis = 5000;
+
 /// The keys of one batch that are not settled yet.
 struct Batch {
     lane: Lane,
@@ -73,16 +76,23 @@ impl Publisher {
         let occlusion = self.provider.occlusion(key.name());
         let resolved = observed.resolved(occlusion.as_deref());
         let decide = |state: &mut crate::state::State, deletions| {
-            let decide =
-                |claims: &Claims<'_>| self.zone.decide(&key, claims, &*self.provider, observed, deletions, now);
+            let entry_of = |key: &SetKey| Some(self.zone.ledger.get(key)?.entry.clone());
+            let barred = state.index().zones()[self.task.zone].barred(&key, true, entry_of);
+            let decide = |claims: &Claims<'_>| {
+                barred
+                    .decide(claims, |claims| self.zone.decide(&key, claims, &*self.provider, observed, deletions, now))
+            };
             let decision = state.update(|index| index.decide(self.task.zone, &key, resolved, decide));
             (decision, state.index().zones()[self.task.zone].revision())
         };
         let (decision, revision) = {
             let mut state = self.task.state.lock();
             // The watches are asked for a sign of life only when a deletion waits for nothing else.
-            match decide(&mut state, Deletions::Paused) {
-                (decision, _) if decision.verdict == Verdict::Wait(Wait::Watches) && state.may_delete() => {
+            let doubt = state.index().zones().doubt(self.zone.ledger.get(&key));
+            match decide(&mut state, doubt.unwrap_or(Deletions::Paused)) {
+                (decision, _)
+                    if decision.verdict == Verdict::Wait(Wait::Watches) && state.may_delete(self.task.zone) =>
+                {
                     decide(&mut state, Deletions::Open(brake))
                 }
                 decided => decided,
@@ -129,6 +139,11 @@ impl Publisher {
                 self.tell_fate(&job, Fate::Kept(self.task.config.deletion.lost_address_grace.get()));
             }
             Wait::Watches => self.queue.await_watches(key, now + WAIT_FOR_WATCHES),
+            Wait::Objects => {
+                if self.queue.set(key, State::Blocked, Some(now + WAIT_FOR_OBJECTS)) {
+                    warn!(zone, name = %key, "keeping a name, since an object that may want it cannot be read or lacks its Gateway");
+                }
+            }
             Wait::Read | Wait::Brake => batch.open.push(job.key),
             Wait::Approval(_) => {
                 let is_new = self.queue.set(key, State::Held, None);

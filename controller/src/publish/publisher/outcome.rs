@@ -174,6 +174,7 @@ impl Publisher {
         } else {
             self.remark(&job.key, None);
         }
+        self.task.state.lock().update(|index| index.release(self.task.zone, &job.key));
         self.forget(&job.key);
         self.queue.push(&job.key);
     }

@@ -162,7 +162,11 @@ impl Rig {
 
     /// What the Service's warnings say.
     pub fn said(&self, service: &str) -> String {
-        let report = self.cluster.state.lock().index().report(&Manifest::headless(service).key().of(Kind::Service));
+        self.said_to(Kind::Service, service)
+    }
+
+    pub fn said_to(&self, kind: Kind, path: &str) -> String {
+        let report = self.cluster.state.lock().index().report(&Manifest::new(kind, path).key().of(kind));
         let warnings = report.problems.iter().chain(&report.remarks).filter(|problem| !problem.is_passing());
         warnings.map(|problem| format!("{}: {}", problem.reason(), problem.explain())).collect::<Vec<_>>().join("\n")
     }

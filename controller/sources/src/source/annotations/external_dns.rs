@@ -59,6 +59,7 @@ pub fn service<'a>(
 fn headless<'a>(asked: &'a ExternalDns, key: &Key, service: &Service, cluster: Cluster<'_>) -> Vec<List<'a>> {
     let Cluster { config, objects } = cluster;
     let (mut all, mut by_host, mut is_reread) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), false);
+    let mut is_written = false;
     for endpoint in objects.slices.endpoints(key).filter(|_| service.has_selector) {
         let Some(reference) = endpoint.pod_ref() else { continue };
         let pod = objects.pods.referred(key, &reference);
@@ -74,17 +75,18 @@ fn headless<'a>(asked: &'a ExternalDns, key: &Key, service: &Service, cluster: C
             (own, _) => own.iter().cloned().collect(),
         };
         let theirs = pod.and_then(|pod| pod.asked.intent().external_dns.as_ref());
+        is_written |= theirs.is_some_and(|asked| !asked.targets.is_empty());
         is_reread |= theirs.is_some_and(|asked| asked.needs.contains(&Feature::Addresses));
         if let Some(host) = pod.and_then(|pod| pod.hostname.as_ref()) {
             by_host.entry(host).or_default().extend(targets.iter().cloned());
         }
         all.extend(targets.iter().cloned());
     }
-    let all = Found { targets: all.into_iter().collect(), is_reread };
+    let all = Found { targets: all.into_iter().collect(), is_reread, is_written };
     let mut lists = listed(asked, |_| all.clone());
     let hosts = by_host
         .into_iter()
-        .map(|(host, targets)| (host.as_str(), Found { targets: Targets::from_iter(targets), is_reread }));
+        .map(|(host, targets)| (host.as_str(), Found { targets: Targets::from_iter(targets), is_reread, is_written }));
     lists.extend(below(&lists, hosts, config, &key.namespace));
     lists
 }

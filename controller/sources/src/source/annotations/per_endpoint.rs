@@ -20,6 +20,7 @@ use crate::{
         interface::Cluster,
         request::{List, below},
     },
+    wire::Found,
 };
 
 /// What a Service's endpoints give, whichever names they go below.
@@ -42,12 +43,14 @@ pub fn affected(key: &Key, old: Option<&Pod>, objects: &Objects) -> Vec<Key> {
 pub fn lists<'a>(key: &Key, service: &'a Service, cluster: Cluster<'_>) -> Vec<List<'a>> {
     let Some(addresses) = service.asked.details().per_endpoint else { return Vec::new() };
     let Members { all, hosts, ports } = Members::of(key, service, addresses, cluster);
-    let (all, intent) = (Targets::from_iter(all), service.asked.intent());
+    // Without a selector, anyone who may write the endpoints can put any address there.
+    let found = |targets| Found { is_written: !service.has_selector, ..Targets::from_iter(targets).into() };
+    let (all, intent) = (found(all), service.asked.intent());
     let own = [(View::Internal, &intent.internal), (View::External, &intent.external)];
-    let own = own.into_iter().filter_map(|(view, names)| List::new(names, view, || all.clone().into()));
+    let own = own.into_iter().filter_map(|(view, names)| List::new(names, view, || all.clone()));
     let mut lists: Vec<_> = own.map(|list| List { needs: Some(Feature::PerEndpoint), ..list }).collect();
 
-    let hosts = hosts.into_iter().map(|(host, targets)| (host.as_str(), Targets::from_iter(targets).into()));
+    let hosts = hosts.into_iter().map(|(host, targets)| (host.as_str(), found(targets)));
     let mut children = below(&lists, hosts, cluster.config, &key.namespace);
     // An SRV record points below its own name, so no two names share their targets. Past the bounds on an object the
     // names are only claimed, and their targets are not needed.

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::{Fault, hosts};
-use crate::Fqdn;
+use crate::{Fqdn, record_data::RecordData};
 
 /// Where a name points.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -20,6 +20,8 @@ pub enum Target {
         /// The port's number.
         port: u16,
     },
+    /// At nothing: it is the data of a record of another type.
+    Record(Box<RecordData>),
 }
 
 impl Target {
@@ -41,7 +43,7 @@ impl Target {
     /// The name that it makes a CNAME to, if it makes one.
     pub fn host(&self) -> Option<&Fqdn> {
         match self {
-            Self::Address(_) | Self::Port { .. } => None,
+            Self::Address(_) | Self::Port { .. } | Self::Record(_) => None,
             Self::Host(host) => Some(host),
         }
     }
