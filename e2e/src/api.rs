@@ -1,5 +1,6 @@
 //! Talking to an API server: through kubectl where the user's view matters, and directly where speed does.
 
+mod crds;
 pub(crate) mod kinds;
 mod objects;
 
@@ -12,7 +13,7 @@ use std::{
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::json;
 
-pub use self::objects::Event;
+pub use self::{kinds::GATEWAY_API, objects::Event};
 use crate::{Args, Command, Output, RELEASE_NAMESPACE, nameplate, runtime, seal};
 
 /// An administrator's access to one API server, with a namespace for objects that name none.

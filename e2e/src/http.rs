@@ -19,10 +19,15 @@ pub struct Response {
 
 /// Gets `path`. The error is for a server that does not answer.
 pub fn get(server: SocketAddr, path: &str) -> io::Result<Response> {
+    get_from(&server.to_string(), server, path)
+}
+
+/// The same, from the virtual host `host`.
+pub fn get_from(host: &str, server: SocketAddr, path: &str) -> io::Result<Response> {
     let mut stream = TcpStream::connect_timeout(&server, TIMEOUT)?;
     stream.set_read_timeout(Some(TIMEOUT))?;
     // HTTP/1.0 rules out chunks, and the body ends with the connection.
-    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {server}\r\n\r\n").as_bytes())?;
+    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())?;
     let mut text = String::new();
     stream.read_to_string(&mut text)?;
     let parsed = text.split_once("\r\n\r\n").and_then(|(head, body)| {

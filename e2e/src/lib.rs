@@ -32,7 +32,7 @@ pub use hickory_proto::{op::ResponseCode, rr::RecordType};
 pub use serde_json::{Value, json};
 
 pub use crate::{
-    api::{Event, Kube},
+    api::{Event, GATEWAY_API, Kube},
     background::while_repeating,
     cluster::{BUSYBOX, Cluster, IMAGE_VALUES, NODE_NAME, RELEASE, RELEASE_NAMESPACE, Replica, chart},
     command::{Args, Command, Output, nameplate},

@@ -60,6 +60,52 @@ impl Object {
         Self::new("Node", name).set("/status/addresses", addresses).ready(true)
     }
 
+    /// An accepted Gateway at these addresses, whose listener `web` lets in every route.
+    pub fn gateway(name: &str, addresses: &[&str]) -> Self {
+        let listener =
+            json!({"name": "web", "port": 80, "protocol": "HTTP", "allowedRoutes": {"namespaces": {"from": "All"}}});
+        Self::new("Gateway", name)
+            .set("/spec", json!({"gatewayClassName": "test", "listeners": [listener]}))
+            .addressed(addresses)
+    }
+
+    /// Gives a Gateway the status of one that is accepted, and has these addresses.
+    pub fn addressed(self, addresses: &[&str]) -> Self {
+        let addresses: Value = addresses.iter().map(|value| json!({"type": "IPAddress", "value": value})).collect();
+        self.set("/status/addresses", addresses).set("/status/conditions", Self::acceptance(true))
+    }
+
+    /// An HTTPRoute that the Gateway `NAMESPACE/NAME` has accepted.
+    pub fn route(name: &str, hosts: &[&str], gateway: &str) -> Self {
+        let (namespace, gateway) = gateway.split_once('/').expect("NAMESPACE/NAME");
+        let spec = json!({"hostnames": hosts, "parentRefs": [{"namespace": namespace, "name": gateway}]});
+        Self::new("HTTPRoute", name).set("/spec", spec).answered(true)
+    }
+
+    /// Gives a route the status in which each of its parents has accepted it, or has refused it.
+    pub fn answered(self, is_accepted: bool) -> Self {
+        let conditions = Self::acceptance(is_accepted);
+        let answer =
+            |parent| json!({"parentRef": parent, "controllerName": "example.net/test", "conditions": conditions});
+        let answers: Value = self.0["spec"]["parentRefs"].as_array().expect("a route").iter().map(answer).collect();
+        self.set("/status/parents", answers)
+    }
+
+    /// Conditions that say whether an object of the Gateway API is accepted.
+    pub fn acceptance(is_accepted: bool) -> Value {
+        let (status, reason) = if is_accepted { ("True", "Accepted") } else { ("False", "NotAllowedByListeners") };
+        json!([{"type": "Accepted", "status": status, "reason": reason, "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"}])
+    }
+
+    /// A DNSEndpoint with an entry for each `NAME TYPE VALUE`.
+    pub fn dns_endpoint(name: &str, entries: &[&str]) -> Self {
+        let entry = |line: &&str| {
+            let words: Vec<_> = line.splitn(3, ' ').collect();
+            json!({"dnsName": words[0], "recordType": words[1], "targets": words[2..]})
+        };
+        Self::new("DNSEndpoint", name).set("/spec/endpoints", entries.iter().map(entry).collect::<Value>())
+    }
+
     /// Sets the value at a JSON pointer, making the maps on the way. An index must already be there.
     pub fn set(mut self, pointer: &str, value: impl Into<Value>) -> Self {
         let mut place = &mut self.0;

@@ -118,6 +118,7 @@ impl Plane {
                 Some("Service") => "services/specs",
                 Some("Endpoints") => "services/endpoints",
                 Some("EndpointSlice") => "endpointslices",
+                Some("HTTPRoute") => "gateway.networking.k8s.io/httproutes",
                 other => panic!("objects of the kind {other:?} cannot be stored: use put"),
             };
             let text = |field: &str| object["metadata"][field].as_str().expect("a namespace and a name");

@@ -109,7 +109,7 @@ fn owned(texts: &[&str]) -> Vec<String> {
 
 /// A line of [`Server::dump`].
 fn line(name: &str, ttl: u32, kind: &str, data: &str) -> String {
-    let dot = if matches!(kind, "CNAME" | "SRV") && !data.ends_with('.') { "." } else { "" };
+    let dot = if matches!(kind, "CNAME" | "SRV" | "MX" | "NS" | "PTR") && !data.ends_with('.') { "." } else { "" };
     format!("{} {ttl} {kind} {data}{dot}", name.trim_end_matches('.'))
 }
 

@@ -14,6 +14,7 @@ mod measure;
 mod noisy;
 mod remote;
 mod review;
+mod routes;
 mod synthetic;
 mod table;
 mod unready;
@@ -27,7 +28,7 @@ use self::table::Row;
 type Race = fn() -> Vec<Row>;
 
 /// The cluster with a kubelet cannot be stopped, so its race is the last.
-const RACES: [(&str, Race); 13] = [
+const RACES: [(&str, Race); 14] = [
     ("review", review::race),
     ("synthetic", synthetic::race),
     ("queries", builtin::queries),
@@ -39,6 +40,7 @@ const RACES: [(&str, Race); 13] = [
     ("foreign", foreign::race),
     ("pods", growth::pods),
     ("names", growth::names),
+    ("routes", routes::race),
     ("unready", unready::race),
     ("creation", creation::race),
 ];

@@ -78,7 +78,9 @@ impl Kube {
             .map(|object| {
                 let object: Value = object.into();
                 let namespace = object["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
-                put(self.within(namespace).api(object["kind"].as_str().expect("an object has a kind")), object)
+                let group = object["apiVersion"].as_str().and_then(|it| it.split_once('/')).map_or("", |it| it.0);
+                let kind = format!("{}.{group}", object["kind"].as_str().expect("an object has a kind"));
+                put(self.within(namespace).api(&kind), kinds::find(&kind).is_custom, object)
             })
             .collect();
         let written = runtime::wait_for(stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).try_collect::<()>());
@@ -174,7 +176,7 @@ fn split(object: &str) -> (&str, &str) {
     object.split_once('/').unwrap_or_else(|| panic!("{object:?} is not KIND/NAME"))
 }
 
-async fn put(api: Api<DynamicObject>, mut object: Value) -> Result<(), String> {
+async fn put(api: Api<DynamicObject>, is_custom: bool, mut object: Value) -> Result<(), String> {
     let name = object["metadata"]["name"].as_str().ok_or("an object has no name")?.to_owned();
     let status = object.as_object_mut().and_then(|object| object.remove("status"));
     let failed = |error| format!("cannot put {} {name}: {error}", object["kind"]);
@@ -183,10 +185,11 @@ async fn put(api: Api<DynamicObject>, mut object: Value) -> Result<(), String> {
     let Some(mut status) = status else { return Ok(()) };
     // A strategic merge keeps the conditions of others, but would also keep former addresses.
     for list in ["addresses", "hostIPs", "podIPs"] {
-        if let Some(list) = status.get_mut(list).and_then(Value::as_array_mut) {
+        if let Some(list) = status.get_mut(list).and_then(Value::as_array_mut).filter(|_| !is_custom) {
             list.push(json!({"$patch": "replace"}));
         }
     }
-    let patch = Patch::Strategic(json!({"status": status}));
+    let patch = json!({"status": status});
+    let patch = if is_custom { Patch::Merge(patch) } else { Patch::Strategic(patch) };
     api.patch_status(&name, &PatchParams::default(), &patch).await.map(drop).map_err(failed)
 }

@@ -115,7 +115,7 @@ impl NameServer {
             views: owned(&["nameplate"]),
             transfers: true,
             grant: None,
-            grant_types: "A AAAA CNAME SRV TXT".into(),
+            grant_types: "A AAAA CNAME SRV TXT MX CAA NS PTR".into(),
             is_signed: false,
             zone_options: String::new(),
             address: free_address(),

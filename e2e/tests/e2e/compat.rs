@@ -37,5 +37,9 @@ fn upgrades_and_rollbacks_change_no_steady_name() {
 
     world.switch_idle(Version::Released);
     world.switch_idle(Version::Current);
+
+    world.add_later_sources();
+    world.switch_with_config(Version::Released);
+    world.switch_with_config(Version::Current);
     println!("{}", world.tally());
 }

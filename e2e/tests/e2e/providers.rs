@@ -2,6 +2,7 @@
 
 mod budget;
 mod conformance;
+mod further_types;
 mod lookup;
 mod read_back;
 mod rfc2136;
@@ -19,13 +20,13 @@ use std::{
 
 use nameplate_core::{
     provider::{Change, Edit, Error, ErrorKind, Fence, Meter, Outcome, Provider, Purpose, Snapshot},
-    record::{RecordSet, Records, Srv, Type, Value},
+    record::{Caa, Mx, RecordSet, Records, Srv, Type, Value},
 };
 use nameplate_e2e::{
     block_on, json,
     servers::{Route53, Server},
 };
-use nameplate_intent::{Config, Fqdn};
+use nameplate_intent::{Config, Fqdn, quoting::Escapes};
 
 const ZONE: &str = "example.com";
 
@@ -143,6 +144,10 @@ fn records(text: &str) -> Records {
         let value = match (kind, &data.split(' ').collect::<Vec<_>>()[..]) {
             (Type::Txt, _) => Value::Txt(data.into()),
             (Type::Cname, _) => Value::Cname(fqdn(data)),
+            (Type::Mx, _) => Value::Mx(Mx::parse(data).unwrap()),
+            (Type::Caa, _) => Value::Caa(Caa::parse(data, Escapes::Decimal).unwrap().into()),
+            (Type::Ns, _) => Value::Ns(fqdn(data)),
+            (Type::Ptr, _) => Value::Ptr(fqdn(data)),
             (Type::Srv, [priority, weight, port, target]) => {
                 let [priority, weight, port] = [priority, weight, port].map(|number| number.parse().unwrap());
                 Value::Srv(Srv { priority, weight, port, target: fqdn(target) })

@@ -3,14 +3,19 @@
 mod builtin;
 mod crds;
 mod deletion;
+mod dns_endpoints;
 mod examples;
 mod faults;
+mod gateway;
 mod holders;
 mod lifecycle;
 mod ownership;
 mod per_endpoint;
+mod reverse;
+mod source_examples;
 mod sources;
 mod targets;
+mod traefik;
 mod traffic;
 mod watches;
 
@@ -123,7 +128,10 @@ fn await_records(server: &dyn Server, expected: &[&str]) {
 
 /// The marker of a name in [`ZONE`]: its place and its text.
 fn marker(server: &dyn Server, name: &str) -> Option<(String, String)> {
-    let line = server.dump(ZONE).into_iter().find(|line| line.ends_with(&format!(",name={name}\"")))?;
+    let line = server
+        .dump(ZONE)
+        .into_iter()
+        .find(|line| line.split([',', '"']).any(|field| field == format!("name={name}")))?;
     Some((line.split(' ').next()?.into(), line.split('"').nth(1)?.into()))
 }
 

@@ -91,7 +91,7 @@ impl Files {
             let text = self.key_text(name);
             format!("  - id: {name}\n    algorithm: hmac-sha256\n    secret: {}", text.split('"').nth(3).unwrap())
         };
-        let update = "update\n    update-type: [A, AAAA, CNAME, SRV, TXT]";
+        let update = "update\n    update-type: [A, AAAA, CNAME, SRV, TXT, MX, CAA, NS, PTR]";
         let update = match setup.grant.as_deref() {
             None => update.into(),
             Some([]) => "query".into(),

@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nameplate_e2e::{
-    Kube, Object, Value, json,
-    servers::{NameServer, Server},
-};
+use nameplate_e2e::{Kube, Object, Value, json, servers::NameServer};
 
 use super::{
     ledger::{self, Page},
-    names::{CHURNED, REMOTE},
-    world::{World, locate},
+    names::CHURNED,
+    world::{World, dump, locate},
 };
 use crate::publishing::PUBLISHED;
 
@@ -28,7 +25,7 @@ pub struct Baseline {
 impl Baseline {
     pub fn take(world: &World) -> Self {
         // A marker's text has its name in it, so this leaves out the markers of churned names too.
-        let records: BTreeSet<_> = world.bind.dump(REMOTE).into_iter().filter(|line| !line.contains(CHURNED)).collect();
+        let records: BTreeSet<_> = dump(&world.bind).into_iter().filter(|line| !line.contains(CHURNED)).collect();
         let updated = updated_names(&world.bind);
         // Were the log to change its form, no update would be found in it any more, and nothing else would fail.
         for line in &records {
@@ -44,8 +41,7 @@ impl Baseline {
     /// Asserts that nothing has changed since, not even for a moment. Names that came later are passed over.
     pub fn assert_kept(&self, world: &World) {
         let owners: BTreeSet<_> = self.records.iter().map(|line| owner(line)).collect();
-        let now: BTreeSet<_> =
-            world.bind.dump(REMOTE).into_iter().filter(|line| owners.contains(owner(line))).collect();
+        let now: BTreeSet<_> = dump(&world.bind).into_iter().filter(|line| owners.contains(owner(line))).collect();
         let differences: Vec<_> = now.symmetric_difference(&self.records).collect();
         assert!(differences.is_empty(), "these steady records came or went: {differences:#?}");
         for name in &updated_names(&world.bind)[self.updates..] {

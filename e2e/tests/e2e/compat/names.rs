@@ -2,7 +2,7 @@
 
 use nameplate_e2e::{
     Object, RELEASE_NAMESPACE, RecordType,
-    RecordType::{A, AAAA, CNAME, SRV},
+    RecordType::{A, AAAA, CNAME, MX, PTR, SRV},
     json,
     servers::{NameServer, Server},
 };
@@ -13,6 +13,8 @@ use crate::publishing::{bare_balancer, host_pod, ingress, node_port};
 
 /// The zone on BIND.
 pub const REMOTE: &str = "example.com";
+/// The reverse zone on BIND.
+pub const REVERSE: &str = "113.0.203.in-addr.arpa";
 /// The zone that the controller answers for.
 pub const BUILTIN: &str = "builtin.test";
 pub const OWNER: &str = "compat";
@@ -23,18 +25,41 @@ pub const RIVAL: &str = "canary";
 /// The only Node that NodePort Services point at.
 const WORKER: &str = "worker";
 
-/// Both versions get this config, so it can have only keys that the released one knows.
+/// The released version refuses keys and sources that it does not know, so a rollback takes those out, as Helm's does.
 ///
 /// The churn alone would trip the brake at its default. The grace keeps some names on their way out at each switch,
 /// which a version would hold if it took the config for a changed one.
-pub fn config(bind: &NameServer) -> String {
-    let remote = bind.zone(REMOTE, "sources: [headless, annotations, ingress, nodes], resync: 1s");
+pub fn config(bind: &NameServer, has_later_sources: bool) -> String {
+    let (sources, reverse, policies) = if has_later_sources {
+        (
+            ", gateway, dnsendpoints",
+            format!(", {}", bind.zone(REVERSE, "sources: [reverse]")),
+            "{namespaces: ['*'], allowedTypes: [MX]}",
+        )
+    } else {
+        Default::default()
+    };
+    let remote = bind.zone(REMOTE, &format!("sources: [headless, annotations, ingress, nodes{sources}], resync: 1s"));
     format!(
         "owner: {OWNER}\n\
          externalDnsAnnotations: true\n\
          deletion: {{grace: 2s, brakeMinimum: 100000}}\n\
-         zones: [{remote}, {{name: {BUILTIN}, sources: [headless, annotations], builtin: {{}}}}]"
+         policies: [{policies}]\n\
+         zones: [{remote}, {{name: {BUILTIN}, sources: [headless, annotations], builtin: {{}}}}{reverse}]"
     )
+}
+
+/// A route's name, an MX and a PTR, which need the later sources.
+pub fn of_later_sources() -> Vec<Case> {
+    let (host, mail) = (format!("route.{REMOTE}"), format!("mail.{REMOTE}"));
+    let route =
+        Case::new([Object::gateway("public", &["203.0.113.1"]), Object::route("route", &[&host], "default/public")]);
+    let route = route.gives(&host, A, &["203.0.113.1"]).gives(&format!("1.{REVERSE}"), PTR, &[&format!("{host}.")]);
+    // It stands at a name whose address the released version looks after.
+    let service = bare_balancer("mail", &["192.0.2.25"]).annotate(EXTERNAL, &mail);
+    let mx = Case::new([service, Object::dns_endpoint("mail", &[&format!("{mail} MX 10 mx.example.net")])]);
+    let mx = mx.gives(&mail, A, &["192.0.2.25"]);
+    [route, mx.gives(&mail, MX, &["10 mx.example.net."])].map(|case| Case { is_later: true, ..case }).into()
 }
 
 /// Some objects, and the records that they must lead to.
@@ -78,7 +103,7 @@ impl Case {
 
 impl RecordSet {
     pub fn is_remote(&self) -> bool {
-        self.name.ends_with(REMOTE)
+        !self.name.ends_with(BUILTIN)
     }
 }
 

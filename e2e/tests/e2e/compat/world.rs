@@ -7,7 +7,7 @@ use std::{
 };
 
 use nameplate_e2e::{
-    Command, Controller, Kube, Object, Plane, RecordType, dns, eventually, eventually_eq,
+    Command, Controller, GATEWAY_API, Kube, Object, Plane, RecordType, dns, eventually, eventually_eq,
     servers::{NameServer, Server},
 };
 
@@ -16,7 +16,7 @@ use super::{
     baseline::Baseline,
     ledger::{self, History, Page},
     load::{Churn, Client, Steps, path},
-    names::{self, CHURNED, Case, LATER_PAGE, REMOTE, RIVAL, RecordSet},
+    names::{self, CHURNED, Case, LATER_PAGE, REMOTE, REVERSE, RIVAL, RecordSet},
 };
 use crate::publishing::{await_reason, await_resync};
 
@@ -25,6 +25,8 @@ pub struct World {
     client: Client,
     controller: Controller,
     version: Version,
+    /// Whether the current version gets the sources that the released one lacks.
+    has_later_sources: bool,
     pub history: History,
     pub bind: NameServer,
     pub plane: Plane,
@@ -42,7 +44,7 @@ impl World {
     /// Starts the released version, beside what a later release has left.
     pub fn start() -> Self {
         let (released, started) = (released_binary(), Instant::now());
-        let (plane, bind) = (Plane::with_controllers(), NameServer::bind(&[REMOTE]).start());
+        let (plane, bind) = (Plane::with_controllers(), NameServer::bind(&[REMOTE, REVERSE]).start());
         plane.create_namespace(RIVAL);
         let (later, objects) = names::plant_from_a_later_release(&bind);
         let later_records = bind.dump(REMOTE);
@@ -50,7 +52,7 @@ impl World {
         let later_page = ledger::pages(&plane).into_iter().find(|page| page.config_map == LATER_PAGE).unwrap();
         let history = History::record(&plane);
 
-        let mut controller = Controller::from_binary(released, &plane, &names::config(&bind));
+        let mut controller = Controller::from_binary(released, &plane, &names::config(&bind, false));
         controller.start();
         let client = Client::start(bind.address());
         client.questions().replicas.push(controller.dns());
@@ -58,6 +60,7 @@ impl World {
             client,
             controller,
             version: Version::Released,
+            has_later_sources: false,
             history,
             bind,
             plane,
@@ -103,6 +106,29 @@ impl World {
         await_next_second();
         self.client.questions().records = records;
         self.baselines.push(Baseline::take(self));
+    }
+
+    /// Turns the later sources on, and has the current version publish their names, which may not change from then on.
+    pub fn add_later_sources(&mut self) {
+        self.plane.install_crds(&[GATEWAY_API, "externaldns.k8s.io"]);
+        self.has_later_sources = true;
+        self.switch(Version::Current);
+        let cases = names::of_later_sources();
+        self.plane.put(cases.iter().flat_map(|case| &case.objects));
+        let records: Vec<_> = cases.iter().flat_map(|case| case.records.clone()).collect();
+        self.steady.extend(cases);
+        self.await_converged(self.churned);
+        self.client.questions().records.extend(records);
+        self.baselines.push(Baseline::take(self));
+    }
+
+    /// Switches as [`Self::switch_idle`] does, to a version with another config, whose digest goes into the ledger.
+    pub fn switch_with_config(&mut self, version: Version) {
+        let writes = self.bind.counts().writes;
+        self.switch(version);
+        self.await_converged(self.churned);
+        assert_eq!(self.bind.counts().writes, writes, "the switch to {version:?} sent updates");
+        self.assert_steady();
     }
 
     /// Switches while no object changes, and asserts that neither the zone nor the ledger is written.
@@ -151,7 +177,7 @@ impl World {
 
     /// Replaces the replica as a rolling update does: the new one is ready before the old one stops.
     fn switch(&mut self, version: Version) {
-        let config = names::config(&self.bind);
+        let config = names::config(&self.bind, self.has_later_sources && version == Version::Current);
         let mut next = match version {
             Version::Released => Controller::from_binary(released_binary(), &self.plane, &config),
             Version::Current => Controller::new(&self.plane, &config),
@@ -180,7 +206,7 @@ impl World {
         let differences = || {
             // A held deletion would never converge, and this is the better message.
             self.assert_nothing_was_held();
-            let found: BTreeSet<_> = self.bind.dump(REMOTE).iter().map(|line| summary(line)).collect();
+            let found: BTreeSet<_> = dump(&self.bind).iter().map(|line| summary(line)).collect();
             found.symmetric_difference(&expected).cloned().collect::<Vec<_>>()
         };
         eventually("the zone to have no missing or stray record", differences, Vec::is_empty);
@@ -261,6 +287,11 @@ impl World {
     fn announce(&self, what: &str) {
         println!("{:4}s {:?} {what}", self.started.elapsed().as_secs(), self.version);
     }
+}
+
+/// The records of both zones on BIND.
+pub fn dump(bind: &NameServer) -> Vec<String> {
+    [bind.dump(REMOTE), bind.dump(REVERSE)].concat()
 }
 
 /// Access to the object's namespace, and its `KIND/NAME`.

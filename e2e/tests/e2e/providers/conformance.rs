@@ -3,17 +3,22 @@
 use nameplate_core::provider::Access;
 use nameplate_e2e::servers::{Fault, NameServer, Sidecar};
 
-use super::*;
+use super::{further_types::*, *};
 
 const WWW: &str = "www.example.com";
 const ONE: &str = "60 A 192.0.2.1";
 const TWO: &str = "60 A 192.0.2.2";
 const CNAME: &str = "60 CNAME lb.example.net";
 
-struct Subject {
-    server: Box<dyn Server>,
+/// The keys of a zone that has records of every type.
+const ALL_TYPES: &str = "sources: [dnsendpoints]";
+
+pub(super) struct Subject {
+    pub server: Box<dyn Server>,
     client: Client,
-    lists: bool,
+    /// A second client, for a zone with [`ALL_TYPES`].
+    pub wide: Client,
+    pub lists: bool,
     /// The most addresses that one name can have.
     most: u32,
     /// The requests that a change of address takes.
@@ -23,22 +28,25 @@ struct Subject {
 impl Subject {
     fn name_server(setup: nameplate_e2e::servers::Setup, lists: bool, most: u32) -> Self {
         let server = if lists { setup } else { setup.without_transfers() }.start();
-        Self { client: Client::new(&server), server: Box::new(server), lists, most, cost: 1 }
+        let wide = Client::open(&server.zone(ZONE, ALL_TYPES), None);
+        Self { client: Client::new(&server), wide, server: Box::new(server), lists, most, cost: 1 }
     }
 
     fn route53() -> Self {
         let server = Route53::start(&[ZONE]);
         server.faults(|faults| faults.page = Some(7));
-        Self { client: Client::route53(&server), server: Box::new(server), lists: true, most: 400, cost: 1 }
+        let wide = Client::open(&server.zone(ZONE, ALL_TYPES), Some(&server));
+        Self { client: Client::route53(&server), wide, server: Box::new(server), lists: true, most: 400, cost: 1 }
     }
 
     fn sidecar() -> Self {
         let server = Sidecar::start(&[ZONE]);
-        Self { client: Client::new(&server), server: Box::new(server), lists: true, most: 200, cost: 4 }
+        let wide = Client::open(&server.zone(ZONE, ALL_TYPES), None);
+        Self { client: Client::new(&server), wide, server: Box::new(server), lists: true, most: 200, cost: 4 }
     }
 
     /// The zone without its markers.
-    fn dump(&self) -> Vec<String> {
+    pub fn dump(&self) -> Vec<String> {
         self.server.dump(ZONE).into_iter().filter(|line| !line.contains("._nameplate.")).collect()
     }
 }
@@ -81,6 +89,9 @@ suite! {
         survives_a_lost_reply_and_a_closed_connection,
         probes_without_a_change,
         follows_random_changes,
+        writes_each_further_type_on_its_own,
+        gives_any_text_back_unchanged,
+        delegates_only_what_hides_nothing,
     ] for
     bind = Subject::name_server(NameServer::bind(&[ZONE]), true, 100);
     bind_unlisted = Subject::name_server(NameServer::bind(&[ZONE]), false, 100);
@@ -179,7 +190,7 @@ fn reads_only_what_is_stored_at_a_name(Subject { server, client, .. }: &mut Subj
     server.set(WWW, 60, "A", &["192.0.2.1"]);
     server.set("loop.example.com", 60, "CNAME", &["loop.example.com."]);
     server.set("to.example.com", 60, "CNAME", &["www.example.com."]);
-    server.set("mail.example.com", 60, "MX", &["10 mx.example.net."]);
+    server.set("mail.example.com", 60, "AFSDB", &["1 afs.example.net."]);
     let marker = client.marker(WWW);
     let cases = [
         ("new.example.com", ""),

@@ -6,6 +6,7 @@ use nameplate_e2e::{Value, json};
 use nameplate_intent::{
     Config, Kind, Object, Scope, admit,
     annotation::{self, STAMP},
+    config::Source,
 };
 
 use super::{CONFIGURATION, CONFIGURATION_KINDS, Rendered, items};
@@ -15,8 +16,22 @@ const VALIDATING: &str = "ValidatingWebhookConfiguration";
 /// Renders the chart for the default config, for no zone, and for each source alone and all together in a built-in and
 /// in a remote zone.
 fn releases() -> Vec<(Config, Rendered)> {
-    let all = ["headless", "annotations", "ingress", "nodes"];
+    let all = [
+        "headless",
+        "annotations",
+        "ingress",
+        "nodes",
+        "gateway",
+        "dnsendpoints",
+        "istio",
+        "traefik",
+        "openshift",
+        "contour",
+    ];
     let mut configs = vec![json!({}), json!({"zones": []}), json!({"externalDnsAnnotations": true})];
+    let zones = json!([{"name": "example.com", "route53": {}}]);
+    configs.push(json!({"zones": zones, "zoneDefaults": {"sources": ["istio"]}, "externalDnsAnnotations": true}));
+    configs.push(json!({"policies": [{"namespaceSelector": "tier=public", "mode": "audit"}]}));
     for sources in all.chunks(1).chain([&all[..]]) {
         for backend in ["builtin", "route53"] {
             let zone = json!({"name": "example.com", "sources": sources, backend: {}});
@@ -65,7 +80,8 @@ fn taken(entry: &Value, operation: &str) -> BTreeSet<String> {
 }
 
 fn versions(kind: Kind) -> BTreeSet<String> {
-    kind.info().versions.iter().map(|version| format!("{} {version}", resource(kind))).collect()
+    let versions = if kind.is_custom() { &["*"] } else { kind.info().versions };
+    versions.iter().map(|version| format!("{} {version}", resource(kind))).collect()
 }
 
 fn entries<'a>(rendered: &'a Rendered, configuration: &str) -> &'a [Value] {
@@ -91,7 +107,7 @@ fn prefixes(condition: &str) -> BTreeSet<&str> {
 }
 
 #[test]
-fn the_controller_may_watch_exactly_its_kinds_and_patch_only_the_statuses_with_a_condition() {
+fn the_controller_may_watch_exactly_its_kinds_and_patch_only_the_statuses_that_it_writes() {
     for (config, rendered) in releases() {
         let cluster_role = rendered.get("ClusterRole", "nameplate-controller.nameplate-system");
         let role = rendered.get("Role", "nameplate-controller");
@@ -110,7 +126,7 @@ fn the_controller_may_watch_exactly_its_kinds_and_patch_only_the_statuses_with_a
 
         let statuses =
             |role| granted(role, "patch").into_iter().filter(|it| it.ends_with("/status") || it.contains('*'));
-        let with_condition = watched.iter().filter(|kind| kind.info().has_condition);
+        let with_condition = watched.iter().filter(|kind| kind.info().has_condition || **kind == Kind::DnsEndpoint);
         let needed: BTreeSet<_> = with_condition.map(|kind| resource(*kind) + "/status").collect();
         assert_eq!(statuses(cluster_role).collect::<BTreeSet<_>>(), needed, "{}", json!(config));
         assert_eq!(statuses(role).next(), None, "{}", json!(config));
@@ -121,12 +137,14 @@ fn the_controller_may_watch_exactly_its_kinds_and_patch_only_the_statuses_with_a
 fn the_webhook_is_sent_exactly_the_kinds_that_it_judges_by_the_annotations_of_their_templates() {
     for (config, rendered) in releases() {
         let entries = entries(&rendered, VALIDATING);
+        let judged = || Kind::ALL.into_iter().filter(|kind| kind.is_read(&config));
         for operation in ["CREATE", "UPDATE"] {
             let covered: BTreeSet<_> = entries.iter().flat_map(|entry| taken(entry, operation)).collect();
-            assert_eq!(covered, Kind::ALL.into_iter().flat_map(versions).collect(), "{operation}");
+            assert_eq!(covered, judged().flat_map(versions).collect(), "{operation}");
         }
 
-        for kind in Kind::ALL {
+        // A DNSEndpoint is sent whatever its annotations are.
+        for kind in judged().filter(|kind| *kind != Kind::DnsEndpoint) {
             let template = kind.template_prefix().unwrap_or_default();
             let own: Vec<_> = entries.iter().filter(|it| taken(it, "CREATE").is_superset(&versions(kind))).collect();
             assert!(!own.is_empty(), "no entry takes every version of {kind}");
@@ -143,11 +161,18 @@ fn the_webhook_is_sent_exactly_the_kinds_that_it_judges_by_the_annotations_of_th
                 taken(entry, "UPDATE").is_superset(&versions(kind))
                     && condition(entry).contains(&format!("object{path} != oldObject{path}"))
             };
-            assert!(own.iter().all(|entry| compares(entry) || entry["name"] == "owned-pods.nameplate.dev"), "{kind}");
+            // These two are for new objects that a controller owns.
+            let is_for_new = |entry: &Value| {
+                ["owned-pods", "lenient-gateways"].iter().any(|it| entry["name"] == format!("{it}.nameplate.dev"))
+            };
+            assert!(own.iter().all(|entry| compares(entry) || is_for_new(entry)), "{kind}");
 
-            // Only an Ingress asks for names without any annotation, and only where the controller watches Ingresses.
+            // Hosts need no annotation, where a zone lists their source. A Gateway has none of its own.
             let takes_unannotated = own.iter().any(|entry| condition(entry).contains(" || !(object.?metadata."));
-            let is_needed = kind == Kind::Ingress && Kind::watched(&config).contains(&kind);
+            let is_needed = match kind {
+                Kind::Ingress => config.has_source(Source::Ingress),
+                _ => kind.is_custom() && !matches!(kind, Kind::Gateway | Kind::ListenerSet),
+            };
             assert_eq!(takes_unannotated, is_needed, "{kind} with {}", json!(config));
         }
     }
@@ -160,7 +185,11 @@ fn every_condition_lists_exactly_the_keys_that_are_read() {
         let expected: BTreeSet<_> = annotation::keys(&config).into_iter().chain([STAMP.into()]).collect();
         for entry in CONFIGURATION_KINDS.into_iter().flat_map(|kind| entries(&rendered, kind)) {
             let lists = key_lists(condition(entry));
-            assert!(!lists.is_empty(), "{} lists no keys", entry["name"]);
+            assert!(
+                !lists.is_empty() || entry["name"] == "lenient-dnsendpoints.nameplate.dev",
+                "{} lists no keys",
+                entry["name"]
+            );
             for listed in lists {
                 let (missing, unread): (Vec<_>, Vec<_>) =
                     expected.symmetric_difference(&listed).partition(|key| expected.contains(*key));
