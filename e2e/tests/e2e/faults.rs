@@ -56,6 +56,9 @@ fn soak() {
     println!("soaking for {length:?} with SEED={seed}");
     let (world, sampler, started) = (World::start(seed), Sampler::start(), Instant::now());
     let mut count = draw(&world, seed, true, length / 2);
+    // A replica's first lead takes memory that is no leak, so each must have led before memory is measured.
+    world.suffer(Turn::named("leader-frozen"));
+    world.await_quiet();
     let calm = Instant::now();
     count += draw(&world, seed, false, length / 2);
     println!("{count} turns in {}s with SEED={seed}; {}", started.elapsed().as_secs(), world.client.tally());
