@@ -113,12 +113,12 @@ impl Claim {
     }
 
     /// What it brings to a name whose holder has these Gateways: their addresses and no others. `None` if it is
-    /// attached to none of them. It can neither freeze such a name nor point it elsewhere.
+    /// attached to none of them. It cannot freeze such a name, point it elsewhere or set its TTL.
     pub(crate) fn through(&self, origin: &Origin) -> Option<Self> {
         let mut shared = self.gateways.iter().filter(|(gateway, _)| origin.gateways.contains(&**gateway)).peekable();
         shared.peek()?;
         let targets = shared.flat_map(|(_, targets)| targets).cloned().collect();
-        Some(Self { targets, left_alone: false, ..self.clone() })
+        Some(Self { targets, ttl: None, is_explicit: false, left_alone: false, ..self.clone() })
     }
 }
 

@@ -20,9 +20,12 @@ use crate::{
     claim::{Claim, Claims},
     decide::{Decision, Deletions, Facts, Grace, Observation, Remote, Verdict, decide},
     ledger::{self, Store, ZoneLedger},
+    plan::Action,
     plan::{Observed, Planner},
+    problem::{Explanation, Problem},
     provider::Provider,
     record::Records,
+    record::Type,
     time::Millis,
 };
 
@@ -109,7 +112,18 @@ impl RemoteZone {
             unreadable: unreadable.as_deref(),
             deletions,
         };
-        decide(Facts { zone: self.config(), key, claims, entry: self.ledger.get(key), remote: Some(remote) })
+        let entry = self.ledger.get(key);
+        let decision = decide(Facts { zone: self.config(), key, claims, entry, remote: Some(remote) });
+        // A provider that cannot list the zone does not see what a new delegation would hide, but the ledger does.
+        let is_new_cut = key.kind() == Some(Type::Ns) && matches!(decision.verdict, Verdict::Write(Action::Create, _));
+        let others = self.ledger.entries().map(|(other, _)| other).take_while(|_| is_new_cut);
+        let Some(hidden) = others.filter(|other| *other != key && other.name().is_within(key.name())).min() else {
+            return decision;
+        };
+        let cause = format!("its NS records would hide the records of {}", hidden.name());
+        let why = Explanation { cause, fix: Some("remove one of the two".into()) };
+        let problem = Problem::Refused { zone: self.config().id().into(), name: key.name().clone(), why };
+        Decision { entry: entry.cloned(), verdict: Verdict::Problem(problem), ..decision }
     }
 
     /// Enters a key that nothing asks for as held, if the ledger lacks it and `observed` has our marker.

@@ -197,7 +197,7 @@ impl Run<'_> {
                 Some(Err(cause)) if self.reads_as_leader => Observation::Refused(cause),
                 _ => Observation::Unread,
             };
-            let deletions = self.zones.doubt(self.zone.ledger.get(&key)).unwrap_or(Deletions::Open(brake));
+            let deletions = self.zones.doubt(self.zone.ledger.get(&key), observed).unwrap_or(Deletions::Open(brake));
             let barred = self.index.barred(&key, false, |key| Some(self.zone.ledger.get(key)?.entry.clone()));
             let decide = |claims: &Claims<'_>| {
                 let decide = |observed| {

@@ -111,6 +111,9 @@ impl PlannedChange {
                 Self { action: Action::Delete, cause: Some("nothing gives it an address".into()), ..keep }
             }
             Verdict::Wait(Wait::Approval(_)) => Self { action: Action::Hold, ..keep },
+            Verdict::Wait(Wait::Target) => {
+                Self { cause: Some("the name that it points at has yet to go".into()), ..keep }
+            }
             Verdict::Wait(Wait::Objects) => {
                 Self { cause: Some("an object that may want it cannot be read, or lacks its Gateway".into()), ..keep }
             }

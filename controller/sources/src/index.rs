@@ -156,6 +156,7 @@ impl Index {
             Some(Content::Object(body)) => self.objects.put(kind, key, Some(body)),
             Some(Content::Page(version, page)) => {
                 self.changes.push(Change::Page(key.name.clone(), Some(version)));
+                self.note_entered(key, page.as_ref());
                 let disputed = self.pages.insert(kind, key, page, &self.zones);
                 if self.is_synced() && !self.is_leading() {
                     self.serve(disputed);
@@ -164,6 +165,7 @@ impl Index {
             }
             None if matches!(kind, Kind::LedgerV1 | Kind::LedgerV2) => {
                 self.changes.push(Change::Page(key.name.clone(), None));
+                self.note_entered(key, None);
                 self.pages.remove(key);
                 None
             }

@@ -1,9 +1,20 @@
 //! What the index cannot see, and so which names may only seem unwanted.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
 
-use nameplate_core::{decide::Doubt, id::Id};
-use nameplate_intent::{Kind, ledger::SetEntry};
+use nameplate_core::{
+    decide::{Doubt, Observation},
+    id::{Id, Key},
+    record::Value,
+};
+use nameplate_intent::{
+    Kind, SetKey,
+    config::ZoneRef,
+    ledger::{Holder, SetEntry},
+};
 
 use crate::objects::links::Links;
 
@@ -15,9 +26,31 @@ pub struct Unseen {
     unreadable: Links<(Kind, Arc<str>), Arc<str>>,
     /// By Gateway and namespace: the routes that wait for it.
     awaited: Links<(Arc<str>, Arc<str>), Id>,
+    /// Where PTRs follow the names of remote zones: the zone and the names of each page of the ledger. A name that only
+    /// keeps its last answer has no claim that could tell a new leader of it.
+    pub entered: HashMap<Key, (ZoneRef, HashSet<SetKey>)>,
 }
 
 impl Unseen {
+    /// Why a PTR with this entry must stay: it points at a name that is in the ledger, and that `has_no_value` to give.
+    pub fn doubt_pointer(
+        &self,
+        entry: &SetEntry,
+        observed: Observation<'_>,
+        has_no_value: impl Fn(ZoneRef, &SetKey) -> bool,
+    ) -> Option<Doubt> {
+        let (Some(Holder::Reverse), None, Observation::Read(observed)) = (&entry.holder, entry.deletion, observed)
+        else {
+            return None;
+        };
+        let is_kept = |value: &Value| {
+            let Value::Ptr(name) = value else { return false };
+            let key = SetKey::from(name);
+            self.entered.values().any(|(zone, keys)| keys.contains(&key) && has_no_value(*zone, &key))
+        };
+        observed.records.values().flat_map(|set| &set.values).any(is_kept).then_some(Doubt::Target)
+    }
+
     pub fn set_readable(&mut self, Id { kind, key }: &Id, is_readable: bool) {
         if is_readable {
             self.unreadable.remove(&(*kind, key.namespace.clone()), &key.name);

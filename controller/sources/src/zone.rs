@@ -11,7 +11,7 @@ use std::{
 
 use nameplate_core::{
     claim::{Claim, Claims, Desired, Loss},
-    decide::{Decision, Deletions, Facts, Verdict, answer, decide},
+    decide::{Decision, Deletions, Facts, Observation, Verdict, answer, decide},
     id::{Id, Key},
     problem::Problem,
     record::{Records, Value},
@@ -99,8 +99,12 @@ impl Zones {
     }
 
     /// What keeps the name with this entry from being deleted, because it may only seem unwanted.
-    pub fn doubt(&self, entry: Option<&SetEntry>) -> Option<Deletions<'static>> {
-        self.unseen.doubt(entry?).map(Deletions::Doubted)
+    pub fn doubt(&self, entry: Option<&SetEntry>, observed: Observation<'_>) -> Option<Deletions<'static>> {
+        let has_no_value = |zone, key: &SetKey| !self[zone].has_values(key);
+        self.unseen
+            .doubt(entry?)
+            .or_else(|| self.unseen.doubt_pointer(entry?, observed, has_no_value))
+            .map(Deletions::Doubted)
     }
 
     pub(crate) fn each_mut(&mut self) -> std::slice::IterMut<'_, ZoneIndex> {

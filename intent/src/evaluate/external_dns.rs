@@ -59,6 +59,12 @@ impl<'a> Evaluation<'a> {
             return HostFields::RULES;
         }
         if self.is_for_another_controller() {
+            // Its own hosts are passed over, but those of its VirtualServices still go to its `target`.
+            if kind == Kind::IstioGateway {
+                let mut asked = ExternalDns::default();
+                self.targets(&mut asked);
+                self.intent.external_dns = Some(Box::new(asked));
+            }
             return HostFields::NONE;
         }
         // external-dns reads nothing but `target` from a Gateway, and everything but that from a route.

@@ -39,12 +39,11 @@ pub fn outside_blocker(
     };
     at_name.or_else(|| {
         let above = guarding_name(key.name())?;
-        // The challenge for a wildcard's certificate stands at the same place.
-        let mut names = [Some(above.clone()), above.child("*").ok()].into_iter().flatten();
-        match names.find_map(|name| Some((held(&(&name).into())?, name))) {
-            Some((entry, name)) => by(&name, &entry),
-            None => by_other_types(&above),
-        }
+        let of_name = held(&(&above).into()).map_or_else(|| by_other_types(&above), |entry| by(&above, &entry));
+        // The challenge for a wildcard's certificate stands at the same place, so it needs the leave of both holders.
+        let is_challenge = above.child("_acme-challenge").is_ok_and(|challenge| key.name().is_within(&challenge));
+        let wildcard = above.child("*").ok().filter(|_| is_challenge);
+        of_name.or_else(|| wildcard.and_then(|name| by(&name, &held(&(&name).into())?)))
     })
 }
 
@@ -89,6 +88,20 @@ mod tests {
         for free in ["b.a.test TXT", "_acme-challenge.b.a.test TXT", "a_b.a.test"] {
             assert_eq!(blocker(free, &[("a.test", "shop", "")]), None, "{free}");
         }
+    }
+
+    #[test]
+    fn a_wildcards_holder_has_a_say_over_the_challenge_and_over_no_other_underscore_name() {
+        let wildcard = ("*.a.test", "shop", "");
+        assert_eq!(
+            blocker("_acme-challenge.a.test", &[wildcard, ("a.test", "me", "")]).unwrap(),
+            "*.a.test namespace shop"
+        );
+        assert_eq!(blocker("_dmarc.a.test TXT", &[wildcard, ("a.test MX", "me", "")]), None);
+        assert_eq!(
+            blocker("_dmarc.a.test TXT", &[("*.a.test", "me", ""), ("a.test MX", "mail", "")]).unwrap(),
+            "a.test namespace mail"
+        );
     }
 
     #[test]

@@ -85,6 +85,8 @@ pub enum Doubt {
     CrdGone,
     /// An object of its holder cannot be read, or names a Gateway that is missing. That may yet be mended.
     Unseen,
+    /// It is a PTR, and the name that it points at has kept its last answer.
+    Target,
 }
 
 /// The time for which a key keeps its last records, once nothing gives it an address.
@@ -145,6 +147,8 @@ pub enum Wait {
     Watches,
     /// See [`Doubt::Unseen`].
     Objects,
+    /// See [`Doubt::Target`].
+    Target,
     /// For the brake's verdict.
     Brake,
     /// For `nameplate approve-deletions`, since its deletion is held in this way.

@@ -1,7 +1,6 @@
 //! The decision on a key of a remote zone when nothing that may publish there has an address for it.
 
 use nameplate_intent::{
-    Feature,
     config::Approval,
     ledger::{Deletion, DeletionState, SetEntry},
 };
@@ -18,10 +17,9 @@ use crate::{
 
 pub fn withdraw(facts: Facts<'_>, remote: Remote<'_>, desired: Desired) -> Decision {
     if desired.left_alone {
-        // Release 0.1 would write the loop that these records stand in for, unless their marker keeps it away.
+        // Release 0.1 would not leave these records alone, unless their marker keeps it away.
         if let Some(observed) = remote.ours(facts.key).filter(|it| !it.records.is_empty())
-            && desired.needs.contains(&Feature::Loops)
-            && remote.planner.our_marker(facts.key, observed).is_some_and(|it| !it.needs.contains(&Feature::Loops))
+            && remote.planner.our_marker(facts.key, observed).is_some_and(|it| !desired.needs.is_subset(&it.needs))
         {
             return publish(facts, remote, Desired { records: observed.records.clone(), left_alone: false, ..desired });
         }
@@ -83,6 +81,7 @@ fn delete(facts: Facts<'_>, remote: Remote<'_>, entry: &mut SetEntry, brake: Opt
         let state = match (remote.rules.approval, brake) {
             _ if remote.deletions == Deletions::Doubted(Doubt::CrdGone) => Some(DeletionState::HeldByCrd),
             _ if remote.deletions == Deletions::Doubted(Doubt::Unseen) => return Verdict::Wait(Wait::Objects),
+            _ if remote.deletions == Deletions::Doubted(Doubt::Target) => return Verdict::Wait(Wait::Target),
             (Approval::Always, _) => Some(DeletionState::HeldByBrake),
             _ if !brake::watches(entry.source) => None,
             (_, Some(brake)) => Some(brake.verdict(entry)),

@@ -1,6 +1,7 @@
 use nameplate_intent::{
-    Config, Feature, RecordType, SetKey,
+    Config, Feature, Kind, RecordType, SetKey,
     config::Source,
+    ledger::Origin,
     ledger::{Deletion, DeletionState, Entry, Holder, SetEntry},
 };
 use serde_json::json;
@@ -58,6 +59,37 @@ fn the_largest_entries_fit_a_config_map_and_one_change_writes_one_page() {
     ledger.set(&long(1000), Entry { shared_with: vec!["s".repeat(61); 9], ..entry(None).entry }.into());
     assert_eq!(save(&mut ledger, &store), 1);
     assert_eq!(store.entries()[&long(1000)].shared_with, ["*"]);
+}
+
+#[test]
+fn the_largest_entries_of_format_2_fit_a_config_map_too() {
+    let store = FakeStore::default();
+    let mut ledger = load(&store).unwrap();
+    let texts = |letter: &str| (0..8).map(|at| format!("{at}{}", letter.repeat(60))).collect::<Vec<_>>();
+    let kinds = Kind::ALL.into_iter().filter(|kind| kind.is_custom()).map(|kind| kind.id().into()).collect();
+    let sources = ["gateway", "dnsendpoints", "istio", "traefik", "openshift", "contour"];
+    let features =
+        ["views", "addresses", "explicit-target", "loops", "record-type", "per-endpoint", "zone-target", "networks"];
+    let largest = SetEntry {
+        entry: Entry {
+            holder: Some(Holder::Namespace("n".repeat(63))),
+            shared_with: texts("s"),
+            unconfirmed: true,
+            ..entry(Some(u64::MAX)).entry
+        },
+        needs: sources.into_iter().chain(features).filter_map(Feature::parse).collect(),
+        answer: Some(
+            serde_json::from_value(json!({"ttl": 60, "targets": [format!("{0}.{0}.{0}.{0}", "a".repeat(62))]}))
+                .unwrap(),
+        ),
+        origin: Some(Box::new(Origin { kinds, gateways: texts("g").into_iter().collect() })),
+    };
+    for at in 0..500 {
+        ledger.set(&key(&format!("{0}.{0}.{0}.{at:049}.{ZONE}", "a".repeat(63))), largest.clone());
+    }
+    assert_eq!(save(&mut ledger, &store), 2);
+    assert!(store.0.lock().pages.values().all(|stored| stored.text.len() < 1_000_000));
+    assert!(store.entries().values().all(|stored| *stored == largest));
 }
 
 #[test]

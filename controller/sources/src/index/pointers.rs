@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use nameplate_core::id::Id;
+use nameplate_core::id::{Id, Key};
 use nameplate_intent::{
     SetKey,
     config::{Source, ZoneRef},
+    ledger::AnyPage,
 };
 
 use super::Index;
@@ -32,6 +33,18 @@ impl Index {
         let mut changed = self.reverse.update(keys, cluster, &mut self.zones, &mut self.changes);
         changed.retain(|(zone, _)| self.config[*zone].is_builtin());
         self.serve(changed);
+    }
+
+    /// Takes in a page of the ledger, if PTRs follow the names of its zone.
+    pub(super) fn note_entered(&mut self, config_map: &Key, page: Option<&AnyPage>) {
+        let names = page.and_then(|page| {
+            let zone = self.zones.each().find(|zone| zone.for_reverse.is_some() && zone.config.id() == page.zone)?;
+            Some((zone.id, page.sets.keys().filter(|key| key.is_plain()).cloned().collect()))
+        });
+        match names {
+            Some(names) => self.zones.unseen.entered.insert(config_map.clone(), names),
+            None => self.zones.unseen.entered.remove(config_map),
+        };
     }
 
     /// For a dry run, which has found that these objects' claims on a key would not be published, and so get no PTRs.

@@ -133,10 +133,9 @@ impl Istio {
                 continue;
             };
             let says = gateway.asked.details().parent.as_deref();
-            let is_bound = |host: &&_| {
-                service.rest.is_exported(&id.key.namespace, &parent.key.namespace)
-                    && gateway.rest.serves(host, &parent.key.namespace, &id.key.namespace)
-            };
+            let is_exported = service.rest.is_exported(&id.key.namespace, &parent.key.namespace);
+            let is_bound =
+                |host: &&_| is_exported && gateway.rest.serves(host, &parent.key.namespace, &id.key.namespace);
             let names: Vec<_> = service.asked.details().hosts.iter().filter(is_bound).cloned().collect();
             for name in &names {
                 unbound.remove(name);

@@ -1,6 +1,9 @@
 //! Claims that the holder of other record sets keeps out. [`outside_blocker`] has the rule.
 
-use std::collections::BTreeMap;
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+};
 
 use nameplate_core::{
     claim::{Claims, Loss, resolve},
@@ -57,9 +60,14 @@ impl ZoneIndex {
             }
             entry => entry,
         };
+        // Thousands of routes may share one host, so each key and each namespace is worked out once.
+        let (entries, mut blockers) = (RefCell::new(HashMap::new()), HashMap::new());
+        let holding =
+            |other: &SetKey| entries.borrow_mut().entry(other.clone()).or_insert_with(|| holding(other)).clone();
         let barred = self.claimants(key).filter_map(|(id, claim)| {
             let Holder::Namespace(namespace) = &claim.holder else { return None };
-            let (name, holder) = outside_blocker(key, namespace, &holding)?;
+            let (name, holder) =
+                blockers.entry(namespace).or_insert_with(|| outside_blocker(key, namespace, &holding)).clone()?;
             Some((id.clone(), if name == *key.name() { Loss::Taken(holder) } else { Loss::Guarded(name, holder) }))
         });
         Barred(barred.collect())

@@ -88,7 +88,7 @@ impl Publisher {
         let (decision, revision) = {
             let mut state = self.task.state.lock();
             // The watches are asked for a sign of life only when a deletion waits for nothing else.
-            let doubt = state.index().zones().doubt(self.zone.ledger.get(&key));
+            let doubt = state.index().zones().doubt(self.zone.ledger.get(&key), observed);
             match decide(&mut state, doubt.unwrap_or(Deletions::Paused)) {
                 (decision, _)
                     if decision.verdict == Verdict::Wait(Wait::Watches) && state.may_delete(self.task.zone) =>
@@ -139,6 +139,7 @@ impl Publisher {
                 self.tell_fate(&job, Fate::Kept(self.task.config.deletion.lost_address_grace.get()));
             }
             Wait::Watches => self.queue.await_watches(key, now + WAIT_FOR_WATCHES),
+            Wait::Target => _ = self.queue.set(key, State::Leaving, Some(now + WAIT_FOR_OBJECTS)),
             Wait::Objects => {
                 if self.queue.set(key, State::Blocked, Some(now + WAIT_FOR_OBJECTS)) {
                     warn!(zone, name = %key, "keeping a name, since an object that may want it cannot be read or lacks its Gateway");

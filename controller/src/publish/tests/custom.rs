@@ -21,7 +21,7 @@ fn route(host: &str) -> Manifest {
 
 fn records_zone(adopt: &Value) -> Rig {
     let mut config = config(&json!({"sources": ["annotations", "dnsendpoints"], "adopt": adopt}));
-    config["policies"] = json!([{"namespaces": ["*"], "allowedTypes": ["A", "MX", "TXT"]}]);
+    config["policies"] = json!([{"namespaces": ["*"], "allowedTypes": ["A", "MX", "TXT", "NS"]}]);
     Rig::new(config, true)
 }
 
@@ -78,6 +78,37 @@ fn a_name_from_a_listener_outlasts_its_missing_gateway() {
     rig.cluster.apply(Manifest::route("b", &[], &["infra/b"]));
     rig.pass(0).cluster.delete(Gateway, "infra/b");
     assert_eq!(rig.pass(3600).restart(None).pass(3600).values("b"), ["192.0.2.2"]);
+}
+
+#[test]
+fn a_route_that_waits_for_its_gateway_does_not_keep_its_neighbours_name() {
+    let mut rig = routed(&gateway_zone());
+    rig.cluster.apply(route("b"));
+    rig.pass(0).cluster.delete(Gateway, "infra/public").delete(HttpRoute, "a");
+    assert_eq!([rig.pass(30).values("a").len(), rig.values("b").len()], [0, 1]);
+}
+
+#[test]
+fn a_name_that_only_a_new_source_leaves_alone_gets_a_marker_that_a_rollback_respects() {
+    let mut rig = records_zone(&json!([]));
+    rig.cluster.apply(service("a", "192.0.2.1"));
+    let weighted =
+        Manifest::dns_endpoint("x", &["a.example.com A 192.0.2.2"]).set("spec/endpoints/0/setIdentifier", "blue");
+    rig.pass(0).cluster.apply(weighted).delete(Service, "a");
+    assert_eq!(rig.pass(600).values("a"), ["192.0.2.1"]);
+    let marker = text(&["nameplate=2,owner=us,types=A,name=a.example.com,needs=dnsendpoints"]);
+    assert!(rig.zone.lock().names.values().any(|records| *records == marker));
+}
+
+#[test]
+fn a_delegation_above_a_name_in_the_ledger_is_refused_whatever_the_provider_sees() {
+    let mut rig = records_zone(&json!([]));
+    rig.cluster.apply(service("www.shop", "192.0.2.1"));
+    rig.pass(0).cluster.apply(Manifest::dns_endpoint("other/x", &["shop.example.com NS ns.example.net"]));
+    assert_eq!(rig.pass(60).values("shop"), NONE);
+    assert!(rig.said_to(DnsEndpoint, "other/x").contains("would hide the records of www.shop.example.com"));
+    rig.cluster.delete(Service, "www.shop");
+    assert_eq!(rig.pass(600).values("shop"), ["ns.example.net"]);
 }
 
 #[test]

@@ -6,6 +6,26 @@ const FOUR: &str = "2.0.192.in-addr.arpa";
 const SIX: &str = "8.b.d.0.1.0.0.2.ip6.arpa";
 
 #[test]
+fn a_ptr_outlasts_a_restart_for_as_long_as_its_name_keeps_its_answer() {
+    let (plane, bind) = (Plane::new(), NameServer::bind(&[ZONE, FOUR]).start());
+    let zones = format!("zones: [{}, {}]", bind.zone(ZONE, ""), bind.zone(FOUR, "sources: [reverse]"));
+    let mut controller = Controller::run(&plane, &format!("deletion: {{grace: 0s, lostAddressGrace: 1h}}\n{zones}"));
+    let [kept, gone] = [1, 2].map(|last| format!("{last}.{FOUR}"));
+    plane.put([balancer("kept", &["192.0.2.1"]), balancer("gone", &["192.0.2.2"])]);
+    bind.await_values(&kept, "PTR", &["kept.example.com."]);
+    bind.await_values(&gone, "PTR", &["gone.example.com."]);
+
+    controller.stop();
+    plane.put([balancer("kept", &[])]);
+    plane.delete("service/gone");
+    controller.start();
+    bind.await_values(&gone, "PTR", &[]);
+    assert_eq!(bind.values(&kept, "PTR"), ["kept.example.com."]);
+    plane.delete("service/kept");
+    bind.await_values(&kept, "PTR", &[]);
+}
+
+#[test]
 fn each_address_has_one_ptr_for_its_best_name_and_a_mass_of_them_trips_no_brake() {
     let (plane, bind) = (Plane::new(), NameServer::bind(&[ZONE, FOUR, SIX]).start());
     let reverse = [FOUR, SIX].map(|zone| bind.zone(zone, "sources: [reverse]")).join(", ");

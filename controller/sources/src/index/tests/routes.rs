@@ -34,6 +34,8 @@ fn sharing_brings_that_gateways_addresses_and_no_others() {
     let mut cluster = cluster(config());
     cluster.apply(Manifest::route("a/web", &[HOST], &["infra/public"]).created(1));
     cluster.apply(Manifest::route("other/web", &[HOST], &["infra/public", "other/own"]));
+    cluster.apply(Manifest::route("b/web", &[HOST], &["infra/public"]).annotate(TTL, "1"));
+    assert!(cluster.records(0, HOST).values().all(|set| set.ttl == 60));
     assert_eq!(cluster.served(0, HOST), ["192.0.2.1"]);
     assert_said(&cluster, HttpRoute, "other/web", "NameTaken");
 }

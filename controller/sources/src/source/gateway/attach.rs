@@ -88,6 +88,9 @@ pub fn route_claims(id: &Id, route: &Custom<Route>, Cluster { config, objects }:
     let unsure = paths.iter().filter(|path| is_lost(path) || path.parents().any(|parent| parent.is_behind));
     claimed.awaited = unsure.flat_map(|path| &path.shared_through).chain(&route.rest.earlier).cloned().collect();
     if !claimed.awaited.is_empty() {
+        // Exact hostnames keep their claims. Only the names that a listener gives cannot be worked out without it.
+        let details = route.asked.details();
+        claimed.awaited.retain(|_| details.inherits_hosts || details.hosts.iter().any(Fqdn::is_wildcard));
         let cause = "a status is behind its spec or names a missing parent, so the name's last answer stays";
         for ((_, key), claim) in claimed.claims.iter_mut().filter(|(_, claim)| claim.targets.is_empty()) {
             claim.left_alone = true;

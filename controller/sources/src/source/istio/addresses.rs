@@ -40,19 +40,21 @@ impl Addresses {
         let services = entrances.iter().filter_map(|key| Some((key, objects.service(key)?))).filter(|(_, service)| {
             service.selector.as_ref().is_some_and(|own| selector.iter().all(|(key, value)| own.get(key) == Some(value)))
         });
-        let Some((oldest, _)) = services.clone().min_by_key(|(key, service)| (service.meta.created, *key)) else {
+        let Some((first, _)) = services
+            .clone()
+            .min_by_key(|(key, service)| (key.namespace != id.key.namespace, service.meta.created, *key))
+        else {
             return lacking(
                 "no LoadBalancer Service, and none with externalIPs, has a selector that includes its own".into(),
             );
         };
         // Any tenant can make a Service with this selector, and would so get a share of the Gateway's traffic.
-        let (counted, others): (Vec<_>, Vec<_>) =
-            services.partition(|(key, _)| [&id.key.namespace, &oldest.namespace].contains(&&key.namespace));
+        let (counted, others): (Vec<_>, Vec<_>) = services.partition(|(key, _)| key.namespace == first.namespace);
         let found =
             counted.iter().map(|(_, it)| if it.external.targets.is_empty() { &it.balancer } else { &it.external });
         let targets = found.clone().flat_map(|found| &found.targets).cloned().collect();
         let ignored = others.first().map(|(key, _)| Explanation {
-            cause: format!("Service {key} has the Gateway's selector too, and is ignored, since {oldest} is older"),
+            cause: format!("Service {key} has the Gateway's selector too, and is ignored in favour of {first}"),
             fix: Some("narrow the selector, or set a target".into()),
         });
         Self {

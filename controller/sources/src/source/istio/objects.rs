@@ -1,6 +1,9 @@
 //! Istio's Gateways and VirtualServices, and which of the one binds to which of the other.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use nameplate_core::id::{Id, Key};
 use nameplate_intent::{Config, Fqdn, Kind, istio_gateway, ledger::Origin};
@@ -23,6 +26,9 @@ pub struct Gateway {
     pub selector: BTreeMap<String, String>,
     #[serde(deserialize_with = "nullable")]
     servers: Vec<Server>,
+    /// The hosts of all its servers, each as `NAMESPACE/HOST`.
+    #[serde(skip)]
+    served: HashSet<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -47,29 +53,29 @@ struct ServiceSpec {
     export_to: Vec<String>,
 }
 
-/// Whether Istio's name for some namespaces, written in `own`, takes in `namespace`.
-fn includes(written: &str, own: &str, namespace: &str) -> bool {
-    written == "*" || written == namespace || (written == "." && own == namespace)
-}
-
 impl Gateway {
     pub fn decode<'a>(json: &'a str, config: &Config) -> Parsed<'a, Box<dyn Asker>> {
         let Standard::<Self, Unread> { metadata, spec, .. } = serde_json::from_str(json)?;
         let name = Origin::gateway(Kind::IstioGateway, &metadata.namespace, &metadata.name).into();
-        let gateway = Custom::read(Kind::IstioGateway, json, &metadata, config, Self { name, ..spec })?;
+        let hosts = spec.servers.iter().flat_map(|server| &server.hosts).map(|entry| entry.to_ascii_lowercase());
+        let served = hosts.map(|entry| if entry.contains('/') { entry } else { format!("*/{entry}") }).collect();
+        let gateway = Custom::read(
+            Kind::IstioGateway,
+            json,
+            &metadata,
+            config,
+            Self { name, selector: spec.selector, servers: Vec::new(), served },
+        )?;
         Ok((metadata, Some(gateway.boxed())))
     }
 
     /// Whether, as a Gateway in `own`, it has a server for this host of a VirtualService in `namespace`.
     pub fn serves(&self, host: &Fqdn, own: &str, namespace: &str) -> bool {
-        self.servers.iter().flat_map(|server| &server.hosts).any(|entry| {
-            let (namespaces, served) = entry.split_once('/').unwrap_or(("*", entry));
-            let served = served.to_ascii_lowercase();
-            let covers =
-                |suffix: &str| (suffix.is_empty() || suffix.starts_with('.')) && host.as_str().ends_with(suffix);
-            includes(namespaces, own, namespace)
-                && (served == host.as_str() || served.strip_prefix('*').is_some_and(covers))
-        })
+        let host = host.as_str();
+        let wildcards = host.match_indices('.').map(|(at, _)| format!("*{}", &host[at..]));
+        let namespaces = ["*", namespace].into_iter().chain((own == namespace).then_some("."));
+        let is_served = |entry: String| namespaces.clone().any(|it| self.served.contains(&format!("{it}/{entry}")));
+        wildcards.chain([host.into(), "*".into()]).any(is_served)
     }
 }
 
@@ -88,6 +94,8 @@ impl VirtualService {
 
     /// Whether, as a VirtualService in `own`, it can be seen from `namespace`.
     pub fn is_exported(&self, own: &str, namespace: &str) -> bool {
-        self.export_to.is_empty() || self.export_to.iter().any(|written| includes(written, own, namespace))
+        let includes =
+            |written: &String| written == "*" || written == namespace || (written == "." && own == namespace);
+        self.export_to.is_empty() || self.export_to.iter().any(includes)
     }
 }

@@ -75,6 +75,19 @@ fn a_tenants_service_with_the_same_selector_gets_none_of_the_traffic() {
 }
 
 #[test]
+fn a_service_beside_the_gateway_goes_before_any_other() {
+    let lines = outcome(&[edge(), entrance("infra/own", "192.0.2.2"), gateway(&["a.example.com"])]);
+    assert_eq!(lines[0], "a -> 192.0.2.2");
+}
+
+#[test]
+fn the_target_of_a_gateway_for_another_controller_still_counts_for_its_virtual_services() {
+    let theirs = gateway(&["*.example.com"]).annotate("external-dns.kubernetes.io/controller", "none");
+    let theirs = theirs.annotate("external-dns.kubernetes.io/target", "tunnel.example.net");
+    assert_eq!(outcome(&[edge(), service(), theirs]), ["nothing", "a -> tunnel.example.net"]);
+}
+
+#[test]
 fn a_virtual_service_binds_where_it_is_exported_to_a_server_that_takes_its_host_and_namespace() {
     let bound =
         |host: &str, export: &[&str]| outcome(&[edge(), gateway(&[host]), service().set("spec/exportTo", export)]);
