@@ -1,6 +1,6 @@
 //! The data of the records that hold more than an address or an alias.
 
-use std::fmt;
+use std::{fmt, net::IpAddr};
 
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +59,15 @@ pub struct Caa {
 pub fn is_marker(text: &str) -> bool {
     let mut fields = text.trim_matches(['"', '\\', ' ']).split(',');
     fields.any(|field| field.starts_with("nameplate=") || field == "heritage=external-dns")
+}
+
+/// The name under which the PTR of `address` stands (RFC 1035, section 3.5, and RFC 3596, section 2.5).
+pub fn pointer_name(address: IpAddr) -> Option<Fqdn> {
+    let (labels, tree): (Vec<_>, _) = match address {
+        IpAddr::V4(address) => (address.octets().iter().rev().map(u8::to_string).collect(), "in-addr"),
+        IpAddr::V6(address) => (format!("{:032x}", address.to_bits()).chars().rev().map(String::from).collect(), "ip6"),
+    };
+    Fqdn::parse(&format!("{}.{tree}.arpa", labels.join("."))).ok()
 }
 
 impl Srv {

@@ -108,6 +108,10 @@ impl TryFrom<String> for Selector {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        // YAML reads an unquoted `!KEY` as a tag on an empty text, which would select everything.
+        if text.trim().is_empty() {
+            return Err("is empty; remove the key, or put quotes around a selector that starts with '!'".into());
+        }
         let mut is_in_list = false;
         let parts = text.split(|c| {
             is_in_list = c == '(' || (is_in_list && c != ')');
@@ -118,7 +122,7 @@ impl TryFrom<String> for Selector {
                 format!("{:?} is not a selector; write KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY or !KEY", part.trim())
             })
         };
-        let requirements = parts.filter(|_| !text.trim().is_empty()).map(parse).collect::<Result<_, _>>()?;
+        let requirements = parts.map(parse).collect::<Result<_, _>>()?;
         Ok(Self { text, requirements })
     }
 }
@@ -143,7 +147,6 @@ mod tests {
     fn text_selects_as_kubectl_does() {
         let selects = |text: &str| Selector::try_from(text.to_owned()).unwrap().matches(|key| labels().remove(key));
         let taken = [
-            "",
             "team",
             "team=a",
             " team == a ",

@@ -127,6 +127,7 @@ fn zone(zone: &ZonePlan, all: bool) -> String {
 fn details(name: &PlannedChange, reading: Reading) -> Vec<String> {
     let is_unread = matches!(reading, Reading::Unreadable | Reading::Skipped);
     let mut lines = match name.action {
+        Action::Keep if name.wanted.is_empty() => vec![whole(&name.current)],
         Action::Create | Action::Keep | Action::Unknown => vec![whole(&name.wanted)],
         Action::Change | Action::Adopt => vec![whole(&name.wanted), format!("overwrites {}", whole(&name.current))],
         Action::Hold if is_unread => Vec::new(),

@@ -24,6 +24,11 @@ pub fn parse_type(text: &str) -> Result<RecordType, Fault> {
 /// Reads `dnsName`. Only a name with addresses or mail servers must be a host name, and so may have no underscore.
 pub fn parse_name(text: &str, kind: RecordType) -> Result<Fqdn, Fault> {
     let text = text.trim_ascii();
+    if let Some(name) =
+        Target::parse_address(text).filter(|_| kind == RecordType::Ptr).and_then(record_data::pointer_name)
+    {
+        return Err(Fault::new("is an address, and not the name of its PTR", format!("try \"{name}\"")));
+    }
     let must_be_host = matches!(kind, RecordType::A | RecordType::Aaaa | RecordType::Mx);
     let checked = if must_be_host { text.into() } else { text.replace('_', "x") };
     hosts::parse(&checked, false).map_err(|fault| {

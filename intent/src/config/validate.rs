@@ -144,6 +144,16 @@ fn describe(error: &ValidationError<'_>, schema: &Value) -> Problem {
             _ => None,
         }
         .unwrap_or_else(|| error.to_string()),
+        // The library's own message names only the first two choices.
+        ValidationErrorKind::Enum { options } => {
+            let options: Vec<_> =
+                options.as_array().into_iter().flatten().filter(|it| !it.is_null()).map(Value::to_string).collect();
+            format!("{} is not one of {}", error.instance(), options.join(", "))
+        }
+        ValidationErrorKind::Type { .. } if key.ends_with("Selector") => {
+            format!("{error}; write it as \"tier=public\"")
+        }
+        ValidationErrorKind::Type { .. } if key == "networks" => format!("{error}; put the list under only or except"),
         _ => error.to_string(),
     };
     Problem { path: path.trim_start_matches('.').into(), message }

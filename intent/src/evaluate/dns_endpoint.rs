@@ -91,7 +91,10 @@ impl<'a> Evaluation<'a> {
         }
         if entry.written.ttl != 0 {
             let text = entry.written.ttl.to_string();
-            let report = |fault| self.report.add(Check::Ttl, false, entry.field("recordTTL"), Some(&text), fault);
+            let report = |fault| {
+                let fault = Fault { fix: "use a number of seconds, such as 300".into(), ..fault };
+                self.report.add(Check::Ttl, false, entry.field("recordTTL"), Some(&text), fault);
+            };
             request.ttl = scalar::parse_ttl(&text).map_err(report).ok();
         }
         request

@@ -54,9 +54,11 @@ impl Explainer<'_> {
         for (_, cause) in unrouted.filter(|(host, _)| only.is_none_or(|only| only == host)).take(MOST) {
             section.fault(state, "zone", Reason::NoZone, cause);
         }
-        if claimed.is_empty() && !section.is_broken() {
+        // The zone's section says what its families or networks leave out.
+        let is_told = report.problems.iter().any(|problem| problem.reason() == Reason::NoZone);
+        if claimed.is_empty() && !section.is_broken() && !is_told {
             match id.kind {
-                Kind::Gateway | Kind::ListenerSet => {
+                Kind::Gateway | Kind::ListenerSet | Kind::IstioGateway if details.hosts.is_empty() => {
                     _ = section.note("hosts", "it has no name of its own; explain its routes");
                 }
                 _ if details.inherits_hosts => {
@@ -67,7 +69,22 @@ impl Explainer<'_> {
                 _ if details.hosts.is_empty() => {
                     _ = section.broken("hosts", "it asks for no name that may be published");
                 }
-                _ => _ = section.fault(state, "zone", Reason::NoZone, "its zone's gateways or selectors leave it out"),
+                kind if kind.is_gateway_route() && details.unselected.is_empty() => {
+                    let parents = object["spec"]["parentRefs"].as_array().into_iter().flatten().map(|parent| {
+                        let namespace = parent["namespace"].as_str().unwrap_or(&id.key.namespace);
+                        format!("{namespace}/{}", parent["name"].as_str().unwrap_or_default())
+                    });
+                    let cause =
+                        format!("its zone's gateways take none of its parents: {:?}", parents.collect::<Vec<_>>());
+                    section
+                        .broken("zone", cause)
+                        .because(Reason::NoZone)
+                        .fix("correct spec.parentRefs, or the zone's gateways");
+                }
+                _ => {
+                    let link = section.broken("zone", "its zone's labelSelector or annotationSelector leaves it out");
+                    link.because(Reason::NoZone).fix("change its labels or annotations, or the selector");
+                }
             }
         }
     }

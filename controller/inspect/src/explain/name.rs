@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use nameplate_core::{
     id::{Id, Key},
-    problem::Reason,
+    problem::{Problem, Reason},
 };
 use nameplate_intent::{Config, Fqdn, Kind, Label, RecordType, SetKey, annotation, config::Source};
 use nameplate_k8s::resource::Resource;
@@ -231,9 +231,12 @@ impl Explainer<'_> {
     /// The objects that claim `name`, or that ask for it in vain.
     fn askers(&self, name: &Fqdn) -> Vec<Id> {
         let objects = self.index.objects();
+        let is_refusal =
+            |problem: &Problem| matches!(problem, Problem::Finding(it) if it.value.as_deref() == Some(name.as_str()));
         let asks = |id: &Id| {
             objects.get(id).and_then(|object| object.asked()).is_some_and(|asked| {
                 asked.names().any(|listed| listed == name)
+                    || (id.kind.is_gateway_route() && self.index.report(id).problems.iter().any(is_refusal))
                     || asked
                         .withheld()
                         .iter()
@@ -277,6 +280,7 @@ impl Explainer<'_> {
         let known = self.index.zones().each().flat_map(ZoneIndex::keys).map(|key| key.name().clone());
         let near = known.map(|known| (strsim::osa_distance(known.as_str(), name.as_str()), known)).min();
         let fix = match near.filter(|(edits, _)| *edits <= 2) {
+            _ if name.is_reverse() => "publish a name for this address, from a status and in a remote zone of the same view; or write the PTR in a DNSEndpoint".into(),
             Some((_, near)) => format!("did you mean {near}?"),
             None => format!("put it in {} or {} on a Service", annotation::EXTERNAL, annotation::INTERNAL),
         };

@@ -130,9 +130,12 @@ impl Index {
             report.remarks.extend(asked.ignored().iter().cloned().map(Problem::Finding));
         }
         report.problems.extend(self.objects.others.unreadable(id).map(|it| Problem::Unreadable(it.error.clone())));
-        // An object has not asked for its PTRs, so one that cannot be published is no failure of it.
+        // An object has not asked for its PTRs, so one that cannot be published is no failure of it, and one that
+        // gives way to a DNSEndpoint is not worth a word.
         for (zone, key) in self.reverse.of(id) {
-            if let Some((_, Status::Failed(problem))) = self.zones[*zone].status(key, id) {
+            if let Some((_, Status::Failed(problem))) = self.zones[*zone].status(key, id)
+                && !matches!(**problem, Problem::Lost { .. })
+            {
                 report.remarks.push(Problem::clone(problem));
             }
         }

@@ -119,7 +119,7 @@ impl Istio {
         }
         let (mut all, mut problems, mut unbound) =
             (Vec::new(), Vec::new(), BTreeSet::from_iter(&service.asked.details().hosts));
-        let mut is_unsure = false;
+        let (mut is_unsure, mut rivals) = (false, Vec::new());
         for parent in &service.rest.gateways {
             let Some((gateway, addresses)) =
                 objects.others.get::<Custom<Gateway>>(parent).zip(self.gateways.get(parent))
@@ -148,6 +148,7 @@ impl Istio {
             hosts.list.left_alone = says.is_some_and(|says| says.left_alone);
             let lack = addresses.lack.as_ref().filter(|_| target.is_none());
             problems.extend(lack.map(|cause| hosts::no_target(format!("Gateway {}: {cause}", parent.key), config)));
+            rivals.extend(addresses.ignored.clone().filter(|_| target.is_none()).map(Problem::NotAttached));
             all.push(hosts);
         }
         let mut rest = own.unattached();
@@ -161,6 +162,7 @@ impl Istio {
         if claimed.claims.values().any(|claim| claim.targets.is_empty()) {
             claimed.problems.append(&mut problems);
         }
+        claimed.remarks.extend(rivals.into_iter().filter(|_| !claimed.claims.is_empty()));
         Some(claimed)
     }
 }

@@ -13,7 +13,7 @@ use nameplate_intent::{
     annotation::external_dns::Target,
     config::{Source, View, ZoneRef},
     ledger::Holder,
-    record_data::RecordData,
+    record_data::{RecordData, pointer_name},
 };
 
 use super::interface::Cluster;
@@ -62,15 +62,6 @@ enum Rank {
     NodesOther,
     PodsOwn,
     Other,
-}
-
-/// The name under which the PTR of `address` stands (RFC 1035, section 3.5, and RFC 3596, section 2.5).
-fn pointer_name(address: IpAddr) -> Option<Fqdn> {
-    let (labels, tree): (Vec<_>, _) = match address {
-        IpAddr::V4(address) => (address.octets().iter().rev().map(u8::to_string).collect(), "in-addr"),
-        IpAddr::V6(address) => (format!("{:032x}", address.to_bits()).chars().rev().map(String::from).collect(), "ip6"),
-    };
-    Fqdn::parse(&format!("{}.{tree}.arpa", labels.join("."))).ok()
 }
 
 /// The places that take a PTR from `address` to a name of `object` in the zone `from`.

@@ -195,6 +195,17 @@ fn a_ptr_follows_the_best_published_name_and_goes_with_the_last() {
 }
 
 #[test]
+fn a_written_ptr_wins_and_the_object_with_the_address_is_not_warned() {
+    let mut config = serde_json::to_value(&*with_reverse("both").cluster.config).unwrap();
+    config["zones"][1]["sources"] = json!(["reverse", "dnsendpoints"]);
+    config["policies"] = json!([{"allowedTypes": ["PTR"]}]);
+    let mut rig = Rig::new(config, true);
+    rig.cluster.apply(service("a", "192.0.2.1"));
+    rig.pass(0).cluster.apply(Manifest::dns_endpoint("mail/x", &["1.2.0.192.in-addr.arpa PTR mx.example.com"]));
+    assert_eq!((pointer(rig.pass(0), 1), rig.said("a")), (vec!["mx.example.com".into()], String::new()));
+}
+
+#[test]
 fn no_ptr_comes_from_a_wildcard_a_written_address_a_name_that_is_not_ours_or_another_view() {
     let mut rig = with_reverse("both");
     let written =

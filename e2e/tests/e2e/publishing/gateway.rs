@@ -164,6 +164,34 @@ fn a_deleted_crd_holds_names_even_where_there_is_no_grace() {
 }
 
 #[test]
+fn explain_names_the_key_that_leaves_a_route_out() {
+    let (plane, bind) = (with_gateway(), bind());
+    let keys = format!(
+        "{SOURCES}, gateways: [default/public], networks: {{except: [192.0.2.0/24]}}, labelSelector: '!private'"
+    );
+    let top = "owner: test\npolicies: [{allowedNames: [web.example.com]}]";
+    let (controller, hosts) = (Controller::new(&plane, &config(&bind, top, &keys)), ["web.example.com"]);
+    plane.put([
+        Object::gateway("public", &["192.0.2.1"]).set("/spec/listeners/0/hostname", "*.example.com"),
+        Object::route("typo", &hosts, "default/pubic"),
+        Object::route("inside", &hosts, PUBLIC),
+        Object::route("private", &hosts, PUBLIC).label("private", "yes"),
+    ]);
+    let verdict = |subject: &str| {
+        controller.cli(format!("explain {subject}")).stdout.split_once("Broken at").unwrap_or_default().1.to_owned()
+    };
+    for (route, words) in [("typo", "default/pubic"), ("inside", "networks"), ("private", "labelSelector")] {
+        let verdict = verdict(&format!("httproute/default/{route}"));
+        assert!(verdict.contains(words), "{route}: {verdict}");
+    }
+    plane.put([
+        Object::gateway("public", &["192.0.2.1"]).set("/spec/listeners/0/hostname", "www.example.com"),
+        Object::route("heir", &[], PUBLIC),
+    ]);
+    assert!(verdict("www.example.com").contains("NotAllowed"), "{}", verdict("www.example.com"));
+}
+
+#[test]
 fn a_routes_name_is_adopted_from_external_dns() {
     let (plane, bind) = (with_gateway(), bind());
     bind.set("web.example.com", 300, "A", &["192.0.2.1"]);

@@ -67,6 +67,11 @@ fn a_bad_entry_is_refused_with_its_field_and_a_fix_and_gives_no_record() {
         let (_, details) = derive_with_details(&every_type(), &records(&[entry]).object());
         assert!(details.records.iter().all(|request| request.left_alone), "{entry}");
     }
+    let pointer = json!([{"dnsName": "192.0.2.5", "recordType": "PTR", "targets": ["a.example.com"]}]);
+    assert_eq!(
+        records(&[]).set("spec.endpoints", pointer).created(&every_type())[0].fix,
+        "try \"5.2.0.192.in-addr.arpa\""
+    );
     let findings = records(&["a CNAME b.example.net", "a TXT x"]).created(&every_type());
     assert!(findings[0].rule.contains("a CNAME must be alone"), "{findings:#?}");
 }

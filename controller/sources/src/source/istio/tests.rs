@@ -75,6 +75,12 @@ fn a_tenants_service_with_the_same_selector_gets_none_of_the_traffic() {
 }
 
 #[test]
+fn a_virtual_service_is_told_of_a_second_service_too() {
+    let lines = outcome(&[edge(), entrance("tenant/copy", "192.0.2.66"), gateway(&["*"]), service()]);
+    assert!(lines[0] == "a -> 192.0.2.1" && lines[1].contains("ignored in favour of istio/edge"), "{lines:?}");
+}
+
+#[test]
 fn a_service_beside_the_gateway_goes_before_any_other() {
     let lines = outcome(&[edge(), entrance("infra/own", "192.0.2.2"), gateway(&["a.example.com"])]);
     assert_eq!(lines[0], "a -> 192.0.2.2");
