@@ -202,7 +202,11 @@ impl Reverse {
     /// Claims a PTR for its best name, and says whether that is news.
     fn claim(&mut self, place: &Place, zone: &mut ZoneIndex, changes: &mut Changes) -> bool {
         let (best, last) = (self.candidates.of(place).next(), self.claimants.remove(place));
-        let had = last.as_ref().and_then(|id| Some(zone.status(&place.1, id)?.0.targets.clone()));
+        // What a replica has presumed before it led is not published in a remote zone, and counts for nothing.
+        let published = last.as_ref().and_then(|id| zone.status(&place.1, id));
+        let had = published
+            .filter(|(_, status)| matches!(status, Status::Published { .. }))
+            .map(|(it, _)| it.targets.clone());
         let gone = last.filter(|id| best.is_none_or(|best| best.object != *id));
         if let Some(id) = &gone {
             zone.withdraw(&place.1, id, changes);

@@ -1,6 +1,9 @@
 //! The names of routes and DNSEndpoints in a remote zone: their grace, their owners, and what never deletes them.
 
-use nameplate_intent::Kind::{DnsEndpoint, Gateway, HttpRoute};
+use nameplate_intent::{
+    Kind::{DnsEndpoint, Gateway, HttpRoute},
+    RecordType, SetKey,
+};
 
 use super::*;
 
@@ -203,6 +206,20 @@ fn a_written_ptr_wins_and_the_object_with_the_address_is_not_warned() {
     rig.cluster.apply(service("a", "192.0.2.1"));
     rig.pass(0).cluster.apply(Manifest::dns_endpoint("mail/x", &["1.2.0.192.in-addr.arpa PTR mx.example.com"]));
     assert_eq!((pointer(rig.pass(0), 1), rig.said("a")), (vec!["mx.example.com".into()], String::new()));
+}
+
+#[test]
+fn a_new_leader_asks_for_no_ptr_until_it_has_found_the_name_in_its_zone() {
+    let mut config = config(&json!({}));
+    config["zones"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "2.0.192.in-addr.arpa", "sources": ["reverse"], "route53": {}}));
+    let mut rig = Rig::new(config, true);
+    rig.cluster.apply(service("a", "192.0.2.1"));
+    let key = SetKey::new(name("1.2.0.192.in-addr.arpa"), RecordType::Ptr, None);
+    let targets = |rig: &Rig| rig.cluster.state.lock().index().zones().all()[1].weigh(&key, None).1;
+    assert_eq!([targets(rig.restart(None)), targets(rig.pass(0))], [0, 1]);
 }
 
 #[test]

@@ -64,6 +64,8 @@ fn each_address_has_one_ptr_for_its_best_name_and_a_mass_of_them_trips_no_brake(
     await_names(&controller, "published", 7);
     assert_eq!(bind.counts().writes, writes);
 
+    assert!(!bind.log().contains("3.2.0.192.in-addr.arpa"), "a name that is not ours had a PTR for a moment");
+
     let many: Vec<_> = (100..120).map(|last| format!("192.0.2.{last}")).collect();
     plane.put([balancer("web", &many.iter().map(String::as_str).collect::<Vec<_>>())]);
     eventually_eq("the PTRs", || pointers().len(), 22);
