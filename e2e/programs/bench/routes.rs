@@ -14,6 +14,8 @@ use crate::{
 };
 
 const SIZES: [usize; 2] = [500, 5000];
+/// The names on one page of the ledger.
+const PAGE: usize = 400;
 /// The changes of a route in a turn.
 const CHANGES: u32 = 20;
 /// The noise that "the same" and "in line" allow for.
@@ -78,6 +80,8 @@ impl Side {
 pub fn race() -> Vec<Row> {
     let (mut sides, mut fresh) = (SIZES.map(Side::new), 1..);
     let moves: [_; 2] = interleave(3, |racer| sides[racer].change_address(SIZES[racer], fresh.next().unwrap()));
+    // A new name rewrites the ledger's last page, at a cost that follows how full that is. So both are filled alike.
+    fresh.by_ref().take((SIZES[1] - SIZES[0]) % PAGE).for_each(|fresh| sides[0].change_route(fresh));
     let changes: [_; 2] = interleave(5, |racer| {
         let side = &sides[racer];
         let turn = || fresh.by_ref().take(CHANGES as usize).for_each(|fresh| side.change_route(fresh));
