@@ -36,7 +36,8 @@ fn with_pod_and_node_addresses(server: &dyn Server) {
         await_records(server, &records.iter().map(String::as_str).collect::<Vec<_>>());
     };
     await_brokers("10.0.0", &[1, 2]);
-    assert!(marker(server, "kafka-1.kafka.example.com,needs=per-endpoint").is_some(), "{:?}", server.dump(ZONE));
+    let (_, text) = marker(server, "kafka-1.kafka.example.com").unwrap();
+    assert!(text.ends_with(",needs=per-endpoint"), "{text}");
     for (addresses, network) in [("node-internal", "10.1.0"), ("node-external", "192.0.2")] {
         plane.put([kafka().annotate(ADDRESSES, addresses)]);
         await_brokers(network, &[1, 2]);
