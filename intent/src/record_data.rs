@@ -121,3 +121,15 @@ impl fmt::Display for Mx {
         write!(f, "{} {}", self.preference, self.exchange.as_ref().map_or(".", Fqdn::as_str))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pointer_name_is_the_address_backwards() {
+        let name = |address: &str| pointer_name(address.parse().unwrap()).unwrap().to_string();
+        assert_eq!(name("192.0.2.10"), "10.2.0.192.in-addr.arpa");
+        assert_eq!(name("2001:db8::a:1f"), "f.1.0.0.a.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.8.b.d.0.1.0.0.2.ip6.arpa");
+    }
+}

@@ -49,3 +49,49 @@ fn a_policy_follows_the_labels_of_a_namespace_and_nothing_is_published_before_th
     assert_eq!(cluster.apply(Manifest::namespace("ns", json!({"tier": "private"}))).served(0, HOST), NONE);
     assert_said(&cluster, Kind::Service, "web", "none.example.com");
 }
+
+/// The addresses of a headless Service's name and of a node's, where both objects have the label `dns`.
+fn of_service_and_node(keys: &Value, label: &str) -> [Vec<String>; 2] {
+    let mut config = builtin();
+    config["zoneDefaults"] = keys.clone();
+    let node = Manifest::node("node-1", &[("InternalIP", "10.0.0.1"), ("InternalIP", "192.0.2.1")]);
+    let slice = Manifest::slice("s", "db", &[("10.0.0.2", "p", true), ("192.0.2.2", "q", true)]);
+    let mut cluster = Cluster::new(config);
+    cluster
+        .apply(node.set("metadata/labels/dns", label))
+        .apply(Manifest::headless("db").set("metadata/labels/dns", label))
+        .apply(slice.set("endpoints/0/hostname", "a"));
+    ["db.ns.svc.example.com", "node-1.example.com"].map(|name| cluster.served(0, name))
+}
+
+#[test]
+fn selectors_and_networks_hold_for_headless_services_and_nodes() {
+    let keys = json!({"labelSelector": "dns=on"});
+    assert_eq!(of_service_and_node(&keys, "on"), [vec!["10.0.0.2", "192.0.2.2"], vec!["10.0.0.1"]]);
+    assert_eq!(of_service_and_node(&keys, "off"), [NONE, NONE]);
+    let keys = json!({"networks": {"only": ["192.0.2.0/24"]}});
+    assert_eq!(of_service_and_node(&keys, "on"), [["192.0.2.2"], ["192.0.2.1"]]);
+}
+
+#[test]
+fn a_zones_target_fills_only_the_endpoints_that_have_none() {
+    let zone = json!({"name": "example.com", "sources": ["dnsendpoints"], "target": ["192.0.2.9"], "builtin": {}});
+    let mut cluster = Cluster::new(json!({"zones": [zone]}));
+    cluster.apply(Manifest::dns_endpoint("x", &["a.example.com A", "b.example.com A 192.0.2.1"]));
+    assert_eq!([cluster.served(0, HOST), cluster.served(0, "b.example.com")], [["192.0.2.9"], ["192.0.2.1"]]);
+}
+
+#[test]
+fn an_audited_namespaces_routes_and_endpoints_get_no_record() {
+    for (mode, count) in [("enforce", 2), ("audit", 0)] {
+        let mut cluster = Cluster::new(json!({
+            "zones": [{"name": "example.com", "sources": ["gateway", "dnsendpoints"], "builtin": {}}],
+            "policies": [{"namespaces": ["ns"], "mode": mode}],
+        }));
+        cluster
+            .apply(Manifest::gateway("infra/public", &["192.0.2.1"]))
+            .apply(Manifest::route("web", &[HOST], &["infra/public"]))
+            .apply(Manifest::dns_endpoint("x", &["b.example.com A 192.0.2.2"]));
+        assert_eq!(cluster.zone(0).keys().len(), count, "{mode}");
+    }
+}
