@@ -13,7 +13,7 @@ mod text;
 
 pub use self::{
     any_page::{Answer, AnyPage, Deleted, Origin, SetEntry},
-    guard::{guarding_name, outside_blocker},
+    guard::{guarding_name, is_guarded, outside_blocker},
     holders::Holders,
     page::{Deletion, DeletionState, Entry, Error, Format, Holder, KEY, LABEL, Page, shares},
 };

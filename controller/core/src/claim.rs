@@ -212,8 +212,7 @@ pub fn resolve<'a>(
         }
         admitted.extend(part.map(|part| (id, part)));
     }
-    let admitted: Vec<_> = admitted.iter().map(|(id, claim)| (*id, &**claim)).collect();
-    let pool: Vec<_> = admitted.iter().collect();
+    let pool: Pool<'_> = admitted.iter().map(|(id, claim)| (*id, &**claim)).collect();
 
     let mut needs: Needs = claims.iter().flat_map(|(_, claim)| &claim.needs).copied().collect();
     let (ranked, outranked) = rank_by_target(&pool, holder);
@@ -223,7 +222,7 @@ pub fn resolve<'a>(
     }
     for (id, claim) in outranked {
         if !claim.targets.iter().all(|target| targets.contains(target)) {
-            losers.insert((*id).clone(), Loss::Target);
+            losers.insert(id.clone(), Loss::Target);
         }
     }
     let mut ttl = None;
@@ -266,21 +265,21 @@ fn rank(holder: &Holder) -> u8 {
     }
 }
 
-type Pool<'p, 'a> = Vec<&'p (&'a Id, &'a Claim)>;
+type Pool<'a> = Vec<(&'a Id, &'a Claim)>;
 
 /// Splits off the claims that an explicit target outranks. Such a target is often a proxy or a tunnel, and an object's
 /// own addresses beside it would lay open what it hides. A namespace that the name is shared with outranks nobody while
 /// the holder has a target of any kind, since it may only add to that.
-fn rank_by_target<'p, 'a>(pool: &Pool<'p, 'a>, holder: &Holder) -> (Pool<'p, 'a>, Pool<'p, 'a>) {
+fn rank_by_target<'a>(pool: &Pool<'a>, holder: &Holder) -> (Pool<'a>, Pool<'a>) {
     let offers = || pool.iter().map(|(_, claim)| claim).filter(|claim| !claim.targets.is_empty());
     let leads_with_own = offers().any(|claim| claim.holder == *holder);
     let is_explicit = offers().any(|claim| claim.is_explicit && (claim.holder == *holder) == leads_with_own);
-    pool.iter().partition(|(_, claim)| claim.is_explicit || !is_explicit)
+    pool.iter().copied().partition(|(_, claim)| claim.is_explicit || !is_explicit)
 }
 
 /// All the addresses, or else the first host. A namespace that the name is shared with may add addresses, but may not
 /// replace the holder's CNAME with them. The ports of an SRV name count as its addresses.
-fn choose_targets<'a>(pool: &[&(&Id, &'a Claim)], holder: &Holder) -> BTreeSet<&'a Target> {
+fn choose_targets<'a>(pool: &Pool<'a>, holder: &Holder) -> BTreeSet<&'a Target> {
     let is_address = |target: &&Target| target.host().is_none();
     let of = |own: bool| {
         pool.iter().filter(move |(_, claim)| (claim.holder == *holder) == own).flat_map(|(_, c)| &c.targets)

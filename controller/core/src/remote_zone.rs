@@ -20,12 +20,10 @@ use crate::{
     claim::{Claim, Claims},
     decide::{Decision, Deletions, Facts, Grace, Observation, Remote, Verdict, decide},
     ledger::{self, Store, ZoneLedger},
-    plan::Action,
-    plan::{Observed, Planner},
+    plan::{Action, Observed, Planner},
     problem::{Explanation, Problem},
     provider::Provider,
-    record::Records,
-    record::Type,
+    record::{Records, Type},
     time::Millis,
 };
 
@@ -115,8 +113,10 @@ impl RemoteZone {
         let entry = self.ledger.get(key);
         let decision = decide(Facts { zone: self.config(), key, claims, entry, remote: Some(remote) });
         // A provider that cannot list the zone does not see what a new delegation would hide, but the ledger does.
-        let is_new_cut = key.kind() == Some(Type::Ns) && matches!(decision.verdict, Verdict::Write(Action::Create, _));
-        let others = self.ledger.entries().map(|(other, _)| other).take_while(|_| is_new_cut);
+        if key.kind() != Some(Type::Ns) || !matches!(decision.verdict, Verdict::Write(Action::Create, _)) {
+            return decision;
+        }
+        let others = self.ledger.entries().map(|(other, _)| other);
         let Some(hidden) = others.filter(|other| *other != key && other.name().is_within(key.name())).min() else {
             return decision;
         };

@@ -18,7 +18,7 @@ use nameplate_core::{
 use nameplate_intent::{
     SetKey,
     config::{Source, ZoneRef},
-    ledger::guarding_name,
+    ledger::is_guarded,
 };
 use nameplate_sources::{
     loops::Loops,
@@ -164,9 +164,7 @@ impl DryRun {
         let mut keys: Vec<_> = observed.keys().cloned().collect();
         keys.sort_by_cached_key(|key| {
             let is_cname = index.claimants(key).any(|(_, claim)| claim.targets.cname().is_some());
-            let is_guarded = index.config.has_source(Source::DnsEndpoints)
-                && (!key.is_plain() || guarding_name(key.name()).is_some());
-            (is_guarded, is_cname, key.name().is_wildcard())
+            (index.config.has_source(Source::DnsEndpoints) && is_guarded(key), is_cname, key.name().is_wildcard())
         });
         run.round(keys, self.now);
         // The leader comes back to a name when its grace ends, and by then has entered all the new names.

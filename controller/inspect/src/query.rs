@@ -10,10 +10,7 @@ use nameplate_core::{
     record::{Caa, Mx, RecordSet, Records, Srv, Type, Value},
     wire,
 };
-use nameplate_intent::{
-    Fqdn,
-    config::{Source, Zone},
-};
+use nameplate_intent::{Fqdn, config::Zone};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpStream, lookup_host},
@@ -25,7 +22,7 @@ const WAIT: Duration = Duration::from_secs(5);
 /// The records that `server` gives, with authority, for `name` itself. Only a zone with these sources has more than
 /// addresses and text of ours, and there a delegation of the name counts as its records.
 pub async fn records(server: &str, name: &Fqdn, zone: &Zone) -> Result<Records, String> {
-    let has_all = zone.has_source(Source::DnsEndpoints) || zone.has_source(Source::Reverse);
+    let has_all = zone.has_further_types();
     let types =
         Type::all().filter(|kind| *kind != Type::Ns && (has_all || *kind == Type::Txt || Type::OWNED.contains(kind)));
     let replies = ask(server, name, &types.map(|kind| wire::code(kind).into()).collect::<Vec<_>>(), has_all).await?;

@@ -29,7 +29,7 @@ use nameplate_core::{
 };
 use nameplate_intent::{
     Fqdn,
-    config::{self, Source, Zone},
+    config::{self, Zone},
 };
 use parking_lot::Mutex;
 
@@ -91,7 +91,7 @@ impl Rfc2136 {
             marker_domain: zone.marker_domain().clone(),
             client: Client::new(&settings.server, settings.key_file.clone(), meter),
             is_wanted: Arc::new(|_| true),
-            reads_all_types: zone.has_source(Source::DnsEndpoints) || zone.has_source(Source::Reverse),
+            reads_all_types: zone.has_further_types(),
             markers: Vec::new(),
             known: Arc::default(),
         }

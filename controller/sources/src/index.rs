@@ -193,7 +193,7 @@ impl Index {
     }
 
     /// Whether the cluster was last found not to serve the CRD of `kind`.
-    pub fn is_absent(&self, kind: Kind) -> bool {
+    fn is_absent(&self, kind: Kind) -> bool {
         self.zones.unseen.absent.contains(&kind)
     }
 

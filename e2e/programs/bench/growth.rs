@@ -14,7 +14,7 @@ use nameplate_e2e::{
 use crate::{
     fixture::{self, Group, NAMESPACE, NODE, SLICE, ZONE, readdress, remote_name},
     measure::{Times, answers, await_rest, cpu_of, interleave, time_until},
-    table::{Figure, Row},
+    table::{Figure, Row, TOLERANCE},
 };
 
 /// The pods of the one large Service in each cluster.
@@ -22,8 +22,6 @@ const LARGE_SERVICE: usize = 1000;
 const ROUNDS: usize = 5;
 /// The changes in a turn.
 const CHANGES: u32 = 20;
-/// The noise that "the same" and "in line" allow for.
-const TOLERANCE: f64 = 1.25;
 
 /// A cluster of one size. The plane is dropped last.
 struct Side {

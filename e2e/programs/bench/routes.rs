@@ -10,7 +10,7 @@ use nameplate_e2e::{
 use crate::{
     fixture::{self, NAMESPACE, ZONE},
     measure::{answers, await_rest, cpu_of, interleave, time_until},
-    table::{Figure, Row},
+    table::{Figure, Row, TOLERANCE},
 };
 
 const SIZES: [usize; 2] = [500, 5000];
@@ -18,8 +18,6 @@ const SIZES: [usize; 2] = [500, 5000];
 const PAGE: usize = 400;
 /// The changes of a route in a turn.
 const CHANGES: u32 = 20;
-/// The noise that "the same" and "in line" allow for.
-const TOLERANCE: f64 = 1.25;
 
 /// A cluster of one size. The plane is dropped last.
 struct Side {

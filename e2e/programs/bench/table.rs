@@ -4,6 +4,9 @@ use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+/// The noise that a target of "the same" or "in line" allows for.
+pub const TOLERANCE: f64 = 1.25;
+
 /// An amount, in the unit that it is shown in.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Figure {

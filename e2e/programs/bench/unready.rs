@@ -8,13 +8,11 @@ use nameplate_intent::annotation::INTERNAL;
 use crate::{
     fixture::{self, ZONE},
     measure::{await_rest, cpu_of},
-    table::Row,
+    table::{Row, TOLERANCE},
 };
 
 const NAMES: usize = 200;
 const SIZES: [usize; 3] = [250, 500, 1000];
-/// The noise that "linear" allows for.
-const TOLERANCE: f64 = 1.25;
 
 pub fn race() -> Vec<Row> {
     let plane = Plane::new();

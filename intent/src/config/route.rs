@@ -50,6 +50,14 @@ impl Config {
         self.zones.iter().enumerate().map(|(position, zone)| (ZoneRef(position), zone))
     }
 
+    /// The zones of `view` whose name is the longest suffix of `name`, whatever they take.
+    pub fn nearest_zones(&self, name: &Fqdn, view: View) -> impl Iterator<Item = (ZoneRef, &Zone)> {
+        let around = self.each_zone().filter(move |(_, zone)| zone.has_view(view) && name.is_within(&zone.name));
+        let length = |zone: &Zone| zone.name.as_str().len();
+        let longest = around.clone().map(|(_, zone)| length(zone)).max();
+        around.filter(move |(_, zone)| Some(length(zone)) == longest)
+    }
+
     /// [`Config::zones_for`], with each zone as an index into [`Config::zones`].
     pub fn route(&self, name: &Fqdn, view: View, source: Source, namespace: &str) -> Result<Vec<usize>, Unrouted> {
         Ok(self.zones_for(name, view, source, namespace)?.into_iter().map(ZoneRef::position).collect())
@@ -66,11 +74,8 @@ impl Config {
         source: Source,
         namespace: &str,
     ) -> Result<Vec<ZoneRef>, Unrouted> {
-        let around = self.each_zone().filter(|(_, zone)| zone.has_view(view) && name.is_within(&zone.name));
-        let length = |zone: &Zone| zone.name.as_str().len();
-        let longest = around.clone().map(|(_, zone)| length(zone)).max();
         let (mut zones, mut refusal) = (Vec::new(), Unrouted::NoZone(view));
-        for (index, zone) in around.filter(|(_, zone)| Some(length(zone)) == longest) {
+        for (index, zone) in self.nearest_zones(name, view) {
             if !zone.has_source(source) {
                 refusal = Unrouted::Source(zone.id().into(), source);
             } else if !zone.takes_namespace(namespace) {

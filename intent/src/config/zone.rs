@@ -251,6 +251,11 @@ impl Zone {
         self.sources().contains(&source)
     }
 
+    /// Whether it lists a source that writes more types than A, AAAA and CNAME.
+    pub fn has_further_types(&self) -> bool {
+        self.has_source(Source::DnsEndpoints) || self.has_source(Source::Reverse)
+    }
+
     /// Whether it serves names of `view`.
     pub fn has_view(&self, view: View) -> bool {
         !matches!((self.view, view), (ZoneView::Internal, View::External) | (ZoneView::External, View::Internal))
@@ -266,8 +271,12 @@ impl Zone {
         self.takes_family_of(address) && self.networks.as_ref().is_none_or(|networks| networks.contain(address))
     }
 
-    /// Whether it takes addresses of this one's family.
-    pub fn takes_family_of(&self, address: IpAddr) -> bool {
+    /// Whether its `networks` leave out this address, which its `families` would let in.
+    pub fn networks_exclude(&self, address: IpAddr) -> bool {
+        self.takes_family_of(address) && !self.takes_address(address)
+    }
+
+    fn takes_family_of(&self, address: IpAddr) -> bool {
         self.families.contains(&if address.is_ipv4() { Family::Ipv4 } else { Family::Ipv6 })
     }
 

@@ -33,7 +33,8 @@ impl HostFields<'_> {
 /// Whether the annotation has an effect on `kind`, and in words where it has one. `Kind::Pod` includes pod templates.
 pub(super) fn readers(suffix: &str, kind: Kind) -> Option<(bool, &'static str)> {
     const USUAL: &str = "a pod, a Service or an Ingress";
-    let (has_names, is_parent) = (matches!(kind, Kind::Pod | Kind::Service) || kind.has_hosts(), is_parent(kind));
+    let (has_names, is_parent) =
+        (matches!(kind, Kind::Pod | Kind::Service) || kind.has_hosts(), kind.is_gateway_parent());
     Some(match suffix {
         "hostname" | "ttl" => (has_names, if is_parent { "a route" } else { USUAL }),
         "target" if kind.is_gateway_route() => (false, "the route's Gateway or ListenerSet"),
@@ -45,10 +46,6 @@ pub(super) fn readers(suffix: &str, kind: Kind) -> Option<(bool, &'static str)> 
         "ingress" => (kind == Kind::IstioGateway, "an Istio Gateway"),
         _ => return None,
     })
-}
-
-fn is_parent(kind: Kind) -> bool {
-    matches!(kind, Kind::Gateway | Kind::ListenerSet)
 }
 
 impl<'a> Evaluation<'a> {
@@ -69,11 +66,11 @@ impl<'a> Evaluation<'a> {
         }
         // external-dns reads nothing but `target` from a Gateway, and everything but that from a route.
         let mut asked =
-            ExternalDns { left_alone: !is_parent(kind) && !self.all_understood(), ..ExternalDns::default() };
+            ExternalDns { left_alone: !kind.is_gateway_parent() && !self.all_understood(), ..ExternalDns::default() };
         if !kind.is_gateway_route() {
             self.targets(&mut asked);
         }
-        if is_parent(kind) {
+        if kind.is_gateway_parent() {
             self.intent.external_dns = Some(Box::new(asked));
             return HostFields::NONE;
         }

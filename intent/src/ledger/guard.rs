@@ -14,6 +14,11 @@ pub fn guarding_name(name: &Fqdn) -> Option<Fqdn> {
     last.filter(|_| name.as_str().contains('_'))?.parent()
 }
 
+/// Whether `key` is a further type at a name, or at an underscore name, so that a name's holder has a say over it.
+pub fn is_guarded(key: &SetKey) -> bool {
+    !key.is_plain() || guarding_name(key.name()).is_some()
+}
+
 /// The holder of other record sets that keeps `namespace` from `key`, with the name that it holds.
 pub fn outside_blocker(
     key: &SetKey,

@@ -328,10 +328,14 @@ impl Kind {
         matches!(self, Self::HttpRoute | Self::GrpcRoute | Self::TlsRoute | Self::TcpRoute | Self::UdpRoute)
     }
 
+    /// Whether the Gateway API's routes can attach to it.
+    pub fn is_gateway_parent(self) -> bool {
+        matches!(self, Self::Gateway | Self::ListenerSet)
+    }
+
     /// Whether its names are hosts, which go to every view unless they are kept to one.
     pub fn has_hosts(self) -> bool {
-        self == Self::Ingress
-            || (self.is_custom() && !matches!(self, Self::Gateway | Self::ListenerSet | Self::DnsEndpoint))
+        self == Self::Ingress || (self.is_custom() && !self.is_gateway_parent() && self != Self::DnsEndpoint)
     }
 
     /// The kind from which it takes its addresses, if that is another CRD.

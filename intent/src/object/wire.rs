@@ -133,7 +133,7 @@ impl ParentRef {
     pub fn kind(&self) -> Option<Kind> {
         let group = self.group.as_deref().unwrap_or(Kind::Gateway.group());
         let kind = Kind::find(group, self.kind.as_deref().unwrap_or(Kind::Gateway.as_str()));
-        kind.filter(|kind| matches!(kind, Kind::Gateway | Kind::ListenerSet))
+        kind.filter(|kind| kind.is_gateway_parent())
     }
 
     /// The parent's namespace, for an object in `own`.

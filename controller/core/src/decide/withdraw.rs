@@ -78,14 +78,14 @@ fn delete(facts: Facts<'_>, remote: Remote<'_>, entry: &mut SetEntry, brake: Opt
         Err(verdict) => return verdict,
     };
     if entry.deletion.is_none() {
-        let state = match (remote.rules.approval, brake) {
-            _ if remote.deletions == Deletions::Doubted(Doubt::CrdGone) => Some(DeletionState::HeldByCrd),
-            _ if remote.deletions == Deletions::Doubted(Doubt::Unseen) => return Verdict::Wait(Wait::Objects),
-            _ if remote.deletions == Deletions::Doubted(Doubt::Target) => return Verdict::Wait(Wait::Target),
-            (Approval::Always, _) => Some(DeletionState::HeldByBrake),
+        let state = match (remote.deletions, remote.rules.approval, brake) {
+            (Deletions::Doubted(Doubt::CrdGone), ..) => Some(DeletionState::HeldByCrd),
+            (Deletions::Doubted(Doubt::Unseen), ..) => return Verdict::Wait(Wait::Objects),
+            (Deletions::Doubted(Doubt::Target), ..) => return Verdict::Wait(Wait::Target),
+            (_, Approval::Always, _) => Some(DeletionState::HeldByBrake),
             _ if !brake::watches(entry.source) => None,
-            (_, Some(brake)) => Some(brake.verdict(entry)),
-            (_, None) => return Verdict::Wait(Wait::Brake),
+            (.., Some(brake)) => Some(brake.verdict(entry)),
+            (.., None) => return Verdict::Wait(Wait::Brake),
         };
         entry.deletion = state.map(|state| Deletion { state, at: remote.now });
     }

@@ -1,8 +1,7 @@
 use nameplate_intent::{
     Config, Feature, Kind, RecordType, SetKey,
     config::Source,
-    ledger::Origin,
-    ledger::{Deletion, DeletionState, Entry, Holder, SetEntry},
+    ledger::{Deletion, DeletionState, Entry, Holder, Origin, SetEntry},
 };
 use serde_json::json;
 

@@ -7,7 +7,7 @@ use nameplate_core::{
     decide::{Decision, Observation},
     record::Type,
 };
-use nameplate_intent::{SetKey, config::ZoneRef, ledger::guarding_name};
+use nameplate_intent::{SetKey, config::ZoneRef, ledger::is_guarded};
 
 use super::{Index, cuts};
 use crate::{
@@ -51,7 +51,7 @@ impl Index {
         });
         cnames.sort_by_cached_key(|(zone, key)| {
             let created = self.zones[*zone].claimants(key).map(|(_, claim)| claim.created).min();
-            let precedence = (key.kind() == Some(Type::Ns), !key.is_plain() || guarding_name(key.name()).is_some());
+            let precedence = (key.kind() == Some(Type::Ns), is_guarded(key));
             (self.pages.get(&self.config[*zone], key).is_none(), precedence, created, *zone, key.clone())
         });
         let mut keys: VecDeque<_> = others.into_iter().chain(cnames).collect();

@@ -36,17 +36,13 @@ pub struct Gateways {
     parents: HashMap<Id, Arc<Parent>>,
 }
 
-fn is_parent(kind: Kind) -> bool {
-    matches!(kind, Kind::Gateway | Kind::ListenerSet)
-}
-
 impl Source for Gateways {
     fn name(&self) -> config::Source {
         config::Source::Gateway
     }
 
     fn decode<'a>(&self, kind: Kind, json: &'a str, config: &Config) -> Option<Parsed<'a, Box<dyn Asker>>> {
-        if is_parent(kind) {
+        if kind.is_gateway_parent() {
             return Some(Parent::decode(kind, json, config));
         }
         kind.is_gateway_route().then(|| Route::decode(kind, json, config))
@@ -79,7 +75,11 @@ impl Source for Gateways {
     }
 
     fn why_no_address(&self, id: &Id, _: &Objects) -> &'static str {
-        if is_parent(id.kind) { "the Gateway has none yet" } else { "no Gateway that has one has accepted the route" }
+        if id.kind.is_gateway_parent() {
+            "the Gateway has none yet"
+        } else {
+            "no Gateway that has one has accepted the route"
+        }
     }
 }
 

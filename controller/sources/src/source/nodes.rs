@@ -63,7 +63,7 @@ fn claims(config: &Config, own_name: &str, node: &Node) -> Claimed {
             if node.facts.internal.is_empty() || !targets.is_empty() {
                 let mut claim =
                     Claim { targets, is_from_status: true, ..Claim::new(holder.clone(), NAME, node.meta.created) };
-                let is_outside = |address: &IpAddr| zone.takes_family_of(*address) && !zone.takes_address(*address);
+                let is_outside = |address: &IpAddr| zone.networks_exclude(*address);
                 claim.needs.extend(node.facts.internal.iter().any(is_outside).then_some(Feature::Networks));
                 claimed.claims.entry((id, name.into())).or_insert(claim);
             }

@@ -148,8 +148,7 @@ impl Offer {
             (false, false) => list.found.targets.clone(),
         };
         let taken = taken_by(zone, &offered);
-        let is_outside =
-            |it: &Target| matches!(it, Target::Address(it) if zone.takes_family_of(*it) && !zone.takes_address(*it));
+        let is_outside = |it: &Target| matches!(it, Target::Address(it) if zone.networks_exclude(*it));
         let is_narrowed = zone.has_networks() && offered.iter().any(is_outside);
         Self { is_refused: taken.is_empty() && !offered.is_empty(), taken, is_zone_target, is_narrowed }
     }

@@ -9,7 +9,7 @@ use std::{
 
 use nameplate_core::{claim::Claim, id::Id, record::Value};
 use nameplate_intent::{
-    Config, Fqdn, Kind, RecordType, SetKey,
+    Fqdn, Kind, RecordType, SetKey,
     annotation::external_dns::Target,
     config::{Source, View, ZoneRef},
     ledger::Holder,
@@ -73,19 +73,13 @@ fn places(address: IpAddr, from: &ZoneIndex, object: &Id, Cluster { config, obje
         _ => objects.get(object).and_then(|it| Some(&it.asked()?.details().unselected[..])),
     };
     let views = [View::Internal, View::External].into_iter().filter(|view| from.config.has_view(*view));
-    let zones = views.flat_map(|view| nearest(config, &name, view)).filter(|zone| {
-        config[*zone].has_source(Source::Reverse)
-            && config[*zone].takes_address(address)
-            && (object.kind == Kind::Node || config[*zone].takes_namespace(&object.key.namespace))
-            && !unselected.unwrap_or_default().contains(zone)
+    let zones = views.flat_map(|view| config.nearest_zones(&name, view)).filter(|(id, zone)| {
+        zone.has_source(Source::Reverse)
+            && zone.takes_address(address)
+            && (object.kind == Kind::Node || zone.takes_namespace(&object.key.namespace))
+            && !unselected.unwrap_or_default().contains(id)
     });
-    zones.map(|zone| (zone, SetKey::new(name.clone(), RecordType::Ptr, None))).collect()
-}
-
-fn nearest(config: &Config, name: &Fqdn, view: View) -> Vec<ZoneRef> {
-    let around = config.each_zone().filter(|(_, zone)| zone.has_view(view) && name.is_within(&zone.name));
-    let longest = around.clone().map(|(_, zone)| zone.name.as_str().len()).max();
-    around.filter(|(_, zone)| Some(zone.name.as_str().len()) == longest).map(|(zone, _)| zone).collect()
+    zones.map(|(id, _)| (id, SetKey::new(name.clone(), RecordType::Ptr, None))).collect()
 }
 
 impl Reverse {
