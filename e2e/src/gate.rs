@@ -23,6 +23,13 @@ impl Gate {
         self.take(1)
     }
 
+    /// Takes two places at once. Two callers that each took one and waited for another could wait for ever.
+    pub fn enter_twice(&'static self) -> [Pass; 2] {
+        let mut first = self.take(2);
+        first.places = 1;
+        [first, Pass { gate: self, places: 1 }]
+    }
+
     /// Those who can share overtake this caller, which keeps them together and the costly changeovers few.
     pub fn enter_alone(&'static self) -> Pass {
         self.take(self.capacity)

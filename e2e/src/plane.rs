@@ -45,7 +45,7 @@ const SERVERS_OWN: [&str; 6] = [
 /// An API server with nothing in it but the namespaces `default`, `kube-*` and the release's.
 ///
 /// There is no kubelet and no webhook: a test makes Nodes, and gives pods their status, with [`Kube::put`]. Planes are
-/// few, so a test takes one at most, and never waits for a [`Cluster`](crate::Cluster) while it has one.
+/// few, so a test takes one or one [pair](Self::pair), and never waits for a [`Cluster`](crate::Cluster) while it has one.
 pub struct Plane {
     controller_manager: Option<Process>,
     pooled: Option<Pooled>,
@@ -61,7 +61,15 @@ impl Plane {
     /// A plane on which nothing happens but what the test does.
     #[expect(clippy::new_without_default, reason = "starting servers is no default")]
     pub fn new() -> Self {
-        let pass = GATE.enter();
+        Self::with(GATE.enter())
+    }
+
+    /// Two such planes, which are two clusters.
+    pub fn pair() -> [Self; 2] {
+        GATE.enter_twice().map(Self::with)
+    }
+
+    fn with(pass: Pass) -> Self {
         let idle = IDLE.lock().unwrap().pop();
         let pooled = idle.inspect(Pooled::wipe).unwrap_or_else(Pooled::start);
         Self { controller_manager: None, pooled: Some(pooled), _pass: pass }

@@ -94,6 +94,15 @@ pub trait Server: Send + Sync {
         self.dump(self.zone_of(name)).iter().filter_map(data).collect()
     }
 
+    /// The addresses, or the CNAME's target, that a client gets for a name.
+    fn resolve(&self, name: &str) -> Vec<String> {
+        let data = |line: &String| match line.splitn(4, ' ').collect::<Vec<_>>()[..] {
+            [owner, _, "A" | "CNAME", data] if owner == name => Some(data.to_owned()),
+            _ => None,
+        };
+        self.dump(self.zone_of(name)).iter().filter_map(data).collect()
+    }
+
     /// Waits until exactly these values, in any order, are stored.
     #[track_caller]
     fn await_values(&self, name: &str, kind: &str, values: &[&str]) {

@@ -13,6 +13,7 @@ mod text;
 use nameplate_core::{
     marker::Marker,
     problem::{Reason, Reported},
+    rank::rank,
     record::{RecordSet, Type, Value},
 };
 use nameplate_intent::ledger::AnyPage;
@@ -33,6 +34,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 /// A marker, a page of the ledger or a condition's message means the same once it has been written back.
 fn read_stored(text: &str) {
     if let Ok(marker) = Marker::read(&RecordSet { ttl: 1, values: [Value::Txt(text.into())].into() }) {
+        if let Some(roster) = &marker.roster {
+            let candidates = roster.candidates().1;
+            let ranking = rank(&candidates);
+            assert_eq!(ranking.targets.is_empty(), candidates.iter().all(|it| it.claim.targets.is_empty()));
+        }
         assert_eq!(Marker::read(&marker.to_set()), Ok(marker));
     }
     for config_map in ["page-0", "page-v2-0"] {

@@ -5,6 +5,7 @@ pub(crate) mod label;
 pub(crate) mod map;
 pub(crate) mod near_miss;
 pub(crate) mod record;
+pub(crate) mod routing;
 pub(crate) mod scalar;
 pub(crate) mod stamp;
 
@@ -34,10 +35,14 @@ pub const VIEW: &str = "nameplate.dev/view";
 pub const PER_ENDPOINT: &str = "nameplate.dev/per-endpoint";
 /// Which [`Addresses`] those names get.
 pub const ADDRESSES: &str = "nameplate.dev/addresses";
+/// The rank of an object's claims among the others on its names. The highest that have an address answer.
+pub const PRIORITY: &str = "nameplate.dev/priority";
+/// Whether a Service has an address only while it has a ready endpoint.
+pub const NEEDS_ENDPOINTS: &str = "nameplate.dev/needs-endpoints";
 /// What the webhook made of a pod's annotations. No name is ever taken from it.
 pub const STAMP: &str = "nameplate.dev/intent";
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 13] = [
     HOSTNAME,
     SUBDOMAIN,
     HOSTNAME_PATTERN,
@@ -49,6 +54,8 @@ const KEYS: [&str; 11] = [
     VIEW,
     PER_ENDPOINT,
     ADDRESSES,
+    PRIORITY,
+    NEEDS_ENDPOINTS,
 ];
 
 /// Whether `key` is an annotation that Nameplate reads. The stamp is not one.

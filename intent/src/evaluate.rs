@@ -11,11 +11,15 @@ mod keys;
 mod map;
 mod names;
 mod per_endpoint;
+mod rank;
 pub(crate) mod replica;
 mod report;
+mod routing;
 mod size;
 #[cfg(test)]
 pub(crate) mod tests;
+
+use std::sync::Arc;
 
 pub(crate) use self::hostname::SpecField;
 pub use self::hosts::vet_inherited_name;
@@ -33,6 +37,7 @@ use crate::{
     config::{Level, Mode, Rules, View, ZoneRef},
     ledger::Holders,
     object::Body,
+    routing::Routing,
 };
 
 /// What an object asks for, as far as that may be published.
@@ -98,6 +103,10 @@ pub struct Details {
     pub unstamped: Option<Unstamped>,
     /// Set if it is a headless Service that asks for a name for each endpoint.
     pub per_endpoint: Option<Addresses>,
+    /// The rank of its claims among the others on their names.
+    pub priority: i32,
+    /// Whether it is a Service that has an address only while it has a ready endpoint.
+    pub needs_endpoints: bool,
     /// Those of a pod's names that come from `{ordinal}`.
     pub by_ordinal: Vec<Fqdn>,
     /// The zones whose selectors leave it out.
@@ -142,6 +151,8 @@ pub struct RecordRequest {
     pub takes_zone_target: bool,
     /// Whether the right records are not known, so that what is published should stay.
     pub left_alone: bool,
+    /// Its routing policy, whose identifier is the key's.
+    pub routing: Option<Arc<Routing>>,
 }
 
 /// Applies the rules to a stored object, trusting nothing that admission did.
@@ -231,6 +242,8 @@ pub(crate) struct Evaluation<'a> {
     size: Size,
     /// The host that the names of external-dns's annotations, or an Ingress's hosts, are written to be a CNAME to.
     cname: Option<Fqdn>,
+    /// The routing policy of those names.
+    routing: Option<Arc<Routing>>,
     /// The Gateways that the object is attached to, or is.
     gateways: Vec<holding::Attachment>,
     /// The internal and the external names as the stamp shows them: those of the intent, and the patterns whose
@@ -255,6 +268,7 @@ impl<'a> Evaluation<'a> {
             contested: Vec::new(),
             size: Size::default(),
             cname: None,
+            routing: None,
             gateways: Vec::new(),
             shown_internal: Vec::new(),
             shown_external: Vec::new(),
@@ -271,6 +285,7 @@ impl<'a> Evaluation<'a> {
         }
         if !self.object.kind().has_map() {
             self.options();
+            self.priority();
             let zones = self.config.each_zone().filter(|(_, zone)| self.object.unselected_by(zone).is_some());
             self.details.unselected = zones.map(|(zone, _)| zone).collect();
         }

@@ -32,6 +32,12 @@ pub enum Feature {
     ZoneTarget,
     /// A name whose zone's `networks` leave out some of its addresses.
     Networks,
+    /// A name whose claims differ in their priority.
+    Priority,
+    /// A name of a Service with `needs-endpoints`.
+    NeedsEndpoints,
+    /// A name whose marker lists the claims of each installation, so that peers can share it.
+    Peers,
     /// The source that it comes from.
     #[serde(untagged)]
     Source(Source),
@@ -76,6 +82,9 @@ mod tests {
             (Feature::RecordType, "record-type"),
             (Feature::PerEndpoint, "per-endpoint"),
             (Feature::Ordinal, "ordinal"),
+            (Feature::Priority, "priority"),
+            (Feature::NeedsEndpoints, "needs-endpoints"),
+            (Feature::Peers, "peers"),
             (Feature::Source(Source::Ingress), "ingress"),
         ] {
             assert_eq!((&*feature.to_string(), Feature::parse(text)), (text, Some(feature)));

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use crate::{
-    annotation::{ADDRESSES, PER_ENDPOINT, SHARE_WITH, TTL, VIEW, external_dns},
+    annotation::{ADDRESSES, NEEDS_ENDPOINTS, PER_ENDPOINT, PRIORITY, SHARE_WITH, TTL, VIEW, external_dns},
     config::{Check, Level},
 };
 
@@ -73,14 +73,17 @@ impl Finding {
     /// Whether it leaves the right records of all the object's names unknown, so that they are neither written nor
     /// deleted.
     pub fn leaves_names_alone(&self) -> bool {
-        matches!(self.check, Check::View | Check::ObjectSize | Check::PerEndpoint)
+        matches!(
+            self.check,
+            Check::View | Check::ObjectSize | Check::PerEndpoint | Check::Priority | Check::NeedsEndpoints
+        )
     }
 
     /// Whether it warns that an annotation which qualifies names is not heeded, as when they go to a wider view than it
     /// asks for, or there are none.
     pub fn is_caveat(&self) -> bool {
         let is_about = |key: &str| {
-            [VIEW, TTL, SHARE_WITH, PER_ENDPOINT, ADDRESSES].contains(&key)
+            [VIEW, TTL, SHARE_WITH, PER_ENDPOINT, ADDRESSES, PRIORITY, NEEDS_ENDPOINTS].contains(&key)
                 || external_dns::suffix(key) == Some("record-type")
         };
         self.check == Check::NoEffect && self.level != Level::Ignore && self.field.key.as_deref().is_some_and(is_about)

@@ -12,7 +12,7 @@ mod tests;
 mod text;
 
 pub use self::{
-    any_page::{Answer, AnyPage, Deleted, Origin, SetEntry},
+    any_page::{Answer, AnyPage, Deleted, Origin, Parting, SetEntry},
     guard::{guarding_name, is_guarded, outside_blocker},
     holders::Holders,
     page::{Deletion, DeletionState, Entry, Error, Format, Holder, KEY, LABEL, Page, shares},

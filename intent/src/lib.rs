@@ -21,6 +21,7 @@ mod object;
 pub mod quoting;
 pub mod record_data;
 mod record_type;
+pub mod routing;
 pub mod selector;
 mod set_key;
 pub mod stamp;

@@ -109,7 +109,12 @@ impl ApproveDeletions {
             return Ok(ExitCode::SUCCESS);
         }
         terminal::print((listing(&held) + &notes(&held, &others)).as_bytes())?;
-        if !self.yes && !confirm(&format!("Delete {} from zone {zone}?", count(held.len(), "name")))? {
+        let question = if held.iter().any(|held| held.cause == Hold::Peers) {
+            format!("Approve {} in zone {zone}?", count(held.len(), "deletion"))
+        } else {
+            format!("Delete {} from zone {zone}?", count(held.len(), "name"))
+        };
+        if !self.yes && !confirm(&question)? {
             return Ok(ExitCode::FAILURE);
         }
         let approved = ledger::approve(&store, zone, &held).await?;
@@ -142,7 +147,11 @@ fn listing(held: &[Held]) -> String {
     let mut rows = vec![["NAME", "NAMESPACE", "HELD FOR", "WHY"].map(String::from)];
     rows.extend(held.iter().map(|held| {
         let since = age(now.saturating_sub(Duration::from_millis(held.deletion.at)));
-        [held.key().to_string(), namespace_of(held).unwrap_or("-").into(), since, held.cause.to_string()]
+        let why = match held.parting() {
+            [] => held.cause.to_string(),
+            owners => format!("{}; only the addresses of {} go", held.cause, owners.join(" and ")),
+        };
+        [held.key().to_string(), namespace_of(held).unwrap_or("-").into(), since, why]
     }));
     columns(&rows).join("\n") + "\n\n"
 }

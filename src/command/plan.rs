@@ -129,12 +129,14 @@ fn details(name: &PlannedChange, reading: Reading) -> Vec<String> {
     let mut lines = match name.action {
         Action::Keep if name.wanted.is_empty() => vec![whole(&name.current)],
         Action::Create | Action::Keep | Action::Unknown => vec![whole(&name.wanted)],
+        Action::Change if name.wanted == name.current => vec![whole(&name.wanted), "only its marker changes".into()],
         Action::Change | Action::Adopt => vec![whole(&name.wanted), format!("overwrites {}", whole(&name.current))],
         Action::Hold if is_unread => Vec::new(),
         Action::Delete | Action::Hold => vec![whole(&name.current)],
         Action::Block if name.current.is_empty() => vec![format!("wants {}", whole(&name.wanted))],
         Action::Block => vec![format!("wants {}", whole(&name.wanted)), format!("has {}", whole(&name.current))],
     };
+    lines.extend(name.claims.iter().map(ToString::to_string));
     // Where the zone is the cause, it has been told once.
     lines.extend(name.cause.clone().filter(|_| name.action != Action::Unknown || !is_unread));
     lines.extend(name.fix.iter().map(|fix| format!("fix: {fix}")));

@@ -569,3 +569,23 @@ metadata:
   annotations:
     endpoints.beta.kubernetes.io/hostnames-map: '{"192.0.2.2":{"HostName":"a"}}'
 subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 80}]}]
+---
+# expect: deny priority
+apiVersion: v1
+kind: Service
+metadata:
+  name: ranked
+  annotations:
+    dns.alpha.kubernetes.io/external: ranked.example.com
+    nameplate.dev/priority: high
+spec: {type: LoadBalancer, ports: [{port: 80}]}
+---
+# expect: deny needs-endpoints
+apiVersion: v1
+kind: Service
+metadata:
+  name: needy
+  annotations:
+    dns.alpha.kubernetes.io/external: needy.example.com
+    nameplate.dev/needs-endpoints: always
+spec: {type: LoadBalancer, ports: [{port: 80}]}

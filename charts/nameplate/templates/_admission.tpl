@@ -135,6 +135,8 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 - nameplate.dev/view
 - nameplate.dev/per-endpoint
 - nameplate.dev/addresses
+- nameplate.dev/priority
+- nameplate.dev/needs-endpoints
 - nameplate.dev/intent
 {{- if (.Values.config | default dict).externalDnsAnnotations }}
 {{- $suffixes := list

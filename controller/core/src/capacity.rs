@@ -45,6 +45,8 @@ pub enum Shortfall {
     Values { asked: usize, kept: usize },
     /// It has another TTL.
     Ttl { asked: u32, kept: u32 },
+    /// It is a weighted set, and has the TTL of its siblings.
+    SharedTtl { asked: u32, kept: u32 },
 }
 
 fn count(records: &Records) -> usize {
@@ -140,7 +142,9 @@ impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Values { asked, kept } => write!(f, "has only {kept} of its {asked} records"),
-            Self::Ttl { asked, kept } => write!(f, "has the TTL {kept} in place of {asked}"),
+            Self::Ttl { asked, kept } | Self::SharedTtl { asked, kept } => {
+                write!(f, "has the TTL {kept} in place of {asked}")
+            }
         }
     }
 }

@@ -1,27 +1,30 @@
 //! Whose a name is, and which records follow from that.
 
 use std::{
-    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use nameplate_intent::{
     Feature, Fqdn, Needs,
-    annotation::external_dns::Target,
     config::{Source, Zone},
     ledger::{self, Holder, Origin, SetEntry},
+    routing::Routing,
 };
 
 use crate::{
     id::Id,
     plan::Rights,
+    rank::{Admitted, Candidate, Precedence, rank},
     record::{Records, Value, records},
+    roster::Roster,
+    routing,
     targets::Targets,
 };
 
 /// One object's request for the record sets of one key, in one zone.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own, and any of them can go together")]
 pub struct Claim {
     /// Who would hold the name if this claim won.
     pub holder: Holder,
@@ -31,6 +34,8 @@ pub struct Claim {
     pub created: i64,
     /// The TTL that it asks for.
     pub ttl: Option<u32>,
+    /// The priority that it asks for.
+    pub priority: i32,
     /// The namespaces that it lets add addresses.
     pub share_with: Vec<String>,
     /// Where the name should point. Empty while the object has no address.
@@ -41,6 +46,10 @@ pub struct Claim {
     pub is_from_status: bool,
     /// Whether it has no targets because the right ones are not known, so that what is published should stay.
     pub left_alone: bool,
+    /// See [`Admitted::awaits_endpoints`].
+    pub awaits_endpoints: bool,
+    /// The routing policy, if its key is a routing set.
+    pub routing: Option<Arc<Routing>>,
     /// The Gateways that the name goes through, as [`Origin::gateway`] names them, each with its part of the targets.
     pub gateways: Box<[(Arc<str>, Targets)]>,
     /// What a release must know to make this claim.
@@ -58,10 +67,16 @@ pub struct Desired {
     pub holder: Option<Holder>,
     /// The namespaces that the holder shares it with.
     pub shared_with: Vec<String>,
+    /// The claims that may publish here, the holder's first and then by age.
+    pub admitted: Vec<(Id, Admitted)>,
     /// The claims that are left out of the records.
     pub losers: BTreeMap<Id, Loss>,
     /// Whether one of the claims that may publish here wants whatever is published to stay.
     pub left_alone: bool,
+    /// Whether one of them wants that for as long as none has an address.
+    pub awaits_endpoints: bool,
+    /// The claims of every installation, if its marker lists them.
+    pub roster: Option<Box<Roster>>,
     /// What a release must know to come to the same result: all that any of the claims needs.
     pub needs: Needs,
     /// Through what the holder asks for it, if that is CRDs.
@@ -82,6 +97,10 @@ pub enum Claims<'a> {
 pub enum Loss {
     /// This holder has the name.
     Taken(Holder),
+    /// This holder has the name in the installation with this owner.
+    TakenByPeer(Holder, Arc<str>),
+    /// Another claim answers for now, which is in the installation with this owner unless it is in ours.
+    Standby(Precedence, Option<Arc<str>>),
     /// This holder has this other name, for which an underscore name speaks.
     Guarded(Fqdn, Holder),
     /// It needs a CNAME, which can stand neither beside addresses nor beside another CNAME.
@@ -102,23 +121,42 @@ impl Claim {
             source,
             created,
             ttl: None,
+            priority: 0,
             share_with: Vec::new(),
             targets: Targets::default(),
             is_explicit: false,
             is_from_status: false,
             left_alone: false,
+            awaits_endpoints: false,
+            routing: None,
             gateways: Box::default(),
             needs: Feature::needed_by(source),
         }
     }
 
+    /// Whether it has no address and still wants the key's records, so that it may hold a key that has some.
+    pub fn keeps_answer(&self) -> bool {
+        self.left_alone || self.awaits_endpoints
+    }
+
+    fn admitted(&self, namespace: &Arc<str>) -> Admitted {
+        Admitted {
+            namespace: namespace.clone(),
+            priority: self.priority,
+            is_explicit: self.is_explicit,
+            ttl: self.ttl,
+            targets: self.targets.clone(),
+            awaits_endpoints: self.awaits_endpoints,
+            share_with: self.share_with.clone(),
+        }
+    }
+
     /// What it brings to a name whose holder has these Gateways: their addresses and no others. `None` if it is
     /// attached to none of them. It cannot freeze such a name, point it elsewhere or set its TTL.
-    pub(crate) fn through(&self, origin: &Origin) -> Option<Self> {
+    pub(crate) fn through(&self, origin: &Origin) -> Option<Targets> {
         let mut shared = self.gateways.iter().filter(|(gateway, _)| origin.gateways.contains(&**gateway)).peekable();
         shared.peek()?;
-        let targets = shared.flat_map(|(_, targets)| targets).cloned().collect();
-        Some(Self { targets, ttl: None, is_explicit: false, left_alone: false, ..self.clone() })
+        Some(shared.flat_map(|(_, targets)| targets).cloned().collect())
     }
 }
 
@@ -130,11 +168,19 @@ impl Desired {
             source,
             holder: None,
             shared_with: Vec::new(),
+            admitted: Vec::new(),
             losers: BTreeMap::new(),
             left_alone: false,
+            awaits_endpoints: false,
+            roster: None,
             needs: Needs::new(),
             origin: None,
         }
+    }
+
+    /// Whether what is published should stay as it is.
+    pub fn keeps_answer(&self) -> bool {
+        self.left_alone || (self.awaits_endpoints && self.records.is_empty())
     }
 
     /// What it may take from others, given its entry in the ledger. A name that was ours once is not adopted again.
@@ -176,73 +222,114 @@ impl<'a> Claims<'a> {
 /// Settles the claims on one name, which `current` holds now.
 ///
 /// A Node's own name beats every claim. Otherwise the holder keeps the name, even with no address to give, unless it is
-/// a Node that merely reports it. A free name goes to the oldest object that has an address.
+/// a Node that merely reports it. A free name goes to the oldest object that has an address. Priority has no part in
+/// any of that: it only [ranks](crate::rank) the claims that the holder lets in.
 pub fn resolve<'a>(
     zone: &Zone,
     claims: impl Iterator<Item = (&'a Id, &'a Claim)>,
     current: Option<&Holder>,
 ) -> Desired {
+    resolve_inviting(zone, claims, current, BTreeSet::new())
+}
+
+/// [`resolve`], where the holder's claims in other installations share the name with the `invited`.
+pub(crate) fn resolve_inviting<'a>(
+    zone: &Zone,
+    claims: impl Iterator<Item = (&'a Id, &'a Claim)>,
+    current: Option<&Holder>,
+    mut invited: BTreeSet<String>,
+) -> Desired {
     let mut claims: Vec<_> = claims.collect();
-    claims.sort_by_key(|(id, claim)| (rank(&claim.holder), Some(&claim.holder) != current, claim.created, *id));
+    claims.sort_by_key(|(id, claim)| (order(&claim.holder), Some(&claim.holder) != current, claim.created, *id));
     let best = claims.iter().map(|(_, claim)| claim).find(|claim| !claim.targets.is_empty()).map(|claim| &claim.holder);
     let holder = match (current, best) {
-        (Some(current), Some(best)) if rank(best) < rank(current) => best,
+        (Some(current), Some(best)) if order(best) < order(current) => best,
         (Some(holder), _) | (None, Some(holder)) => holder,
         (None, None) => return Desired::nothing(Source::Annotations),
     };
 
-    let own = || claims.iter().map(|(_, claim)| claim).filter(|claim| claim.holder == *holder);
-    let shared_with: BTreeSet<_> = own().flat_map(|claim| claim.share_with.iter().cloned()).collect();
-    let shared_with = Vec::from_iter(shared_with);
+    let own = || claims.iter().copied().filter(|(_, claim)| claim.holder == *holder);
+    invited.extend(own().flat_map(|(_, claim)| claim.share_with.iter().cloned()));
     let source = match holder {
-        Holder::Namespace(_) => own().map(|claim| claim.source).min().unwrap_or(Source::Annotations),
+        Holder::Namespace(_) => own().map(|(_, claim)| claim.source).min().unwrap_or(Source::Annotations),
         Holder::Node(_) | Holder::NodeAddress(_) => Source::Nodes,
         Holder::Reverse => Source::Reverse,
     };
-    let origin = origin(claims.iter().copied().filter(|(_, claim)| claim.holder == *holder));
-    let (mut admitted, mut losers) = (Vec::new(), BTreeMap::new());
-    for &(id, claim) in &claims {
-        let part = match &claim.holder {
-            own if own == holder => Some(Cow::Borrowed(claim)),
-            Holder::Namespace(namespace) if ledger::shares(&shared_with, namespace) => Some(Cow::Borrowed(claim)),
-            _ => origin.as_ref().and_then(|origin| claim.through(origin)).map(Cow::Owned),
-        };
-        if part.as_ref().is_none_or(|part| part.targets != claim.targets) {
-            losers.insert(id.clone(), Loss::Taken(holder.clone()));
-        }
-        admitted.extend(part.map(|part| (id, part)));
-    }
-    let pool: Pool<'_> = admitted.iter().map(|(id, claim)| (*id, &**claim)).collect();
-
-    let mut needs: Needs = claims.iter().flat_map(|(_, claim)| &claim.needs).copied().collect();
-    let (ranked, outranked) = rank_by_target(&pool, holder);
-    let targets = choose_targets(&ranked, holder);
-    if !outranked.is_empty() && targets != choose_targets(&pool, holder) {
-        needs.insert(Feature::ExplicitTarget);
-    }
-    for (id, claim) in outranked {
-        if !claim.targets.iter().all(|target| targets.contains(target)) {
-            losers.insert(id.clone(), Loss::Target);
-        }
-    }
-    let mut ttl = None;
-    for (id, claim) in pool.iter().filter(|(_, claim)| !claim.targets.is_empty()) {
-        if !claim.targets.iter().any(|target| targets.contains(target)) {
-            losers.entry((*id).clone()).or_insert(Loss::Cname);
-        } else if !losers.contains_key(id) {
-            ttl = ttl.into_iter().chain(claim.ttl).min();
-        }
-    }
-    let records = records(targets.into_iter().map(Value::from), ttl.unwrap_or(zone.ttl(source)));
-    Desired {
-        records,
-        source,
+    let mut desired = Desired {
         holder: Some(holder.clone()),
-        shared_with,
-        losers,
-        left_alone: pool.iter().any(|(_, claim)| claim.left_alone),
-        needs,
-        origin,
+        shared_with: Vec::from_iter(invited),
+        needs: claims.iter().flat_map(|(_, claim)| &claim.needs).copied().collect(),
+        origin: origin(own()),
+        ..Desired::nothing(source)
+    };
+    let entrants = admit(&claims, holder, &mut desired);
+    answer(zone, &entrants, holder, &mut desired);
+    desired
+}
+
+/// Puts the claims that `holder` lets in among the admitted, and the others among the losers. For each of the admitted,
+/// it gives the whole claim and whether that may leave the name alone.
+fn admit<'a>(claims: &[(&Id, &'a Claim)], holder: &Holder, desired: &mut Desired) -> Vec<(&'a Claim, bool)> {
+    let mut hosts = BTreeMap::<&str, (&Arc<str>, i32)>::new();
+    for (id, claim) in claims.iter().filter(|(_, claim)| claim.holder == *holder) {
+        for (gateway, _) in &claim.gateways {
+            let host = hosts.entry(gateway).or_insert((&id.key.namespace, claim.priority));
+            host.1 = host.1.max(claim.priority);
+        }
+    }
+    let mut entrants = Vec::new();
+    for &(id, claim) in claims {
+        let is_invited = claim.holder == *holder
+            || matches!(&claim.holder, Holder::Namespace(namespace) if ledger::shares(&desired.shared_with, namespace));
+        // A route that only shares the holder's Gateway was not invited, so it cannot bring that out of standby.
+        let through_gateway = || {
+            let targets = claim.through(desired.origin.as_ref()?)?;
+            let (namespace, most) = claim.gateways.iter().filter_map(|(gateway, _)| hosts.get(&**gateway)).max()?;
+            let priority = claim.priority.min(*most).min(0);
+            Some(Admitted { namespace: Arc::clone(namespace), priority, targets, ..Admitted::default() })
+        };
+        let part = if is_invited { Some(claim.admitted(&id.key.namespace)) } else { through_gateway() };
+        if part.as_ref().is_none_or(|part| part.targets != claim.targets) {
+            desired.losers.insert(id.clone(), Loss::Taken(holder.clone()));
+        }
+        entrants.extend(part.as_ref().map(|_| (claim, is_invited)));
+        desired.admitted.extend(part.map(|part| (id.clone(), part)));
+    }
+    entrants
+}
+
+/// Makes the records from the admitted claims, and counts those that are left out among the losers.
+fn answer(zone: &Zone, entrants: &[(&Claim, bool)], holder: &Holder, desired: &mut Desired) {
+    let candidates = desired.admitted.iter().zip(entrants).map(|((_, claim), (whole, _))| Candidate {
+        claim,
+        zone_priority: 0,
+        is_guest: whole.holder != *holder,
+    });
+    let candidates: Vec<_> = candidates.collect();
+    let ranking = rank(&candidates);
+    for ((id, _), defeat) in desired.admitted.iter().zip(&ranking.defeats) {
+        match *defeat {
+            Some(Precedence::Target) => _ = desired.losers.insert(id.clone(), Loss::Target),
+            Some(Precedence::Cname) => _ = desired.losers.entry(id.clone()).or_insert(Loss::Cname),
+            Some(why) => _ = desired.losers.entry(id.clone()).or_insert(Loss::Standby(why, None)),
+            None => {}
+        }
+    }
+    let is_ranked = candidates.windows(2).any(|pair| pair[0].priorities() != pair[1].priorities());
+    desired.needs.extend(is_ranked.then_some(Feature::Priority));
+    desired.needs.extend(ranking.rests_on_target.then_some(Feature::ExplicitTarget));
+
+    // What a claim that is left alone would publish does not matter while a higher one answers.
+    let best = ranking.winners.first().map(|at| candidates[*at].priorities());
+    let matters = |at: usize| best.is_none_or(|best| candidates[at].priorities() >= best);
+    desired.left_alone =
+        entrants.iter().enumerate().any(|(at, (claim, may_freeze))| claim.left_alone && *may_freeze && matters(at));
+    desired.awaits_endpoints = candidates.iter().any(|it| it.claim.awaits_endpoints);
+
+    let ttl = ranking.ttl.unwrap_or(zone.ttl(desired.source));
+    desired.records = records(ranking.targets.into_iter().map(Value::from), ttl);
+    if let Some(policy) = ranking.winners.first().and_then(|at| entrants[*at].0.routing.as_ref()) {
+        desired.records = routing::wrap(std::mem::take(&mut desired.records), policy);
     }
 }
 
@@ -256,38 +343,11 @@ fn origin<'a>(own: impl Iterator<Item = (&'a Id, &'a Claim)>) -> Option<Box<Orig
     (!kinds.is_empty()).then(|| Box::new(Origin { kinds: owned(kinds), gateways: owned(gateways) }))
 }
 
-/// Which kind of holder takes a name from which: the lower rank wins.
-fn rank(holder: &Holder) -> u8 {
+/// Which kind of holder takes a name from which: the lower number wins.
+fn order(holder: &Holder) -> u8 {
     match holder {
         Holder::Node(_) => 0,
         Holder::Namespace(_) => 1,
         Holder::NodeAddress(_) | Holder::Reverse => 2,
-    }
-}
-
-type Pool<'a> = Vec<(&'a Id, &'a Claim)>;
-
-/// Splits off the claims that an explicit target outranks. Such a target is often a proxy or a tunnel, and an object's
-/// own addresses beside it would lay open what it hides. A namespace that the name is shared with outranks nobody while
-/// the holder has a target of any kind, since it may only add to that.
-fn rank_by_target<'a>(pool: &Pool<'a>, holder: &Holder) -> (Pool<'a>, Pool<'a>) {
-    let offers = || pool.iter().map(|(_, claim)| claim).filter(|claim| !claim.targets.is_empty());
-    let leads_with_own = offers().any(|claim| claim.holder == *holder);
-    let is_explicit = offers().any(|claim| claim.is_explicit && (claim.holder == *holder) == leads_with_own);
-    pool.iter().copied().partition(|(_, claim)| claim.is_explicit || !is_explicit)
-}
-
-/// All the addresses, or else the first host. A namespace that the name is shared with may add addresses, but may not
-/// replace the holder's CNAME with them. The ports of an SRV name count as its addresses.
-fn choose_targets<'a>(pool: &Pool<'a>, holder: &Holder) -> BTreeSet<&'a Target> {
-    let is_address = |target: &&Target| target.host().is_none();
-    let of = |own: bool| {
-        pool.iter().filter(move |(_, claim)| (claim.holder == *holder) == own).flat_map(|(_, c)| &c.targets)
-    };
-    let leads_with_own = of(true).next().is_some();
-    if of(leads_with_own).any(|target| is_address(&target)) {
-        of(true).chain(of(false)).filter(is_address).collect()
-    } else {
-        of(leads_with_own).take(1).collect()
     }
 }

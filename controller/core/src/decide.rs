@@ -7,6 +7,7 @@ mod builtin;
 mod facts;
 mod holder;
 mod publish;
+mod shared;
 #[cfg(test)]
 mod tests;
 mod withdraw;
@@ -15,26 +16,43 @@ pub use self::{
     builtin::answer,
     facts::{Decision, Deletions, Doubt, Facts, Grace, Observation, Remote, Verdict, Wait},
 };
+use nameplate_intent::Feature;
+
 use crate::{claim::Desired, problem::Explanation};
 
 /// Decides what should become of one key.
 pub fn decide(facts: Facts<'_>) -> Decision {
     let desired = facts.claims.desired(facts.zone, holder::holder(facts));
-    match facts.remote {
-        None => builtin::serve(facts, desired),
-        Some(Remote { unreadable: Some(config_map), .. }) => {
-            let why = Explanation {
-                cause: format!("its entry in the ledger's ConfigMap {config_map} cannot be read, so it is left alone"),
-                fix: Some("upgrade to the release that wrote the entry, or remove the entry".into()),
-            };
-            // Who holds the name is in that entry, so no claim is told that it has lost to another.
-            Decision::new(Desired { holder: None, losers: [].into(), ..desired }, None, facts.refused(why))
-        }
-        Some(Remote { observed: Observation::Unread, .. }) if holder::rests_on_records(facts) => {
-            let desired = Desired { losers: [].into(), ..desired };
-            Decision::new(desired, facts.entry.cloned(), Verdict::Wait(Wait::Read))
-        }
-        Some(remote) if desired.records.is_empty() => withdraw::withdraw(facts, remote, desired),
-        Some(remote) => publish::publish(facts, remote, desired),
+    let Some(remote) = facts.remote else { return builtin::serve(facts, desired) };
+    if let Some(config_map) = remote.unreadable {
+        let why = Explanation {
+            cause: format!("its entry in the ledger's ConfigMap {config_map} cannot be read, so it is left alone"),
+            fix: Some("upgrade to the release that wrote the entry, or remove the entry".into()),
+        };
+        // Who holds the name is in that entry, so no claim is told that it has lost to another.
+        return Decision::new(Desired { holder: None, losers: [].into(), ..desired }, None, facts.refused(why));
     }
+    // Without `routingPolicies`, the provider does not tell a routing set of ours from its siblings.
+    if facts.key.identifier().is_some() && !facts.zone.has_routing_policies() {
+        return Decision::new(desired, facts.entry.cloned(), Verdict::LeaveAlone);
+    }
+    let unread = |desired| {
+        Decision::new(Desired { losers: [].into(), ..desired }, facts.entry.cloned(), Verdict::Wait(Wait::Read))
+    };
+    match remote.observed {
+        Observation::Unread if holder::rests_on_records(facts) => unread(desired),
+        // Others may answer here, which only the zone can tell. Until it has, the key counts as leaving.
+        Observation::Unread if desired.records.is_empty() && may_be_answered_by_others(facts) => {
+            Decision { grace: withdraw::withdraw(facts, remote, desired.clone()).grace, ..unread(desired) }
+        }
+        Observation::Read(observed) if let Some(decision) = shared::decide(facts, remote, observed, &desired) => {
+            decision
+        }
+        _ if desired.records.is_empty() => withdraw::withdraw(facts, remote, desired),
+        _ => publish::publish(facts, remote, desired),
+    }
+}
+
+fn may_be_answered_by_others(facts: Facts<'_>) -> bool {
+    facts.entry.is_some_and(|entry| entry.needs.contains(&Feature::Peers) || facts.key.identifier().is_some())
 }

@@ -4,7 +4,7 @@
 //! space, quote or semicolon, which DNS services escape in different ways.
 //!
 //! Version 2 is for what release 0.1 would get wrong, since that release leaves alone a marker of another version. It
-//! adds `set=IDENTIFIER` for a routing set, and `needs=FEATURE+FEATURE`.
+//! adds `set=IDENTIFIER` for a routing set, and `needs=FEATURE+FEATURE`. With `needs=peers`, a [`Roster`] follows.
 
 #[cfg(test)]
 mod tests;
@@ -17,6 +17,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode
 use crate::{
     digest::digest,
     record::{RecordSet, Type, Value},
+    roster::{MAX_READ_BYTES, Roster},
 };
 
 /// The label between a marker's own and the marker domain.
@@ -37,6 +38,8 @@ pub struct Marker {
     pub types: BTreeSet<Type>,
     /// What a release must know before it may change or delete them.
     pub needs: Needs,
+    /// The claims of each installation, if peers may share the record sets. The first of them is `owner`.
+    pub roster: Option<Box<Roster>>,
 }
 
 /// Why a TXT set at a marker's place is not a marker that we understand. Either way, the name is left alone.
@@ -76,7 +79,8 @@ impl Marker {
             // This release would write it as version 1 if it had no reason for version 2, so there is one that it misses.
             "2" => Self::with_fields(text, field(text, "set"), field(text, "needs"))
                 .filter(|marker| marker.format() == Format::V2)
-                .ok_or_else(later),
+                .ok_or_else(later)
+                .and_then(|marker| marker.with_roster(text).ok_or(Error::Damaged)),
             _ => Err(later()),
         }
     }
@@ -87,7 +91,31 @@ impl Marker {
         let key = SetKey::new(Fqdn::parse(field(text, "name")?).ok()?, *types.first()?, identifier.as_deref());
         let needs = needs.into_iter().flat_map(|list| list.split('+')).map(Feature::parse).collect::<Option<_>>()?;
         let owner = field(text, "owner")?.into();
-        types.iter().all(|kind| key.types().contains(kind)).then_some(Self { owner, key, types, needs })
+        types.iter().all(|kind| key.types().contains(kind)).then_some(Self { owner, key, types, needs, roster: None })
+    }
+
+    fn with_roster(self, text: &str) -> Option<Self> {
+        if !self.needs.contains(&Feature::Peers) {
+            return Some(self);
+        }
+        let is_possible = text.len() <= MAX_READ_BYTES && self.key.identifier().is_none();
+        let roster =
+            is_possible.then(|| Roster::read(text, &self.key))?.filter(|roster| roster.owner() == self.owner)?;
+        // It may be longer as we spell it, and what we write back must be read again.
+        Some(Self { roster: Some(Box::new(roster)), ..self })
+            .filter(|marker| marker.to_string().len() <= MAX_READ_BYTES)
+    }
+
+    /// The marker for these types of `key`, under which the members of `roster` share them.
+    pub(crate) fn shared(key: &SetKey, types: BTreeSet<Type>, roster: &Roster) -> Self {
+        let (owner, needs) = (roster.owner().into(), [Feature::Peers].into());
+        Self { owner, key: key.clone(), types, needs, roster: Some(Box::new(roster.clone())) }
+    }
+
+    /// Every installation that has a part in the record sets.
+    pub(crate) fn owners(&self) -> impl Iterator<Item = &str> {
+        let peers = self.roster.iter().flat_map(|roster| &roster.members).skip(1);
+        [&*self.owner].into_iter().chain(peers.map(|member| &*member.owner))
     }
 
     /// The format that it is stored in.
@@ -115,6 +143,6 @@ impl fmt::Display for Marker {
         if !self.needs.is_empty() {
             write!(f, ",needs={}", joined(&self.needs))?;
         }
-        Ok(())
+        self.roster.as_ref().map_or(Ok(()), |roster| write!(f, ",{roster}"))
     }
 }

@@ -8,6 +8,7 @@ mod external_dns;
 mod tests;
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet, HashSet},
     fmt,
     hash::{BuildHasher, RandomState},
@@ -27,6 +28,8 @@ use crate::{
     marker::{self, Marker},
     provider::{Change, Edit, NameFilter},
     record::{RecordSet, Records, Type, Value},
+    roster::Roster,
+    routing,
 };
 
 /// What kOps publishes for a control plane's names until a controller replaces it.
@@ -43,7 +46,7 @@ pub struct Planner {
 /// What a zone holds that bears on one key.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observed {
-    /// The sets of the key's types, at its name.
+    /// The sets of the key's types, at its name. For a routing set, they include its siblings.
     pub records: Records,
     /// The TXT set at its marker's place.
     pub marker: Option<RecordSet>,
@@ -80,6 +83,8 @@ pub enum Action {
     Update,
     /// The name is taken over.
     Adopt(Foreign),
+    /// The name is a peer's, and is shared from now on.
+    Join,
 }
 
 /// Whose a name is, when it is not ours.
@@ -95,14 +100,23 @@ pub enum Foreign {
     ExternalDns(String),
     /// Its marker cannot be read.
     Unreadable(marker::Error),
-    /// It has records of a form that we cannot write, such as a routing policy.
+    /// It has records of a form that we cannot write, such as a traffic policy.
     Opaque(String),
+    /// It has the routing set with this identifier, beside which no plain set can stand.
+    Routed(String),
+    /// It has a plain set, beside which no routing set can stand.
+    Unrouted,
 }
 
 impl Planner {
     /// A planner for `zone`.
     pub fn new(zone: &Zone, owner: &str) -> Self {
         Self { zone: zone.clone(), owner: owner.into() }
+    }
+
+    /// The owner that it plans as.
+    pub fn owner(&self) -> &str {
+        &self.owner
     }
 
     /// The names whose records tell how `key` stands: its own, its marker's, and those of external-dns's markers.
@@ -170,18 +184,33 @@ impl Planner {
     pub fn owned(&self, stored: &BTreeMap<Fqdn, Records>) -> Vec<SetKey> {
         let markers =
             stored.iter().filter_map(|(at, records)| Some((at, Marker::read(records.get(&Type::Txt)?).ok()?)));
-        let ours = markers.filter(|(at, marker)| marker.owner == self.owner && self.marker_place(&marker.key) == **at);
+        let ours = markers.filter(|(at, marker)| self.has_part_in(marker) && self.marker_place(&marker.key) == **at);
         ours.map(|(_, marker)| marker.key).filter(|key| key.name().is_within(&self.zone.name)).collect()
     }
 
-    /// The marker of `key`, if it is ours.
+    /// The marker of `key`, if it is ours, or shared with us.
     pub fn our_marker(&self, key: &SetKey, observed: &Observed) -> Option<Marker> {
-        Marker::read(observed.marker.as_ref()?).ok().filter(|marker| marker.owner == self.owner && marker.key == *key)
+        observed.marker_of(key).filter(|marker| self.has_part_in(marker))
+    }
+
+    fn has_part_in(&self, marker: &Marker) -> bool {
+        marker.owners().any(|owner| owner == self.owner)
+    }
+
+    /// Our marker for `key`, where we share it with nobody.
+    pub(crate) fn marker(&self, key: &SetKey, types: BTreeSet<Type>, needs: &Needs) -> Marker {
+        Marker { owner: self.owner.clone(), key: key.clone(), types, needs: needs.clone(), roster: None }
     }
 
     /// What to do so that `key` has the records `desired`, which are not none, under a marker that lists `needs`.
     pub fn plan(&self, key: &SetKey, desired: &Records, needs: &Needs, observed: &Observed, rights: Rights) -> Step {
-        let owners = self.others(key, observed);
+        self.plan_under(&self.marker(key, desired.keys().copied().collect(), needs), desired, observed, rights)
+    }
+
+    /// The same, under this marker. If it has a roster, the caller has settled what becomes of the members of the last.
+    pub(crate) fn plan_under(&self, marker: &Marker, desired: &Records, observed: &Observed, rights: Rights) -> Step {
+        let (key, observed) = (&marker.key, &*observed.without_siblings(&marker.key));
+        let owners = self.others(key, observed, marker.roster.is_some());
         let action = match owners.first() {
             None if observed.marker.is_none() => Action::Create,
             None => Action::Update,
@@ -190,9 +219,7 @@ impl Planner {
                 None => Action::Adopt(first.clone()),
             },
         };
-        let types = desired.keys().copied().collect();
-        let marker = Marker { owner: self.owner.clone(), key: key.clone(), types, needs: needs.clone() };
-        let is_marked = self.our_marker(key, observed).as_ref() == Some(&marker);
+        let is_marked = observed.marker_of(key).as_ref() == Some(marker);
         if is_marked && action == Action::Update && observed.records == *desired {
             return Step::Keep;
         }
@@ -207,8 +234,7 @@ impl Planner {
     pub fn cover_both_sides(&self, key: &SetKey, needs: &Needs, change: &mut Change) {
         if change.drops_a_type() {
             let edits = change.records.iter().filter(|edit| edit.before.is_some() || edit.after.is_some());
-            let types = edits.map(|edit| edit.kind).collect();
-            let marker = Marker { owner: self.owner.clone(), key: key.clone(), types, needs: needs.clone() };
+            let marker = self.marker(key, edits.map(|edit| edit.kind).collect(), needs);
             if change.marker.before.as_ref().map(Marker::read) == Some(Ok(marker.clone())) {
                 change.marker.after.clone_from(&change.marker.before);
             } else {
@@ -217,12 +243,19 @@ impl Planner {
         }
     }
 
-    /// The change that removes what we own at `key`, if our marker is there. Records of others stay.
+    /// The change that gives the marker of `key` this roster and leaves the records, unless it has that roster already.
+    pub(crate) fn amend(&self, key: &SetKey, observed: &Observed, roster: &Roster) -> Option<Change> {
+        let old = observed.marker_of(key).filter(|old| old.roster.as_deref() != Some(roster))?;
+        let marker = Marker::shared(key, old.types, roster).to_set();
+        Some(self.change(key, observed, Some(marker), |kind| observed.records.get(&kind)))
+    }
+
+    /// The change that removes our marker from `key`, if it is there, with the records that it covers. Others stay.
     pub fn remove(&self, key: &SetKey, observed: &Observed) -> Option<Change> {
-        let marker = self.our_marker(key, observed).filter(|_| key.identifier().is_none())?;
+        let (marker, observed) = (self.our_marker(key, observed)?, &*observed.without_siblings(key));
         // Where external-dns has marked the name too, the records are its own by now.
         let is_ours = |kind, set: &RecordSet| {
-            marker.types.contains(&kind) && opaque(set).is_none() && observed.external_dns.is_empty()
+            marker.types.contains(&kind) && opaque(key, set).is_none() && observed.external_dns.is_empty()
         };
         Some(self.change(key, observed, None, |kind| observed.records.get(&kind).filter(|set| !is_ours(kind, set))))
     }
@@ -253,20 +286,19 @@ impl Planner {
         }
     }
 
-    /// Everyone else who has a part in `key`.
-    fn others(&self, key: &SetKey, observed: &Observed) -> Vec<Foreign> {
-        // An edit cannot name a routing set, so a write would land on the name's plain records.
-        let routing = key.identifier().map(|identifier| Foreign::Opaque(format!("the routing set {identifier}")));
-        let unwritable = observed.records.values().filter_map(opaque).map(|text| Foreign::Opaque(text.into()));
-        let mut others: Vec<_> = routing.into_iter().chain(unwritable).collect();
+    /// Everyone else who has a part in `key`, but for the members of its roster if it `stays_shared`.
+    fn others(&self, key: &SetKey, observed: &Observed, stays_shared: bool) -> Vec<Foreign> {
+        let mut others: Vec<_> = observed.records.values().filter_map(|set| opaque(key, set)).collect();
         let mut covered = Vec::new();
         match observed.marker.as_ref().map(Marker::read) {
             None => {}
             Some(Err(error)) => others.push(Foreign::Unreadable(error)),
             Some(Ok(marker)) if marker.key != *key => others.push(Foreign::Unreadable(marker::Error::Damaged)),
             Some(Ok(marker)) => {
+                let owners =
+                    marker.owners().filter(|owner| *owner != self.owner && !(stays_shared && marker.roster.is_some()));
+                others.extend(owners.map(|owner| Foreign::Nameplate(owner.into())));
                 covered.extend(marker.types);
-                others.extend((marker.owner != self.owner).then_some(Foreign::Nameplate(marker.owner)));
             }
         }
         others.extend(observed.external_dns.iter().flat_map(Mark::owners).map(Foreign::ExternalDns));
@@ -282,13 +314,13 @@ impl Planner {
         others
     }
 
-    fn may_take(&self, key: &SetKey, owner: &Foreign, rights: Rights) -> bool {
+    pub(crate) fn may_take(&self, key: &SetKey, owner: &Foreign, rights: Rights) -> bool {
         let from = match owner {
             Foreign::Placeholder if rights.placeholders => return true,
             Foreign::Unmarked | Foreign::Placeholder => AdoptFrom::Unmarked,
             Foreign::Nameplate(owner) => AdoptFrom::Nameplate(owner.clone()),
             Foreign::ExternalDns(owner) => AdoptFrom::ExternalDns(owner.clone()),
-            Foreign::Unreadable(_) | Foreign::Opaque(_) => return false,
+            Foreign::Unreadable(_) | Foreign::Opaque(_) | Foreign::Routed(_) | Foreign::Unrouted => return false,
         };
         rights.adopt && self.zone.adopt.iter().any(|rule| rule.from == from && rule.covers_sets(key))
     }
@@ -300,16 +332,34 @@ impl Planner {
     }
 }
 
-fn opaque(set: &RecordSet) -> Option<&str> {
-    set.values.iter().find_map(|value| match value {
-        Value::Opaque(text) => Some(&**text),
+/// Why no change of `key` may touch this set, whoever owns it.
+fn opaque(key: &SetKey, set: &RecordSet) -> Option<Foreign> {
+    let unwritable = |value: &Value| match value {
+        Value::Opaque(text) => Some(Foreign::Opaque(text.clone())),
         // external-dns's old format puts it at the name itself, where it speaks for the name's addresses.
-        Value::Txt(text) if is_marker(text) => Some("an ownership marker"),
+        Value::Txt(text) if is_marker(text) => Some(Foreign::Opaque("an ownership marker".into())),
         _ => None,
+    };
+    set.values.iter().find_map(|value| match (value, key.identifier()) {
+        (Value::Routed(own), Some(_)) => own.values.iter().find_map(unwritable),
+        (Value::Routed(other), None) => Some(Foreign::Routed(other.routing.identifier.clone())),
+        (_, identifier) => unwritable(value).or(identifier.map(|_| Foreign::Unrouted)),
     })
 }
 
 impl Observed {
+    /// The marker, if it can be read and is that of `key`.
+    pub(crate) fn marker_of(&self, key: &SetKey) -> Option<Marker> {
+        Marker::read(self.marker.as_ref()?).ok().filter(|marker| marker.key == *key)
+    }
+
+    fn without_siblings(&self, key: &SetKey) -> Cow<'_, Self> {
+        if key.identifier().is_none() {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self { records: routing::without_siblings(key, &self.records), ..self.clone() })
+    }
+
     /// What the zone holds once `change` is made.
     pub fn after(change: Change) -> Self {
         let records = change.records.into_iter().filter_map(|edit| Some((edit.kind, edit.after?))).collect();
@@ -324,7 +374,7 @@ impl Foreign {
             Self::Unmarked | Self::Placeholder => Some("unmarked".into()),
             Self::Nameplate(owner) => Some(format!("nameplate:{}", owner.escape_debug())),
             Self::ExternalDns(owner) => Some(format!("external-dns:{}", owner.escape_debug())),
-            Self::Unreadable(_) | Self::Opaque(_) => None,
+            Self::Unreadable(_) | Self::Opaque(_) | Self::Routed(_) | Self::Unrouted => None,
         }
     }
 }
@@ -339,6 +389,10 @@ impl fmt::Display for Foreign {
             Self::ExternalDns(owner) => write!(f, "belongs to the external-dns owner {owner:?}"),
             Self::Unreadable(error) => write!(f, "has a marker that {error}"),
             Self::Opaque(text) => write!(f, "has records that Nameplate cannot write: {text:?}"),
+            Self::Routed(identifier) => {
+                write!(f, "has the routing set {identifier:?}, which a plain record cannot join")
+            }
+            Self::Unrouted => f.write_str("has records without a routing policy, which a routing set cannot join"),
         }
     }
 }

@@ -103,6 +103,8 @@ pub enum Fate {
     Kept(Duration),
     /// Its deletion waits for approval.
     Held,
+    /// It stays until some claim on the name has an address again.
+    Stays,
     /// It is gone.
     Deleted,
 }
@@ -114,6 +116,8 @@ pub enum Recourse {
     Adopt,
     /// The same, if the rule lists this type.
     AdoptType(RecordType),
+    /// The records are those of one of the zone's peers, which could share the name.
+    Share,
     /// Nothing, because the name was ours and was taken from us. Taking it back could start a fight with no end.
     WasOurs,
     /// Nothing, because this claim may adopt no name.
@@ -153,7 +157,8 @@ impl Problem {
             Self::NoTarget(_) => Reason::NoTarget,
             Self::WiderView { .. } => Reason::NoEffect,
             Self::NameSkipped { .. } => Reason::NameSkipped,
-            Self::Lost { loss: Loss::Taken(_) | Loss::Guarded(..), .. } => Reason::NameTaken,
+            Self::Lost { loss: Loss::Taken(_) | Loss::TakenByPeer(..) | Loss::Guarded(..), .. } => Reason::NameTaken,
+            Self::Lost { loss: Loss::Standby(..), .. } => Reason::Standby,
             Self::Lost { loss: Loss::Cname | Loss::Target | Loss::Loop(_) | Loss::LongChain, .. } | Self::Frozen(_) => {
                 Reason::Conflict
             }
@@ -214,6 +219,10 @@ impl Problem {
                     "{name} is left as it is, because another object asks for records there that Nameplate cannot make"
                 ),
                 Some("that object's Events name the annotation to remove".into()),
+            ),
+            Self::Altered { name, shortfall: shortfall @ Shortfall::SharedTtl { .. }, .. } => (
+                format!("{name} {shortfall}, since its weighted sets must all have one TTL"),
+                Some("ask for that one, or change it on all the sets at once in Route 53".into()),
             ),
             Self::Altered { zone, name, shortfall } => (
                 format!("{name} {shortfall}, since zone {zone} stores no more"),
@@ -319,6 +328,14 @@ impl Recourse {
             _ => "use another name".into(),
         };
         match foreign {
+            _ if self == Self::Share => {
+                "to share the name, each installation on it must list all the others in its zone's peers, and its \
+                 marker must have room; if that one is lost, add it to the zone's adopt"
+                    .into()
+            }
+            Foreign::Routed(_) | Foreign::Unrouted => {
+                "give every claim on the name a set-identifier and a routing policy, or none".into()
+            }
             Foreign::Unmarked | Foreign::Placeholder => {
                 format!("{instead}; or remove those records, if nothing uses them")
             }
@@ -346,6 +363,7 @@ impl fmt::Display for Fate {
                 )
             }
             Self::Held => f.write_str("its last answer stays until its deletion is approved"),
+            Self::Stays => f.write_str("its last answer stays until a claim on it has an address again"),
             Self::Deleted => f.write_str("its records have been deleted"),
         }
     }
@@ -376,6 +394,13 @@ impl Loss {
         };
         match self {
             Self::Taken(holder) => (format!("{name} is held by {holder}"), leave(holder)),
+            Self::TakenByPeer(holder, peer) => {
+                (format!("{name} is held by {holder} of the peer {peer}"), leave(holder))
+            }
+            Self::Standby(why, peer) => {
+                let winner = peer.as_ref().map_or("another claim".into(), |peer| format!("the peer {peer}"));
+                (format!("{name} is answered by {winner}, {}", why.clause()), None)
+            }
             Self::Guarded(above, holder) => (format!("{name} speaks for {above}, which {holder} holds"), leave(holder)),
             Self::Cname => {
                 (format!("{name} points elsewhere for another object, and a CNAME cannot share a name"), None)

@@ -6,7 +6,9 @@ use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
 };
 
-use nameplate_intent::{Fqdn, annotation::external_dns::Target, quoting::Escapes, record_data::RecordData};
+use nameplate_intent::{
+    Fqdn, annotation::external_dns::Target, quoting::Escapes, record_data::RecordData, routing::Routing,
+};
 pub use nameplate_intent::{
     RecordType as Type,
     record_data::{Caa, Mx, Srv},
@@ -36,9 +38,22 @@ pub enum Value {
     Ptr(Fqdn),
     /// A Route 53 alias: the only value of an A or AAAA set, which has no TTL of its own (0 here).
     Alias(Box<Alias>),
-    /// Something that the other variants cannot hold, such as a set with a routing policy, described for people. Its
+    /// Something that the other variants cannot hold, such as a set of a traffic policy, described for people. Its
     /// name is never changed, not even by adoption.
     Opaque(String),
+    /// A whole set with a routing policy, in a zone that takes those. Its siblings are the other values of its type.
+    Routed(Box<Routed>),
+}
+
+/// One of the sets that share a name and a type.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Routed {
+    /// Its identifier and its policy.
+    pub routing: Routing,
+    /// Its TTL, which is 0 for an alias.
+    pub ttl: u32,
+    /// Its records' data, or its alias.
+    pub values: BTreeSet<Value>,
 }
 
 /// The target of a Route 53 alias.
@@ -64,7 +79,7 @@ pub struct RecordSet {
 /// The record sets of one name.
 pub type Records = BTreeMap<Type, RecordSet>;
 
-/// Sorts values into sets by type. An alias or an opaque value does not tell its type, and is left out.
+/// Sorts values into sets by type. An alias, an opaque value or a routing set does not tell its type, and is left out.
 pub fn records(values: impl Iterator<Item = Value>, ttl: u32) -> Records {
     let mut records = Records::new();
     for value in values {
@@ -78,7 +93,7 @@ pub fn records(values: impl Iterator<Item = Value>, ttl: u32) -> Records {
             Value::Caa(_) => Type::Caa,
             Value::Ns(_) => Type::Ns,
             Value::Ptr(_) => Type::Ptr,
-            Value::Alias(_) | Value::Opaque(_) => continue,
+            Value::Alias(_) | Value::Opaque(_) | Value::Routed(_) => continue,
         };
         records.entry(kind).or_insert_with(|| RecordSet { ttl, values: BTreeSet::new() }).values.insert(value);
     }
@@ -124,7 +139,7 @@ impl Value {
             Self::Caa(caa) => RecordData::Caa(*caa),
             Self::Ns(server) => RecordData::Ns(server),
             Self::Ptr(name) => RecordData::Ptr(name),
-            Self::Alias(_) | Self::Opaque(_) => return None,
+            Self::Alias(_) | Self::Opaque(_) | Self::Routed(_) => return None,
         })))
     }
 }
@@ -150,6 +165,10 @@ impl fmt::Display for Value {
             Self::Alias(alias) => write!(f, "alias {}", alias.target),
             // Whoever can write to the zone chose this text, so it is escaped.
             Self::Txt(text) | Self::Opaque(text) => write!(f, "{text:?}"),
+            Self::Routed(set) => {
+                set.values.iter().try_for_each(|value| write!(f, "{value} "))?;
+                write!(f, "[{}]", set.routing)
+            }
         }
     }
 }

@@ -9,9 +9,9 @@ use std::{
 };
 
 use nameplate_intent::{
-    Config, Fqdn, SetKey,
+    Config, Feature, Fqdn, SetKey,
     config::{self, Zone, ZoneRef},
-    ledger::{Deletion, DeletionState},
+    ledger::{Deletion, DeletionState, SetEntry},
 };
 
 use crate::{
@@ -23,7 +23,8 @@ use crate::{
     plan::{Action, Observed, Planner},
     problem::{Explanation, Problem},
     provider::Provider,
-    record::{Records, Type},
+    record::{RecordSet, Records, Type},
+    routing,
     time::Millis,
 };
 
@@ -98,7 +99,7 @@ impl RemoteZone {
         deletions: Deletions<'_>,
         now: Millis,
     ) -> Decision {
-        let unreadable = self.ledger.unreadable(key);
+        let (unreadable, superseded) = (self.ledger.unreadable(key), self.superseded(key, observed));
         let remote = Remote {
             planner: &self.planner,
             provider,
@@ -108,6 +109,7 @@ impl RemoteZone {
             grace: self.leaving.get(key).copied(),
             capacity: &self.capacity,
             unreadable: unreadable.as_deref(),
+            superseded: &superseded,
             deletions,
         };
         let entry = self.ledger.get(key);
@@ -124,6 +126,25 @@ impl RemoteZone {
         let why = Explanation { cause, fix: Some("remove one of the two".into()) };
         let problem = Problem::Refused { zone: self.config().id().into(), name: key.name().clone(), why };
         Decision { entry: entry.cloned(), verdict: Verdict::Problem(problem), ..decision }
+    }
+
+    /// See [`Remote::superseded`]. It is empty unless all that is in the way is ours and unwanted.
+    fn superseded(&self, key: &SetKey, observed: Observation<'_>) -> Vec<(SetKey, &SetEntry)> {
+        let (Observation::Read(observed), true) = (observed, self.config().has_routing_policies()) else {
+            return Vec::new();
+        };
+        let routed = observed.records.values().flat_map(RecordSet::routing_sets);
+        let identifiers: BTreeSet<_> = match key.identifier() {
+            Some(_) => (!routing::part(&observed.records, None).is_empty()).then_some(None).into_iter().collect(),
+            None => routed.map(|set| Some(&*set.routing.identifier)).collect(),
+        };
+        let unwanted = |identifier| {
+            let other = SetKey::new(key.name().clone(), key.kind().unwrap_or(Type::A), identifier);
+            self.leaving.get(&other).filter(|grace| !grace.is_asked_for)?;
+            let entry = self.ledger.get(&other).filter(|it| !it.unconfirmed && !it.needs.contains(&Feature::Peers))?;
+            Some((other, entry))
+        };
+        identifiers.into_iter().map(unwanted).collect::<Option<_>>().unwrap_or_default()
     }
 
     /// Enters a key that nothing asks for as held, if the ledger lacks it and `observed` has our marker.

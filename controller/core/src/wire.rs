@@ -31,7 +31,7 @@ pub fn data(value: &Value) -> Vec<u8> {
         Value::Caa(caa) => [vec![caa.flags], strings([caa.tag.as_bytes()]), caa.value.as_bytes().into()].concat(),
         Value::Txt(text) if text.is_empty() => vec![0],
         Value::Txt(text) => strings(text.as_bytes().chunks(255)),
-        Value::Alias(_) | Value::Opaque(_) => Vec::new(),
+        Value::Alias(_) | Value::Opaque(_) | Value::Routed(_) => Vec::new(),
     }
 }
 

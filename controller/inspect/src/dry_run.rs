@@ -3,23 +3,21 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use nameplate_core::{
     brake::Brake,
     claim::Claims,
     decide::{Decision, Deletions, Observation, Verdict, Wait},
     ledger::Hold,
-    plan::Observed,
+    plan::{Foreign, Observed},
+    problem::Problem,
     provider::Provider,
     remote_zone::RemoteZone,
+    routing::without_siblings,
     time::Millis,
 };
-use nameplate_intent::{
-    SetKey,
-    config::{Source, ZoneRef},
-    ledger::is_guarded,
-};
+use nameplate_intent::{SetKey, config::ZoneRef, ledger::is_guarded};
 use nameplate_sources::{
     loops::Loops,
     zone::{ZoneIndex, Zones},
@@ -64,6 +62,8 @@ struct Run<'a> {
     reads_as_leader: bool,
     leader_lists: bool,
     observed: &'a BTreeMap<SetKey, Result<Observed, String>>,
+    /// What the zone would hold for the keys whose peers have been told that we have no address.
+    amended: BTreeMap<SetKey, Observed>,
     /// The first decision on each key, and the latest.
     decisions: BTreeMap<SetKey, (Decision, Decision)>,
 }
@@ -157,6 +157,7 @@ impl DryRun {
             reads_as_leader: self.reader.reading == Reading::ByName,
             leader_lists: self.leader_lists,
             observed,
+            amended: BTreeMap::new(),
             decisions: BTreeMap::new(),
         };
         // Whether a CNAME closes a loop depends on the names with addresses, and a wildcard's on all the others. A
@@ -164,9 +165,14 @@ impl DryRun {
         let mut keys: Vec<_> = observed.keys().cloned().collect();
         keys.sort_by_cached_key(|key| {
             let is_cname = index.claimants(key).any(|(_, claim)| claim.targets.cname().is_some());
-            (index.config.has_source(Source::DnsEndpoints) && is_guarded(key), is_cname, key.name().is_wildcard())
+            let age = key.identifier().map(|_| index.claimants(key).map(|(_, claim)| claim.created).min());
+            (index.config.has_separate_sets() && is_guarded(key), age, is_cname, key.name().is_wildcard())
         });
         run.round(keys, self.now);
+        // A plain key can take the place of routing sets, once those are known to be leaving.
+        let is_routed =
+            |it: &Verdict| matches!(it, Verdict::Problem(Problem::Foreign { foreign: Foreign::Routed(_), .. }));
+        run.round(run.keys_with(is_routed), self.now);
         // The leader comes back to a name when its grace ends, and by then has entered all the new names.
         let ends: BTreeSet<_> = run.decisions.values().filter_map(|(_, latest)| Some(latest.grace?.end)).collect();
         for end in ends {
@@ -189,13 +195,16 @@ impl Run<'_> {
     }
 
     fn decide(&mut self, keys: Vec<SetKey>, brake: Option<&Brake>, now: Millis) {
-        for key in keys {
+        let mut keys = VecDeque::from(keys);
+        while let Some(key) = keys.pop_front() {
             let observed = match self.observed.get(&key) {
+                _ if let Some(observed) = self.amended.get(&key) => Observation::Read(observed),
                 Some(Ok(observed)) => Observation::Read(observed),
                 Some(Err(cause)) if self.reads_as_leader => Observation::Refused(cause),
                 _ => Observation::Unread,
             };
-            let deletions = self.zones.doubt(self.zone.ledger.get(&key), observed).unwrap_or(Deletions::Open(brake));
+            let deletions = self.zones.doubt(self.index.id, &key, self.zone.ledger.get(&key), observed);
+            let deletions = deletions.unwrap_or(Deletions::Open(brake));
             let barred = self.index.barred(&key, false, |key| Some(self.zone.ledger.get(key)?.entry.clone()));
             let decide = |claims: &Claims<'_>| {
                 let decide = |observed| {
@@ -213,6 +222,10 @@ impl Run<'_> {
                 self.loops.observe(self.index.id, key.name(), Some(&decision.desired.records));
             }
             self.zone.record(&key, &decision, now);
+            if let Verdict::Amend(change) = &decision.verdict {
+                self.amended.insert(key.clone(), Observed::after(*change.clone()));
+                keys.push_front(key.clone());
+            }
             let first = self.decisions.remove(&key).map_or_else(|| decision.clone(), |(first, _)| first);
             self.decisions.insert(key, (first, decision));
         }
@@ -227,22 +240,39 @@ impl Run<'_> {
     }
 
     fn describe(&self, key: &SetKey, (first, latest): &(Decision, Decision)) -> PlannedChange {
-        let mut planned = PlannedChange::of(self.index, key, latest);
+        let mut planned = PlannedChange::of(self.index, key, latest, Some(self.zone.planner.owner()));
         match self.observed.get(key) {
-            Some(Ok(observed)) => planned.current = observed.records.clone(),
+            Some(Ok(observed)) => planned.current = without_siblings(key, &observed.records),
             Some(Err(cause)) if planned.action != Action::Block || planned.wanted.is_empty() => {
                 planned =
                     PlannedChange { action: Action::Unknown, reason: None, cause: Some(cause.clone()), ..planned };
             }
             _ => {}
         }
+        if let Some(amended) = self.amended.get(key).filter(|_| matches!(planned.action, Action::Keep | Action::Block))
+        {
+            let cause = Some("this cluster has no address for it, which its peers are told".into());
+            planned = PlannedChange {
+                action: Action::Change,
+                wanted: amended.records.clone(),
+                reason: None,
+                cause,
+                fix: None,
+                ..planned
+            };
+        }
         // A hold that the ledger has is known even where the zone cannot be read.
         let may_wait =
             planned.action == Action::Hold || (planned.action == Action::Unknown && planned.wanted.is_empty());
-        if let Some(hold) = self.zone.ledger.get(key).and_then(|entry| Hold::of(entry)).filter(|_| may_wait) {
+        let is_told = |hold: &Hold| may_wait || (*hold == Hold::Peers && planned.action == Action::Keep);
+        if let Some(hold) = self.zone.ledger.get(key).and_then(Hold::of).filter(is_told) {
             planned = planned.held(hold.under(self.zone.rules()), self.index.config.id(), self.namespace);
         }
-        let last_holder = first.desired.holder.as_ref().filter(|_| first.desired.records.is_empty());
+        let last_holder = first
+            .desired
+            .holder
+            .as_ref()
+            .filter(|_| first.desired.records.is_empty() && !latest.desired.records.is_empty());
         if let Some(holder) = last_holder.filter(|_| !planned.wanted.is_empty()) {
             let grace = if first.grace.is_some_and(|grace| grace.is_asked_for) { "lostAddressGrace" } else { "grace" };
             planned.cause.get_or_insert(format!("{holder} has no address for it, and lets go after deletion.{grace}"));

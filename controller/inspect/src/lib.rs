@@ -20,6 +20,7 @@ mod plan;
 mod planned;
 mod planning;
 mod query;
+mod ranking;
 mod reader;
 mod release;
 mod skipped;
@@ -33,6 +34,7 @@ pub use self::{
     inspector::{Error, Inspector},
     plan::{Plan, Unpublished, ZonePlan},
     planned::{Action, PlannedChange, show},
+    ranking::{ClaimState, RankedClaim},
     reader::Reading,
     release::installed,
     target::Target,

@@ -15,7 +15,10 @@ use nameplate_intent::{Fqdn, SetKey, ledger::Holder};
 use nameplate_sources::zone::ZoneIndex;
 use serde::Serialize;
 
-use crate::words::up_to;
+use crate::{
+    ranking::{RankedClaim, ranking},
+    words::up_to,
+};
 
 /// What would become of a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -47,6 +50,9 @@ pub struct PlannedChange {
     /// The type of its records, if that is owned apart from the name's addresses.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<Type>,
+    /// The identifier of its routing set, if it is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set: Option<String>,
     /// What would become of it.
     pub action: Action,
     /// The records that the zone has there.
@@ -58,6 +64,9 @@ pub struct PlannedChange {
     pub holder: Option<Holder>,
     /// The objects that ask for it.
     pub objects: Vec<String>,
+    /// Every claim on it, in this cluster and in peers, if there is more than one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<RankedClaim>,
     /// For a blocked name, the reason that its objects would get.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
@@ -81,17 +90,20 @@ pub fn show(records: &Records, most: usize) -> String {
 }
 
 impl PlannedChange {
-    /// What `decision` comes to, without the records that the zone has now.
-    pub(crate) fn of(zone: &ZoneIndex, key: &SetKey, Decision { desired, entry, verdict, .. }: &Decision) -> Self {
+    /// What `decision` comes to, without the records that the zone has now. `owner` is ours, in a remote zone.
+    pub(crate) fn of(zone: &ZoneIndex, key: &SetKey, decision: &Decision, owner: Option<&str>) -> Self {
+        let Decision { desired, entry, verdict, .. } = decision;
         let keep = Self {
             name: key.name().clone(),
             kind: key.kind(),
+            set: key.identifier().map(String::from),
             action: Action::Keep,
             current: Records::new(),
             wanted: desired.records.clone(),
             // The leader enters no holder for a name that is left alone and that its ledger has lost.
             holder: desired.holder.clone().filter(|_| entry.is_some() || *verdict != Verdict::LeaveAlone),
             objects: zone.claimants(key).map(|(id, _)| id.to_string()).collect(),
+            claims: ranking(zone, key, desired, owner),
             reason: None,
             cause: None,
             fix: None,
@@ -101,9 +113,15 @@ impl PlannedChange {
         match verdict {
             // A built-in zone's problem is listed with its object, since the name has no records to show.
             _ if zone.config.is_builtin() => Self { current: keep.wanted.clone(), ..keep },
+            Verdict::LeaveAlone if desired.awaits_endpoints && !desired.left_alone && entry.is_some() => {
+                Self { cause: Some("no claim has a ready endpoint".into()), ..keep }
+            }
             Verdict::Keep | Verdict::Serve | Verdict::Release | Verdict::Ignore | Verdict::LeaveAlone => keep,
             Verdict::Write(plan::Action::Create, _) => Self { action: Action::Create, ..keep },
             Verdict::Write(plan::Action::Update, _) => Self { action: Action::Change, ..keep },
+            Verdict::Write(plan::Action::Join, _) => {
+                Self { action: Action::Change, cause: Some("it is a peer's, and is shared from now on".into()), ..keep }
+            }
             Verdict::Write(plan::Action::Adopt(from), _) => {
                 Self { action: Action::Adopt, cause: Some(format!("it {from}")), ..keep }
             }
@@ -114,17 +132,18 @@ impl PlannedChange {
             Verdict::Wait(Wait::Target) => {
                 Self { cause: Some("the name that it points at has yet to go".into()), ..keep }
             }
-            Verdict::Wait(Wait::Objects) => {
-                Self { cause: Some("an object that may want it cannot be read, or lacks its Gateway".into()), ..keep }
-            }
-            Verdict::Wait(_) => Self { action: Action::Unknown, ..keep },
+            Verdict::Wait(Wait::Objects) => Self {
+                cause: Some("an object that may want it cannot be read, is left alone, or lacks its Gateway".into()),
+                ..keep
+            },
+            Verdict::Wait(_) | Verdict::Amend(_) => Self { action: Action::Unknown, ..keep },
             Verdict::Problem(problem) => keep.blocked(problem),
         }
     }
 
     /// A key of a built-in zone, as the index has decided on it.
     pub(crate) fn builtin(zone: &ZoneIndex, key: &SetKey) -> Self {
-        Self::of(zone, key, &zone.decide(key, None))
+        Self::of(zone, key, &zone.decide(key, None), None)
     }
 
     /// The name's deletion waits, in the zone with this id and the release in this namespace.
@@ -135,6 +154,9 @@ impl PlannedChange {
             Hold::Stray => "approve nothing until you know that no other installation or zone entry has this `owner`: \
                             see \"Stray names\" in docs/troubleshooting.md"
                 .into(),
+            Hold::Peers => {
+                format!("if that sharing should end, run nameplate approve-deletions {zone}{release} --only {only}")
+            }
             _ => format!("if the name should go, run nameplate approve-deletions {zone}{release} --only {only}"),
         };
         Self { action: Action::Hold, cause: Some(hold.to_string()), fix: Some(fix), ..self }

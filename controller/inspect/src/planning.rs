@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use nameplate_core::{id::Id, problem::Reason};
-use nameplate_intent::{SetKey, config::Source};
+use nameplate_intent::{RecordType, SetKey, config::Source};
 use nameplate_sources::{
     Index,
     zone::{ZoneIndex, Zones},
@@ -39,7 +39,8 @@ impl Inspector {
         }
         for zone in &mut zones {
             for planned in &zone.names {
-                unpublished.extend(planned.losers.iter().map(|(id, loss)| of(id, loss.problem(&planned.name))));
+                let losses = planned.losers.iter().map(|(id, loss)| of(id, loss.problem(&planned.name)));
+                unpublished.extend(losses.filter(|it| !it.problem.reason.is_success()));
             }
             zone.names.retain(|planned| !planned.is_idle());
             zone.names.sort_by(|a, b| (a.action, &a.name).cmp(&(b.action, &b.name)));
@@ -54,7 +55,7 @@ impl Inspector {
             let is_contested =
                 |it: &&PlannedChange| it.kind.is_none() && (it.action == Action::Block || !it.losers.is_empty());
             for planned in plan.names.iter().filter(is_contested) {
-                let key = SetKey::from(&planned.name);
+                let key = SetKey::new(planned.name.clone(), RecordType::A, planned.set.as_deref());
                 let claimants = index.zones()[zone].claimants(&key).map(|(id, _)| id.clone());
                 let left_out =
                     claimants.filter(|id| planned.action == Action::Block || planned.losers.contains_key(id)).collect();

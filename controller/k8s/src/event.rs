@@ -16,7 +16,7 @@ use kube::{
 use nameplate_core::{
     digest::digest,
     id::{Id, Key, Owner},
-    problem::{Printed, Reason},
+    problem::Printed,
 };
 use nameplate_intent::{Kind, Scope};
 use parking_lot::Mutex;
@@ -129,7 +129,7 @@ pub async fn create(
             ..ObjectMeta::default()
         },
         involved_object: about.reference(&sent.uid),
-        type_: Some(if note.reason == Reason::Published { "Normal" } else { "Warning" }.into()),
+        type_: Some(if note.reason.is_success() { "Normal" } else { "Warning" }.into()),
         reason: Some(note.reason.to_string()),
         message: Some(message([&*note.message].into_iter(), "")),
         source: Some(EventSource { component: Some(api::MANAGER.into()), host: None }),

@@ -15,6 +15,7 @@ pub(super) fn vet(change: &Change, zone: &Fqdn, takes_aliases: bool) -> Result<(
             match value {
                 Value::Opaque(_) => return Err(format!("{} holds {value}, which is never changed", edit.name)),
                 Value::Alias(_) if !takes_aliases => return Err("only Route 53 has aliases".into()),
+                Value::Routed(_) if !takes_aliases => return Err("only Route 53 has routing policies".into()),
                 _ => {}
             }
         }

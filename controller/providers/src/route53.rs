@@ -5,6 +5,7 @@ mod alias;
 mod api;
 mod hosted_zones;
 mod personal;
+mod routing;
 mod sets;
 mod write;
 
@@ -18,7 +19,7 @@ use async_trait::async_trait;
 use aws_sdk_route53::types::{ResourceRecordSet, RrType};
 use nameplate_core::{
     provider::{Change, Error, ErrorKind, Fence, Meter, NameFilter, Outcome, Probe, Provider, Purpose, Snapshot},
-    record::Records,
+    record::{RecordSet, Records},
 };
 use nameplate_intent::{
     Fqdn,
@@ -41,6 +42,8 @@ pub(super) struct Route53 {
     configured_id: Option<String>,
     api: Api,
     aliases: Aliases,
+    /// Without `routingPolicies`, a routing set is opaque.
+    reads_routing: bool,
     is_wanted: NameFilter,
     known: Arc<Mutex<Known>>,
 }
@@ -77,6 +80,7 @@ impl Route53 {
             marker_domain: zone.marker_domain().clone(),
             configured_id: settings.zone_id.as_ref().map(|id| api::bare_id(id).into()),
             aliases: Aliases::new(&zone.families, api.region()),
+            reads_routing: settings.routing_policies,
             api,
             is_wanted: Arc::new(|_| true),
             known: Arc::default(),
@@ -161,7 +165,7 @@ impl Route53 {
             let is_cut = set.r#type == RrType::Ns;
             cuts.delegations.extend(is_cut.then(|| name.clone()));
             if is_wanted(&name) && !(is_cut && name == self.zone) {
-                spellings.store(names.entry(name.clone()).or_default(), &name, set);
+                spellings.store(names.entry(name.clone()).or_default(), &name, set, self.reads_routing);
             }
             ControlFlow::Continue(())
         };
@@ -189,7 +193,7 @@ impl Route53 {
         spellings.forget(name);
         let mut records = Records::new();
         for set in sets.into_iter().filter(|set| set.r#type != RrType::Ns || *name != self.zone) {
-            spellings.store(&mut records, name, set);
+            spellings.store(&mut records, name, set, self.reads_routing);
         }
         Ok(records)
     }
@@ -232,7 +236,12 @@ impl Provider for Route53 {
     }
 
     fn adapt(&self, name: &Fqdn, wanted: Records, stored: &Records) -> Records {
-        self.aliases.adapt(wanted, stored, *name == self.zone)
+        let is_apex = *name == self.zone;
+        let routing = wanted.values().flat_map(RecordSet::routing_sets).next().map(|set| set.routing.clone());
+        match routing {
+            Some(routing) => self.aliases.adapt_routed(&wanted, &routing, stored, is_apex),
+            None => self.aliases.adapt(wanted, stored, is_apex),
+        }
     }
 
     fn occlusion(&self, name: &Fqdn) -> Option<String> {

@@ -36,6 +36,8 @@ pub struct Report {
     pub remarks: Vec<Problem>,
     /// The names that are published.
     pub published: Vec<Fqdn>,
+    /// The names that another claim answers for, each with the cause.
+    pub standby: Vec<Problem>,
     /// Whether this leader wrote any of them.
     pub written: bool,
     /// Why some names have not been compared with their zone since this leader took over.
@@ -64,7 +66,7 @@ pub struct Subject {
 impl Report {
     /// Gives each list one order and no repeats, so that the same state always makes the same message.
     pub(crate) fn tidy(&mut self) {
-        for list in [&mut self.problems, &mut self.remarks] {
+        for list in [&mut self.problems, &mut self.remarks, &mut self.standby] {
             // Nothing else that is mended gives an unstamped pod its name.
             list.sort_by_cached_key(|problem| (problem.reason() != Reason::Unstamped, problem.print()));
             list.dedup();

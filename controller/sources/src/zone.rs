@@ -11,14 +11,14 @@ use std::{
 
 use nameplate_core::{
     claim::{Claim, Claims, Desired, Loss},
-    decide::{Decision, Deletions, Facts, Observation, Verdict, answer, decide},
+    decide::{Decision, Deletions, Doubt, Facts, Observation, Verdict, answer, decide},
     id::{Id, Key},
     problem::Problem,
     record::{Records, Value},
     table::{Node, Table},
 };
 use nameplate_intent::{
-    Config, Fqdn, SetKey,
+    Config, Fqdn, RecordType, SetKey,
     config::{Source, Zone, ZoneRef},
     ledger::SetEntry,
 };
@@ -98,12 +98,19 @@ impl Zones {
         Self { all: all.collect(), unseen: Unseen::default() }
     }
 
-    /// What keeps the name with this entry from being deleted, because it may only seem unwanted.
-    pub fn doubt(&self, entry: Option<&SetEntry>, observed: Observation<'_>) -> Option<Deletions<'static>> {
+    /// What keeps the key with this entry from being deleted, because it may only seem unwanted.
+    pub fn doubt(
+        &self,
+        zone: ZoneRef,
+        key: &SetKey,
+        entry: Option<&SetEntry>,
+        observed: Observation<'_>,
+    ) -> Option<Deletions<'static>> {
         let has_no_value = |zone, key: &SetKey| !self[zone].has_values(key);
         self.unseen
             .doubt(entry?)
             .or_else(|| self.unseen.doubt_pointer(entry?, observed, has_no_value))
+            .or_else(|| self[zone].may_be_left_alone(key, entry?).then_some(Doubt::Unseen))
             .map(Deletions::Doubted)
     }
 
@@ -220,6 +227,17 @@ impl ZoneIndex {
         self.weigh(key, None).1 > 0
     }
 
+    /// Whether `key` is a routing set at a name that its holder has left alone. Such a claim is on the plain key, since
+    /// its identifier may be what is wrong with it.
+    fn may_be_left_alone(&self, key: &SetKey, entry: &SetEntry) -> bool {
+        let plain = || SetKey::new(key.name().clone(), key.kind().unwrap_or(RecordType::A), None);
+        key.identifier().is_some()
+            && entry.deletion.is_none()
+            && self
+                .claimants(&plain())
+                .any(|(_, claim)| claim.left_alone && Some(&claim.holder) == entry.holder.as_ref())
+    }
+
     /// Every key that an object claims.
     pub(crate) fn claimed_keys(&self) -> impl Iterator<Item = &SetKey> {
         self.claims.keys()
@@ -292,10 +310,10 @@ impl ZoneIndex {
     fn decide_unguarded(&self, key: &SetKey, claims: &Claims<'_>, recorded: Option<&SetEntry>) -> Decision {
         let has_records = |entry: &&SetEntry| {
             let desired = claims.desired(&self.config, entry.holder.as_ref());
-            !desired.records.is_empty() || (desired.left_alone && entry.answer.is_some())
+            !desired.records.is_empty() || (desired.keeps_answer() && entry.answer.is_some())
         };
         let mut entry = recorded.filter(has_records).or(self.entries.get(key)).map(Cow::Borrowed);
-        if let Some(entry) = entry.as_mut().filter(|_| claims.each().any(|(_, claim)| claim.left_alone)) {
+        if let Some(entry) = entry.as_mut().filter(|_| claims.each().any(|(_, claim)| claim.keeps_answer())) {
             // The ledger may have room for only a part of the answer, and this replica may still know the whole.
             let mut served = self.records(key.name());
             served.retain(|kind, _| key.types().contains(kind));
@@ -359,6 +377,7 @@ impl ZoneIndex {
                 report.published.push(name.clone());
                 report.written |= written;
             }
+            Status::Failed(problem) if problem.reason().is_success() => report.standby.push(Problem::clone(problem)),
             Status::Failed(problem) => report.problems.push(Problem::clone(problem)),
             Status::Pending => report.problems.push(waiting()),
             Status::Unverified => report.unverified.push(waiting()),
@@ -422,7 +441,10 @@ impl ZoneIndex {
     pub(crate) fn settle_claims(&mut self, key: &SetKey, settled: &Settled<'_>, changes: &mut Changes) {
         let mut has_news = false;
         for (id, _, progress) in self.claims.get_mut(key).into_iter().flatten() {
-            let is_news = match settled.desired.losers.get(id) {
+            // A claim stands by only once the answer of another is in the zone.
+            let is_final =
+                |loss: &&Loss| matches!(settled.status, Status::Published { .. }) || !matches!(loss, Loss::Standby(..));
+            let is_news = match settled.desired.losers.get(id).filter(is_final) {
                 Some(loss) => {
                     let problem = Problem::Lost { name: key.name().clone(), loss: loss.clone() };
                     progress.settle(settled.revision, &Status::Failed(problem.into()), false)

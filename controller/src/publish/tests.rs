@@ -5,12 +5,16 @@ mod fairness;
 mod keeping;
 mod loops;
 mod owners;
+mod peer_sequences;
+mod peers;
+mod priority;
 mod rig;
+mod routing;
 mod sequences;
 
 use nameplate_core::{
     problem::Reason,
-    testing::{Glitch, name, records, text},
+    testing::{Glitch, key, name, records, text},
 };
 use nameplate_intent::Kind::{Node, Service};
 use nameplate_sources::testing::Manifest;
@@ -28,6 +32,21 @@ fn config(zone: &Value) -> Value {
 
 fn service(host: &str, address: &str) -> Manifest {
     Manifest::balancer(host, &format!("{host}.example.com"), &[address])
+}
+
+/// The Service `path`, which asks for `www.example.com`.
+fn www(path: &str, targets: &[&str]) -> Manifest {
+    Manifest::balancer(path, "www.example.com", targets)
+}
+
+/// The one endpoint of the Service `path`.
+fn endpoint(path: &str, is_ready: bool) -> Manifest {
+    Manifest::slice(path, path.rsplit('/').next().unwrap(), &[("10.0.0.1", "pod", is_ready)])
+}
+
+/// The claims on `www.example.com`, as `plan` and `explain` print them.
+fn ranking(rig: &Rig) -> Vec<String> {
+    rig.plan()[&key("www.example.com")].claims.iter().map(ToString::to_string).collect()
 }
 
 /// A zone with the names `n0` to `n9`.

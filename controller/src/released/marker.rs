@@ -41,7 +41,7 @@ impl Marker {
 
     fn current(&self) -> marker::Marker {
         let Self { owner, name, types } = self.clone();
-        marker::Marker { owner, key: name.into(), types, needs: Needs::new() }
+        marker::Marker { owner, key: name.into(), types, needs: Needs::new(), roster: None }
     }
 }
 

@@ -48,10 +48,11 @@ pub fn update(subject: &Subject) -> Option<Update> {
             return None;
         }
         Some(first) => (first.reason(), summary(problems)),
+        None if !report.standby.is_empty() => (Reason::Standby, summary(&report.standby)),
         None if report.published.is_empty() => (Reason::Published, "there is no name to publish".into()),
         None => (Reason::Published, event::message(report.published.iter().map(nameplate_intent::Fqdn::as_str), ", ")),
     };
-    let alike = old.as_ref().filter(|old| old.is_true == (reason == Reason::Published));
+    let alike = old.as_ref().filter(|old| old.is_true == reason.is_success());
     if alike.is_some_and(|old| old.words == Condition::digest(&reason.to_string(), &message)) {
         return None;
     }
@@ -79,7 +80,7 @@ impl Update {
             Self::Remove => json!({"type": CONDITION, "$patch": "delete"}),
             Self::Set(condition) => json!({
                 "type": CONDITION,
-                "status": if condition.reason == Reason::Published { "True" } else { "False" },
+                "status": if condition.reason.is_success() { "True" } else { "False" },
                 "reason": condition.reason.to_string(),
                 "message": condition.message,
                 "lastTransitionTime": condition.since.as_deref().map_or_else(now, String::from),

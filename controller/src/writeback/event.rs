@@ -54,11 +54,18 @@ impl Notes {
         let calm = match report.problems.first() {
             _ if is_partial => None,
             Some(problem) => warnings.is_empty().then(|| problem.print()),
+            None if !report.standby.is_empty() => {
+                let causes: Vec<_> = report.standby.iter().take(MOST).map(Problem::print).collect();
+                let message = message(causes.iter().map(|cause| &*cause.message), "; ").into();
+                Some(Printed { reason: Reason::Standby, message })
+            }
             None if report.published.is_empty() => warnings.is_empty().then(|| success("no problem is left".into())),
             None => Some(success(message(report.published.iter().map(Fqdn::as_str), ", "))),
         };
         // An object of a kind that has no condition learns of success by an Event too.
-        let announces = !id.kind.info().has_condition && report.written && report.problems.is_empty();
+        let announces = !id.kind.info().has_condition
+            && (report.written || !report.standby.is_empty())
+            && report.problems.is_empty();
         Self { uid: subject.meta.uid.clone(), warnings, calm, announces, is_partial }
     }
 

@@ -12,6 +12,7 @@ mod foreign;
 mod growth;
 mod measure;
 mod noisy;
+mod peers;
 mod remote;
 mod review;
 mod routes;
@@ -28,12 +29,13 @@ use self::table::Row;
 type Race = fn() -> Vec<Row>;
 
 /// The cluster with a kubelet cannot be stopped, so its race is the last.
-const RACES: [(&str, Race); 14] = [
+const RACES: [(&str, Race); 15] = [
     ("review", review::race),
     ("synthetic", synthetic::race),
     ("queries", builtin::queries),
     ("builtin", builtin::new_address),
     ("remote", remote::race),
+    ("peers", peers::race),
     ("noisy", noisy::race),
     ("zones", zones::race),
     ("unrelated", unrelated::race),

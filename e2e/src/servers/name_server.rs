@@ -233,6 +233,10 @@ impl Server for NameServer {
         lines
     }
 
+    fn resolve(&self, name: &str) -> Vec<String> {
+        crate::dns::query(self.address(), name, crate::RecordType::A).values
+    }
+
     fn zones(&self) -> &[String] {
         &self.shared.setup.zones
     }

@@ -2,6 +2,7 @@
 
 mod front;
 mod moto;
+mod routing;
 mod set;
 
 use std::{
@@ -91,10 +92,27 @@ impl Route53 {
         self.put(name, Set { alias, ..Set::new(name, kind) });
     }
 
-    /// Puts one A set of a weighted routing policy.
-    pub fn set_weighted(&self, name: &str, identifier: &str, address: &str) {
-        let identifier = Some(identifier.into());
-        self.put(name, Set { identifier, ttl: Some(60), values: vec![address.into()], ..Set::new(name, "A") });
+    /// Puts one set of a weighted routing policy, with the weight 1 and external-dns's TTL of 300.
+    pub fn set_weighted(&self, name: &str, kind: &str, identifier: &str, value: &str) {
+        let (identifier, routing) = (Some(identifier.into()), vec![("Weight", "1".into())]);
+        self.put(name, Set { identifier, routing, ttl: Some(300), values: vec![value.into()], ..Set::new(name, kind) });
+    }
+
+    /// The routing sets at a name, as `IDENTIFIER TYPE FIELD=VALUE… DATA…`.
+    pub fn routing_sets(&self, name: &str) -> Vec<String> {
+        let sets = self.front.lock().unwrap().sets(self.id(self.zone_of(name))).unwrap();
+        let describe = |set: &Set| {
+            let routing = set.routing.iter().map(|(tag, xml)| format!("{tag}={xml}"));
+            let alias = set.alias.iter().map(|[_, target, health]| format!("alias {target} {health}"));
+            let words = [set.identifier.clone()?, set.kind.clone()].into_iter().chain(routing).chain(alias);
+            Some(words.chain(set.values.clone()).collect::<Vec<_>>().join(" "))
+        };
+        sets.iter().filter(|set| set.name == Set::new(name, "").name).filter_map(describe).collect()
+    }
+
+    /// How many changes have named a set with this identifier, whether or not they were made.
+    pub fn changes_of(&self, identifier: &str) -> usize {
+        self.front.lock().unwrap().changed.iter().filter(|changed| *changed == identifier).count()
     }
 
     /// [`Server::dump`], by the zone's ID.

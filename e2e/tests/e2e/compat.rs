@@ -7,6 +7,7 @@ mod baseline;
 mod ledger;
 mod load;
 mod names;
+mod peers;
 mod world;
 
 use self::{load::Churn, world::World};

@@ -11,3 +11,4 @@ mod providers;
 mod publishing;
 mod release;
 mod rules;
+mod sharing;

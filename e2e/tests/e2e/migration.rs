@@ -210,7 +210,7 @@ fn from_external_dns_on_route53_with_aliases_and_weights() {
         route53.set_alias(&full(host), kind, ELB, "Z32O12XQLNTSW2");
     }
     mark(&route53, "prod", &["", "cname-elb", "aaaa-elb"]);
-    route53.set_weighted(&full("theirs-weighted"), "blue", "192.0.2.7");
+    route53.set_weighted(&full("theirs-weighted"), "A", "blue", "192.0.2.7");
     plane.put([
         balancer("elb", &hostname, "example.com,elb.example.com", &json!({"hostname": ELB})),
         balancer("blue", &hostname, "theirs-weighted.example.com", &json!({"ip": "192.0.2.7"}))

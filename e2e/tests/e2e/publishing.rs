@@ -4,7 +4,7 @@ mod builtin;
 mod crds;
 mod deletion;
 mod dns_endpoints;
-mod examples;
+pub mod examples;
 mod faults;
 mod gateway;
 mod holders;
@@ -63,7 +63,7 @@ fn kubeconfig(plane: &Plane, edits: &[(&str, &str)]) -> PathBuf {
 }
 
 /// The status of a load balancer with these addresses or host names.
-fn balanced(object: Object, targets: &[&str]) -> Object {
+pub fn balanced(object: Object, targets: &[&str]) -> Object {
     let key = |target: &str| if target.parse::<std::net::IpAddr>().is_ok() { "ip" } else { "hostname" };
     object.set(
         "/status/loadBalancer/ingress",
@@ -105,7 +105,7 @@ fn member(name: &str, addresses: &[&str]) -> Object {
 }
 
 /// An EndpointSlice of `service`, with the port `http`.
-fn slice(service: &str, endpoints: &[Value]) -> Object {
+pub fn slice(service: &str, endpoints: &[Value]) -> Object {
     let slice = Object::new("EndpointSlice", service).label("kubernetes.io/service-name", service);
     slice.set("/addressType", "IPv4").set("/ports", json!([{"name": "http", "port": 80}])).set("/endpoints", endpoints)
 }
@@ -149,13 +149,13 @@ fn catch_up(kube: &Kube, server: &dyn Server) {
 pub fn await_reason(kube: &Kube, object: &str, reason: &str) -> String {
     let read = || Kube::condition(&kube.get(object), PUBLISHED).cloned().unwrap_or_default();
     let condition = eventually(&format!("{object} to be {reason}"), read, |condition| condition["reason"] == reason);
-    assert_eq!(condition["status"], if reason == "Published" { "True" } else { "False" });
+    assert_eq!(condition["status"], if matches!(reason, "Published" | "Standby") { "True" } else { "False" });
     condition["message"].as_str().unwrap().into()
 }
 
 /// Waits for a warning with this reason that says all of `words`.
 #[track_caller]
-fn await_warning(kube: &Kube, object: &str, reason: &str, words: &[&str]) {
+pub fn await_warning(kube: &Kube, object: &str, reason: &str, words: &[&str]) {
     eventually(
         &format!("the warning {reason} on {object} to say {words:?}"),
         || kube.events(object),

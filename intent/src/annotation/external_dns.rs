@@ -1,8 +1,10 @@
 //! external-dns's annotations, which are read when the config says `externalDnsAnnotations: true`.
 
+use std::sync::Arc;
+
 pub use super::target::Target;
 use super::{Fault, scalar};
-use crate::{Config, Fqdn, Needs, config::Source, duration};
+use crate::{Config, Fqdn, Needs, config::Source, duration, routing::Routing};
 
 /// The prefix from external-dns v0.22 on, which wins where an object has a key under both, and the one before.
 pub(crate) const PREFIXES: [&str; 2] = ["external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"];
@@ -56,6 +58,8 @@ pub struct ExternalDns {
     pub endpoints_type: Option<EndpointsType>,
     /// Whether the right records are not known. These names, or an Ingress's, are then neither written nor deleted.
     pub left_alone: bool,
+    /// The routing policy of the names, for the zones with `route53.routingPolicies`. The others leave them alone.
+    pub routing: Option<Arc<Routing>>,
     /// What a release must know to read these annotations in the same way.
     pub needs: Needs,
 }

@@ -1,5 +1,7 @@
 //! The annotations that qualify an object's names, each with a short value.
 
+use std::num::{IntErrorKind, ParseIntError};
+
 use super::Fault;
 use crate::{
     config::{Glob, View},
@@ -21,8 +23,8 @@ pub enum Addresses {
     NodeExternal,
 }
 
-/// Reads `per-endpoint`.
-pub fn parse_per_endpoint(text: &str) -> Result<bool, Fault> {
+/// Reads `per-endpoint` or `needs-endpoints`.
+pub fn parse_switch(text: &str) -> Result<bool, Fault> {
     let rule = "is neither true nor false, so the Service's names are left as they are";
     text.trim_ascii().to_ascii_lowercase().parse().map_err(|_| Fault::new(rule, "try \"true\""))
 }
@@ -51,6 +53,24 @@ pub fn parse_ttl(text: &str) -> Result<u32, Fault> {
         Err(duration::Error::Overflow) => Err(too_long()),
         Err(error) => Err(Fault::new(error.to_string(), "try \"60\" or \"5m\"")),
     }
+}
+
+/// Reads a priority.
+pub fn parse_priority(text: &str) -> Result<i32, Fault> {
+    let text = text.trim_ascii();
+    text.parse().map_err(|error: ParseIntError| {
+        let rule = match error.kind() {
+            IntErrorKind::PosOverflow | IntErrorKind::NegOverflow => {
+                format!("is not from {} to {}", i32::MIN, i32::MAX)
+            }
+            _ => "is not a whole number".into(),
+        };
+        let fix = match text.split_once(['.', ',']).map(|(whole, _)| whole.parse::<i32>()) {
+            Some(Ok(whole)) => format!("try \"{whole}\""),
+            _ => "try \"1\" to go before the claims that set none, or \"-1\" to stand by".into(),
+        };
+        Fault::new(format!("{rule}, so the object's names are left as they are"), fix)
+    })
 }
 
 /// Reads a view.
@@ -95,6 +115,18 @@ mod tests {
         ] {
             assert!(parse_ttl(text).unwrap_err().rule.contains(rule), "{text:?}");
         }
+    }
+
+    #[test]
+    fn a_priority_is_a_whole_number_of_either_sign() {
+        for (text, priority) in [("0", 0), (" 10\n", 10), ("+3", 3), ("-1", -1), ("007", 7), ("2147483647", i32::MAX)] {
+            assert_eq!(parse_priority(text), Ok(priority), "{text:?}");
+        }
+        for text in ["", "high", "1e3", "1 0", "0x10", "١"] {
+            assert!(parse_priority(text).unwrap_err().rule.starts_with("is not a whole number"), "{text:?}");
+        }
+        assert_eq!(parse_priority("1.5").unwrap_err().fix, "try \"1\"");
+        assert!(parse_priority("-2147483649").unwrap_err().rule.starts_with("is not from -2147483648 to"));
     }
 
     #[test]

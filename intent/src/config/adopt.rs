@@ -41,7 +41,7 @@ impl Adopt {
     /// Whether it covers these record sets. A rule about where a name points does not hand over its SPF record.
     pub fn covers_sets(&self, key: &SetKey) -> bool {
         let is_listed = |kind| self.types.as_ref().is_some_and(|types| types.contains(&kind));
-        self.covers(key.name()) && key.identifier().is_none() && key.kind().is_none_or(is_listed)
+        self.covers(key.name()) && key.kind().is_none_or(is_listed)
     }
 }
 

@@ -89,6 +89,12 @@ pub enum Check {
     PerEndpoint,
     /// The namespace may not use the record type.
     TypeAllowed,
+    /// The annotation `priority` is invalid.
+    Priority,
+    /// The annotation `needs-endpoints` is invalid.
+    NeedsEndpoints,
+    /// A routing policy for Route 53 is invalid.
+    RoutingPolicy,
 }
 
 impl Check {

@@ -176,3 +176,34 @@ fn a_name_goes_to_the_nearest_zones_of_its_view() {
     assert_eq!(route("*.svc.example.com", View::Internal, "a"), Err(Unrouted::Reserved("private".into())));
     assert_eq!(route("example.net", View::Internal, "a"), Err(Unrouted::NoZone(View::Internal)));
 }
+
+#[test]
+fn peers_need_an_owner_and_a_service_with_conditional_writes() {
+    let refusal = |owner: Value, backend: &str, peers: Value| {
+        let zone = json!({"name": "example.com", backend: {}, "peers": peers});
+        Config::from_value(json!({"owner": owner, "zones": [zone]})).err().map(|error| error.to_string())
+    };
+    let crowd: Vec<_> = (0..8).map(|at| format!("peer-{at}")).collect();
+    assert_eq!(refusal(json!("eu"), "route53", json!(crowd[1..])), None);
+    assert_eq!(refusal(Value::Null, "builtin", json!([])), None);
+    for (owner, backend, peers, words) in [
+        (Value::Null, "route53", json!(["us"]), "zones[0].peers: needs the top-level owner"),
+        (json!("eu"), "route53", json!(["eu"]), "lists eu, which is this installation's own owner"),
+        (json!("eu"), "route53", json!(crowd), "may list 7 owners"),
+        (json!("eu"), "route53", json!(["a,b"]), "zones[0].peers[0]: \"a,b\" must be 1 to 128 letters"),
+        (json!("eu"), "builtin", json!(["us"]), "which no peer can write"),
+        (json!("eu"), "externalDnsWebhook", json!(["us"]), "a sidecar has no conditional write"),
+    ] {
+        let said = refusal(owner, backend, peers).unwrap();
+        assert!(said.contains(words), "{said}");
+    }
+}
+
+#[test]
+fn routing_policies_need_a_source_of_policies_and_do_not_make_a_second_zone() {
+    let zone = |id, is_on| json!({"name": "example.com", "id": id, "route53": {"routingPolicies": is_on}});
+    let warnings = |theirs| config(json!({"externalDnsAnnotations": theirs, "zones": [zone("a", true)]})).warnings();
+    assert!(warnings(true).is_empty() && warnings(false)[0].message.starts_with("has no effect without"));
+    let twins = Config::from_value(json!({"zones": [zone("a", true), zone("b", false)]}));
+    assert!(twins.unwrap_err().to_string().contains("writes to the same place"));
+}

@@ -11,12 +11,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    AdoptFrom, AnnotationSchema, Config, Glob, Id, NO_REVERSE_SOURCE, NamePattern, Period, Source, Zone,
+    AdoptFrom, AnnotationSchema, Backend, Config, Glob, Id, NO_REVERSE_SOURCE, NamePattern, Period, Source, Zone,
     filter::{GatewayPattern, Network, WrittenTarget},
     scalar::needless_wildcard,
     zone_defaults,
 };
-use crate::{Fqdn, selector::Selector};
+use crate::{Fqdn, limits::MAX_PEERS, selector::Selector};
 
 /// Everything that is wrong with a config.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -99,9 +99,11 @@ pub(super) fn read(mut value: Value) -> Result<Config, Error> {
         problems.push(Problem { path: "clusterDomain".into(), message: "may not be a wildcard".into() });
     }
     for (index, zone) in config.zones.iter().enumerate() {
-        check_zone(zone, &config.zones[..index], &mut |key, message| {
-            problems.push(Problem { path: format!("zones[{index}]{key}"), message });
-        });
+        let mut report = |key: &str, message| problems.push(Problem { path: format!("zones[{index}]{key}"), message });
+        check_zone(zone, &config.zones[..index], &mut report);
+        if let Some(message) = refuse_peers(zone, config.owner.as_ref()) {
+            report(".peers", message);
+        }
     }
     if problems.is_empty() { Ok(config) } else { Err(Error(problems)) }
 }
@@ -115,7 +117,15 @@ pub(super) fn warnings(config: &Config) -> Vec<Problem> {
             format!("{} is a reverse zone, so it gets no addresses from {sources}; {NO_REVERSE_SOURCE}", zone.name);
         (!sources.is_empty()).then(|| Problem { path: format!("zones[{index}].sources"), message })
     };
-    reverse.filter_map(warning).collect()
+    let idle = config.zones.iter().enumerate().filter(|(_, zone)| {
+        zone.has_routing_policies() && !config.external_dns_annotations && !zone.has_source(Source::DnsEndpoints)
+    });
+    let idle = idle.map(|(index, _)| Problem {
+        path: format!("zones[{index}].route53.routingPolicies"),
+        message: "has no effect without externalDnsAnnotations or the source dnsendpoints, which bring the policies"
+            .into(),
+    });
+    reverse.filter_map(warning).chain(idle).collect()
 }
 
 fn describe(error: &ValidationError<'_>, schema: &Value) -> Problem {
@@ -136,7 +146,7 @@ fn describe(error: &ValidationError<'_>, schema: &Value) -> Problem {
         // For a value that fails a pattern, the message comes from the type's own parser, which explains more than the
         // regular expression would.
         ValidationErrorKind::Pattern { .. } => match key {
-            "owner" | "id" => refusal::<Id>(error.instance()),
+            "owner" | "id" | "peers" => refusal::<Id>(error.instance()),
             "namespaces" => refusal::<Glob>(error.instance()),
             "grace" | "resync" | "ttl" => refusal::<Period>(error.instance()),
             "from" => refusal::<AdoptFrom>(error.instance()),
@@ -203,6 +213,27 @@ fn each(path: String, value: &Value) -> Vec<(String, &Value)> {
     }
 }
 
+/// Why the zone cannot have its `peers`.
+fn refuse_peers(zone: &Zone, owner: Option<&Id>) -> Option<String> {
+    let lacking = match zone.backend() {
+        _ if zone.peers().len() == 0 => return None,
+        Backend::Builtin => Some("a built-in zone is answered from this cluster's memory, which no peer can write"),
+        Backend::ExternalDnsWebhook(_) => {
+            Some("a sidecar has no conditional write, so peers would lose each other's changes")
+        }
+        Backend::Rfc2136(_) | Backend::Route53(_) => None,
+    };
+    match (lacking, owner) {
+        (Some(why), _) => Some(format!("{why}; use rfc2136 or route53, or set peers: [] on this zone")),
+        (_, None) => Some("needs the top-level owner, which is the name that the peers list".into()),
+        (_, Some(owner)) if zone.has_peer(owner.as_str()) => Some(format!(
+            "lists {owner}, which is this installation's own owner; each needs its own, and lists the others"
+        )),
+        _ => (zone.peers().len() > MAX_PEERS)
+            .then(|| format!("may list {MAX_PEERS} owners, which is what a marker has room for")),
+    }
+}
+
 fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String)) {
     if zone.backends().count() != 1 {
         report("", "needs exactly one of builtin: {}, rfc2136, route53 and externalDnsWebhook".into());
@@ -219,7 +250,7 @@ fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String
     if earlier.iter().any(|other| other.id() == zone.id()) {
         report(".id", format!("{:?} is already a zone's id; give each zone of one name its own id", zone.id()));
     }
-    match earlier.iter().position(|other| other.name == zone.name && other.backends().eq(zone.backends())) {
+    match earlier.iter().position(|other| other.is_twin_of(zone)) {
         Some(_) if zone.is_builtin() => {
             report(".builtin", format!("only one zone named {} may be built-in", zone.name));
         }

@@ -123,6 +123,13 @@ pub struct Zone {
     /// Records of others that may be taken over, where this cluster wants their name.
     #[serde(default)]
     pub adopt: Vec<Adopt>,
+    /// The owners of other installations that may share names with this one, if they list it too. It needs `owner`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    peers: Vec<Id>,
+    /// The rank of this installation on the names that it shares with peers. The highest that have an address answer.
+    #[serde(default)]
+    #[schemars(range(min = i32::MIN, max = i32::MAX))]
+    pub priority: i32,
     /// Every controller replica answers for the zone, from memory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) builtin: Option<Builtin>,
@@ -164,6 +171,9 @@ pub struct Route53 {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(regex(pattern = "^(/hostedzone/)?[A-Za-z0-9]+$"))]
     pub zone_id: Option<String>,
+    /// Publish external-dns's `set-identifier`, with its weighted, latency, failover, geolocation or multivalue policy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub routing_policies: bool,
 }
 
 /// A provider sidecar written for external-dns.
@@ -229,6 +239,8 @@ impl Zone {
             target: Vec::new(),
             service_srv: false,
             adopt: Vec::new(),
+            peers: Vec::new(),
+            priority: 0,
             builtin: Some(Builtin {}),
             rfc2136: None,
             route53: None,
@@ -254,6 +266,26 @@ impl Zone {
     /// Whether it lists a source that writes more types than A, AAAA and CNAME.
     pub fn has_further_types(&self) -> bool {
         self.has_source(Source::DnsEndpoints) || self.has_source(Source::Reverse)
+    }
+
+    /// Whether one name may have record sets with different holders: further types, or routing sets.
+    pub fn has_separate_sets(&self) -> bool {
+        self.has_source(Source::DnsEndpoints) || self.has_routing_policies()
+    }
+
+    /// Whether it publishes routing sets.
+    pub fn has_routing_policies(&self) -> bool {
+        self.route53.as_ref().is_some_and(|route53| route53.routing_policies)
+    }
+
+    /// The owners that it may share names with.
+    pub fn peers(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.peers.iter().map(Id::as_str)
+    }
+
+    /// Whether `owner` is one of its peers.
+    pub fn has_peer(&self, owner: &str) -> bool {
+        self.peers().any(|peer| peer == owner)
     }
 
     /// Whether it serves names of `view`.
@@ -312,6 +344,7 @@ impl Zone {
         let serde_json::Value::Object(mut keys) = serde_json::json!(self) else { return serde_json::Map::new() };
         let filters = ["gateways", "listenerWildcards", "labelSelector", "annotationSelector", "networks", "target"];
         keys.retain(|key, value| filters.contains(&&**key) && *value != false);
+        keys.extend(self.has_routing_policies().then(|| ("routingPolicies".into(), true.into())));
         keys
     }
 
@@ -356,6 +389,15 @@ impl Zone {
     /// records to find again, and its names have no holders.
     pub fn uses_ledger(&self) -> bool {
         !self.is_builtin() || self.sources().iter().any(|source| *source != Source::Headless)
+    }
+
+    /// Whether its records go to the same place as those of `other`.
+    pub(super) fn is_twin_of(&self, other: &Self) -> bool {
+        self.name == other.name
+            && match (&self.route53, &other.route53) {
+                (Some(one), Some(other)) => one.zone_id == other.zone_id,
+                _ => self.backends().eq(other.backends()),
+            }
     }
 
     pub(super) fn backends(&self) -> impl Iterator<Item = Backend<'_>> {

@@ -8,7 +8,7 @@ use crate::{
     annotation::{
         Fault,
         external_dns::{self, Target},
-        record, scalar,
+        record, routing, scalar,
     },
     config::{Check, Source, Zone},
     limits::MAX_TARGETS,
@@ -28,9 +28,28 @@ fn field(index: usize, key: &str) -> Field {
     Field::new(format!("spec.endpoints[{index}].{key}"))
 }
 
+/// The suffix of the annotation that a property stands for: `aws-weight` for `aws/weight`.
+fn suffix(property: &str) -> String {
+    external_dns::suffix(property).map_or_else(|| property.replace('/', "-"), String::from)
+}
+
 impl Entry<'_> {
     fn field(&self, key: &str) -> Field {
         field(self.index, key)
+    }
+
+    fn set(&self) -> (&Fqdn, &str) {
+        (&self.name, &self.written.set_identifier)
+    }
+
+    /// The field and the value that stand for external-dns's annotation with this suffix.
+    fn find(&self, wanted: &str) -> Option<(Field, &str)> {
+        if wanted == routing::IDENTIFIER {
+            return Some((self.field("setIdentifier"), &self.written.set_identifier));
+        }
+        let mut properties = self.written.provider_specific.iter().enumerate();
+        let (at, property) = properties.find(|(_, property)| suffix(&property.name) == wanted)?;
+        Some((self.field(&format!("providerSpecific[{at}].value")), &property.value))
     }
 }
 
@@ -38,17 +57,24 @@ impl<'a> Evaluation<'a> {
     pub(super) fn dns_endpoint(&mut self, written: &'a [RecordEntry]) {
         let entries: Vec<_> = written.iter().enumerate().filter_map(|(index, it)| self.entry(index, it)).collect();
         let mut types = BTreeMap::<_, Vec<_>>::new();
-        for entry in entries.iter().filter(|entry| entry.written.set_identifier.is_empty()) {
-            types.entry(&entry.name).or_default().push(entry.kind);
+        for entry in &entries {
+            types.entry(entry.set()).or_default().push(entry.kind);
         }
         let (allowed, mut requests) = (self.rules.allowed_names(), BTreeMap::new());
         for entry in &entries {
+            let is_understood = self.properties(entry);
             let mut request = self.values(entry);
-            request.left_alone |= !self.is_plain(entry) | self.clashes(entry, &request, types.get(&entry.name));
+            request.left_alone |= !is_understood | self.clashes(entry, &request, types.get(&entry.set()));
             if !self.may_have(entry, &request, allowed.as_deref()) {
                 continue;
             }
-            if let Some(RecordRequest { ttl, mut targets, left_alone, .. }) = requests.remove(&request.key) {
+            if let Some(RecordRequest { ttl, mut targets, left_alone, routing, .. }) = requests.remove(&request.key) {
+                if routing != request.routing {
+                    let fault = Fault::new("has another routing policy in an earlier entry", "give both the same");
+                    let value = Some(&*entry.written.set_identifier);
+                    self.report.withhold(Check::RoutingPolicy, entry.field("setIdentifier"), value, fault);
+                    request.left_alone = true;
+                }
                 request.ttl = request.ttl.into_iter().chain(ttl).min();
                 targets.append(&mut request.targets);
                 (request.targets, request.left_alone) = (targets, request.left_alone | left_alone);
@@ -77,9 +103,12 @@ impl<'a> Evaluation<'a> {
 
     /// One bad value leaves the set as it is, since the rest alone would be another set than its author meant.
     fn values(&mut self, entry: &Entry<'_>) -> RecordRequest {
-        let key = SetKey::new(entry.name.clone(), entry.kind, None);
-        let takes_zone_target = entry.written.targets.is_empty() && key.is_plain() && entry.kind != RecordType::Srv;
-        let mut request = RecordRequest { key, ttl: None, targets: Vec::new(), takes_zone_target, left_alone: false };
+        let routing = self.routing.clone();
+        let key = SetKey::new(entry.name.clone(), entry.kind, routing.as_ref().map(|it| &*it.identifier));
+        let takes_zone_target =
+            entry.written.targets.is_empty() && key.kind().is_none() && entry.kind != RecordType::Srv;
+        let mut request =
+            RecordRequest { key, ttl: None, targets: Vec::new(), takes_zone_target, left_alone: false, routing };
         for (at, text) in entry.written.targets.iter().enumerate() {
             match record::parse_value(text, entry.kind).and_then(|target| needs_no_glue(target, &entry.name)) {
                 Ok(target) => request.targets.push(target),
@@ -100,29 +129,34 @@ impl<'a> Evaluation<'a> {
         request
     }
 
-    /// Reports what the entry asks of a provider, and says whether its records may go out without that.
-    fn is_plain(&mut self, entry: &Entry<'_>) -> bool {
+    /// Reads what the entry asks of a provider, and says whether the right records are known.
+    fn properties(&mut self, entry: &Entry<'_>) -> bool {
         let cannot = || {
             Fault::new(
                 "asks for records that Nameplate cannot make, so this entry's name is left alone",
                 "remove it to publish plain records, or leave the name to external-dns",
             )
         };
-        let mut is_plain = entry.written.set_identifier.is_empty();
-        if !is_plain {
+        let is_unsupported =
+            entry.written.provider_specific.iter().any(|it| routing::is_unsupported(&suffix(&it.name)));
+        let mut is_understood = self.read_routing(|suffix| entry.find(suffix).filter(|_| !is_unsupported));
+        if !entry.written.set_identifier.is_empty() && !self.reads_routing(routing::IDENTIFIER) {
             let value = Some(&*entry.written.set_identifier);
             self.report.withhold(Check::NoEffect, entry.field("setIdentifier"), value, cannot());
+            is_understood = false;
         }
         for (at, property) in entry.written.provider_specific.iter().enumerate() {
-            let suffix =
-                external_dns::suffix(&property.name).map_or_else(|| property.name.replace('/', "-"), String::from);
+            let suffix = suffix(&property.name);
+            if self.reads_routing(&suffix) {
+                continue;
+            }
             let withheld = external_dns::changes_records(&suffix, &property.value);
             let fault = if withheld { cannot() } else { Fault::new("is not supported, and is ignored", "remove it") };
             let field = entry.field(&format!("providerSpecific[{at}].name"));
             self.report.add(Check::NoEffect, withheld, field, Some(&property.name), fault);
-            is_plain &= !withheld;
+            is_understood &= !withheld;
         }
-        is_plain
+        is_understood
     }
 
     /// Whether the entry is a CNAME that would not stand alone, among the `types` of the entries with its name.

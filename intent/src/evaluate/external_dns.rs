@@ -2,10 +2,11 @@
 
 use super::Evaluation;
 use crate::{
-    Feature, Field, Kind,
+    Feature, Field, Kind, Object,
     annotation::{
         Fault,
         external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES, Target, asks_for_ptr},
+        routing,
     },
     config::{Check, NO_REVERSE_SOURCE, Source, View},
     object::{Body, wire::ServiceSpec},
@@ -44,8 +45,15 @@ pub(super) fn readers(suffix: &str, kind: Kind) -> Option<(bool, &'static str)> 
         "ingress-hostname-source" => (kind == Kind::Ingress, "an Ingress"),
         "gateway-hostname-source" => (kind.is_gateway_route(), "a route"),
         "ingress" => (kind == Kind::IstioGateway, "an Istio Gateway"),
+        _ if routing::reads(suffix) => (has_names, if is_parent { "a route" } else { USUAL }),
         _ => return None,
     })
+}
+
+/// The key and the value of one of their annotations, under the prefix that wins.
+fn find<'a>(object: &'a Object, suffix: &str) -> Option<(&'a str, &'a str)> {
+    let annotations = object.annotations();
+    PREFIXES.iter().find_map(|prefix| annotations.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(suffix)))
 }
 
 impl<'a> Evaluation<'a> {
@@ -83,6 +91,8 @@ impl<'a> Evaluation<'a> {
                 Err(fault) => self.report.add(Check::Ttl, false, self.field(key), Some(value), fault),
             }
         }
+        asked.left_alone |= !self.annotated_routing();
+        asked.routing.clone_from(&self.routing);
         let mut hosts = HostFields::NONE;
         if kind.has_hosts() {
             hosts = self.host_fields();
@@ -93,6 +103,16 @@ impl<'a> Evaluation<'a> {
             self.intent.external_dns = Some(Box::new(asked));
         }
         hosts
+    }
+
+    /// Reads the routing policy in the annotations, and says whether it is valid, or absent.
+    fn annotated_routing(&mut self) -> bool {
+        let (object, prefix) = (self.object, self.prefix());
+        // A policy that we cannot write has left the names alone already, and its identifier is no mistake.
+        let mut suffixes = object.annotations().iter().filter_map(|(key, _)| external_dns::suffix(key));
+        suffixes.any(routing::is_unsupported)
+            || self
+                .read_routing(|suffix| find(object, suffix).map(|(key, value)| (Field::annotation(prefix, key), value)))
     }
 
     /// Reads where the object's author has pointed its names: at `target`, or else at fields of a Service.
@@ -159,8 +179,7 @@ impl<'a> Evaluation<'a> {
 
     /// The key and the value of one of their annotations.
     pub(super) fn their_annotation(&self, suffix: &str) -> Option<(&'a str, &'a str)> {
-        let annotations = self.object.annotations();
-        PREFIXES.iter().find_map(|prefix| annotations.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(suffix)))
+        find(self.object, suffix)
     }
 
     /// Reports the keys that are not read, and says whether the names may go out without them.
@@ -168,7 +187,7 @@ impl<'a> Evaluation<'a> {
         let mut understood = true;
         for (key, value) in self.object.annotations().iter() {
             let Some(suffix) = external_dns::suffix(key) else { continue };
-            let withheld = external_dns::changes_records(suffix, value);
+            let withheld = external_dns::changes_records(suffix, value) && !self.reads_routing(suffix);
             let fault = match self.their_annotation(suffix) {
                 _ if withheld => Fault::new(
                     "asks for records that Nameplate cannot make, so this object's external-dns names are left alone",
@@ -179,7 +198,9 @@ impl<'a> Evaluation<'a> {
                     format!("makes no PTR record, though the names are published: {NO_REVERSE_SOURCE}"),
                     "remove it, or keep the PTR records by other means",
                 ),
-                _ if readers(suffix, self.object.kind()).is_none() => {
+                _ if readers(suffix, self.object.kind()).is_none()
+                    || (routing::reads(suffix) && !self.reads_routing(suffix)) =>
+                {
                     Fault::new("is not supported, and is ignored", "remove it")
                 }
                 Some((winner, other)) if other != value => {

@@ -2,9 +2,9 @@
 
 use super::Evaluation;
 use crate::{
-    Field, Kind, SetKey,
+    Field, Fqdn, Kind, SetKey,
     annotation::{Fault, SHARE_WITH},
-    config::{Check, Source, Zone},
+    config::{Check, Zone},
     ledger::{Holder, Origin, SetEntry, outside_blocker},
 };
 
@@ -38,7 +38,8 @@ impl Evaluation<'_> {
             let own = holders.sets(zone.id(), key).filter(|entry| !is_shared(entry));
             let own = own.and_then(|entry| Some((key.name().clone(), entry.blocker(namespace)?.clone())));
             let entry_of = |key: &SetKey| Some(holders.sets(zone.id(), key)?.entry.clone());
-            own.or_else(|| zone.has_source(Source::DnsEndpoints).then(|| outside_blocker(key, namespace, &entry_of))?)
+            let routed = |name: &Fqdn| holders.routing_sets(zone.id(), name);
+            own.or_else(|| zone.has_separate_sets().then(|| outside_blocker(key, namespace, &entry_of, &routed))?)
         });
         let Some((name, holder)) = blocker else { return };
         let rule = if name == *key.name() {

@@ -95,9 +95,7 @@ impl<'a> Evaluation<'a> {
     /// The one view that the object keeps its hosts to. A bad value leaves them alone, since falling back to both
     /// views would publish what its author meant to hide.
     pub(super) fn view(&mut self) -> Option<View> {
-        let value = self.object.annotations().get(VIEW)?;
-        let view = scalar::parse_view(value);
-        view.map_err(|fault| self.report.withhold(Check::View, self.field(VIEW), Some(value), fault)).ok()
+        self.option(VIEW, Check::View, scalar::parse_view)
     }
 
     /// The entries of external-dns's `hostname`, if those count.

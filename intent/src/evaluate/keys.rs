@@ -6,23 +6,26 @@ use super::Evaluation;
 use crate::{
     Field, Kind,
     annotation::{
-        self, ADDRESSES, EXTERNAL, Fault, HOSTNAMES_MAP, INTERNAL, PER_ENDPOINT, SHARE_WITH, STAMP, TTL, VIEW,
-        near_miss,
+        self, ADDRESSES, EXTERNAL, Fault, HOSTNAMES_MAP, INTERNAL, NEEDS_ENDPOINTS, PER_ENDPOINT, PRIORITY, SHARE_WITH,
+        STAMP, TTL, VIEW, near_miss,
     },
     config::Check,
     object::{Body, wire::Annotations},
 };
 
 /// Whether `key` has an effect on `kind`, and in words where it has one. `Kind::Pod` includes pod templates.
-fn readers(key: &str, kind: Kind) -> (bool, &'static str) {
+pub(super) fn readers(key: &str, kind: Kind) -> (bool, &'static str) {
     let is_listing = matches!(kind, Kind::Pod | Kind::Service | Kind::Gateway | Kind::TcpRoute | Kind::UdpRoute);
     match key {
         HOSTNAMES_MAP => (kind.has_map(), "Endpoints or an EndpointSlice"),
         PER_ENDPOINT | ADDRESSES => (kind == Kind::Service, "a headless Service"),
+        NEEDS_ENDPOINTS => (kind == Kind::Service, "a Service"),
         INTERNAL | EXTERNAL => (is_listing, "a pod, a pod template or a Service"),
         VIEW => (kind == Kind::Ingress || kind.is_custom(), "an Ingress"),
-        TTL | SHARE_WITH if kind == Kind::ListenerSet => (false, "a route"),
-        TTL | SHARE_WITH => (is_listing || kind == Kind::Ingress || kind.is_custom(), "a pod, a Service or an Ingress"),
+        TTL | SHARE_WITH | PRIORITY if kind == Kind::ListenerSet => (false, "a route"),
+        TTL | SHARE_WITH | PRIORITY => {
+            (is_listing || kind == Kind::Ingress || kind.is_custom(), "a pod, a Service or an Ingress")
+        }
         _ => (kind == Kind::Pod, "a pod or a pod template"),
     }
 }
@@ -58,6 +61,8 @@ impl Evaluation<'_> {
     fn misplaced(&self, key: &str, value: &str, kind: Kind) -> Option<Fault> {
         let readers = |kind| match annotation::external_dns::suffix(key) {
             Some(_) if self.is_for_another_controller() => None,
+            // Where no zone takes routing policies, these keys have a finding of their own.
+            Some(suffix) if annotation::routing::reads(suffix) && !self.reads_routing(suffix) => None,
             Some(suffix) => super::external_dns::readers(suffix, kind),
             None => Some(readers(key, kind)),
         };

@@ -9,7 +9,8 @@ use super::{
 use crate::{
     Field, Fqdn, Kind, RecordType, SetKey,
     annotation::{
-        self, EXTERNAL, Fault, INTERNAL, PER_ENDPOINT, SHARE_WITH, TTL, external_dns, hosts, pattern, scalar,
+        self, EXTERNAL, Fault, INTERNAL, NEEDS_ENDPOINTS, PER_ENDPOINT, PRIORITY, SHARE_WITH, TTL, external_dns, hosts,
+        pattern, scalar,
     },
     config::{Check, NO_REVERSE_SOURCE, Source, View, Zone},
     finding::{UNROUTED, quoted},
@@ -72,6 +73,7 @@ impl<'a> Evaluation<'a> {
 
     pub(super) fn service_names(&mut self, spec: &ServiceSpec) {
         self.per_endpoint(spec);
+        self.needs_endpoints(spec);
         let has_addresses = matches!(&*spec.kind, "LoadBalancer" | "NodePort") || self.details.per_endpoint.is_some();
         let useless = (!has_addresses).then(|| {
             let kind = if spec.kind.is_empty() { "ClusterIP" } else { &spec.kind };
@@ -86,14 +88,19 @@ impl<'a> Evaluation<'a> {
         self.warn_of_wildcards();
     }
 
-    /// Warns of a TTL or a `share-with` where the object's only names are those below a Service, which take neither.
+    /// Warns of the annotations that qualify listed names, where the object's only names are those below a Service.
     pub(super) fn idle_options(&mut self) {
         let has = |key| self.object.annotations().get(key).is_some();
         let has_list = || {
             let theirs = ["hostname", "internal-hostname"].iter().any(|key| self.their_annotation(key).is_some());
             has(INTERNAL) || has(EXTERNAL) || (self.config.external_dns_annotations && theirs)
         };
-        let options = [(TTL, self.intent.ttl.is_some() && has(TTL)), (SHARE_WITH, !self.intent.share_with.is_empty())];
+        let options = [
+            (TTL, self.intent.ttl.is_some() && has(TTL)),
+            (SHARE_WITH, !self.intent.share_with.is_empty()),
+            (PRIORITY, self.details.priority != 0),
+            (NEEDS_ENDPOINTS, self.details.needs_endpoints),
+        ];
         if options.iter().all(|(_, is_set)| !is_set)
             || !(self.object.kind() == Kind::Service || self.intent.annotated_name)
             || has_list()
@@ -124,6 +131,12 @@ impl<'a> Evaluation<'a> {
                 Err(fault) => self.report.add(Check::DnsName, false, self.field(SHARE_WITH), Some(entry), fault),
             }
         }
+    }
+
+    /// Reads an annotation whose invalid value leaves the object's names alone.
+    pub(super) fn option<T>(&mut self, key: &str, check: Check, parse: fn(&str) -> Result<T, Fault>) -> Option<T> {
+        let value = self.object.annotations().get(key)?;
+        parse(value).map_err(|fault| self.report.withhold(check, self.field(key), Some(value), fault)).ok()
     }
 
     pub(super) fn entries(&mut self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -265,8 +278,12 @@ impl<'a> Evaluation<'a> {
                 if self.size.names == MAX_NAMES + 1 {
                     self.size.past_limit = Some(field());
                 }
+                let routing = self.routing.clone().filter(|_| follows_target);
+                if let Some(routing) = &routing {
+                    self.vet_routing(routing, claim.kind, &zones, claim.field, claim.entry);
+                }
                 if claim.exact && self.holders.is_some() {
-                    let key = SetKey::new(claim.name.clone(), claim.kind, None);
+                    let key = SetKey::new(claim.name.clone(), claim.kind, routing.as_ref().map(|it| &*it.identifier));
                     self.check_holders(&key, &zones, claim.field, claim.entry);
                 }
             }

@@ -12,8 +12,9 @@ impl Evaluation<'_> {
     pub(super) fn per_endpoint(&mut self, spec: &ServiceSpec) {
         let has = |key| self.object.annotations().get(key).is_some();
         let has_list = has(INTERNAL) || has(EXTERNAL);
-        let is_on = has(PER_ENDPOINT) && self.option(PER_ENDPOINT, scalar::parse_per_endpoint) != Some(false);
-        let addresses = self.option(ADDRESSES, scalar::parse_addresses);
+        let is_on =
+            has(PER_ENDPOINT) && self.option(PER_ENDPOINT, Check::PerEndpoint, scalar::parse_switch) != Some(false);
+        let addresses = self.option(ADDRESSES, Check::PerEndpoint, scalar::parse_addresses);
         let (key, fault) = match (is_on, addresses) {
             (false, None) => return,
             (false, Some(_)) => (
@@ -44,10 +45,5 @@ impl Evaluation<'_> {
                 self.report.add(Check::NoEffect, false, self.field(key), Some(name.as_str()), fault);
             }
         }
-    }
-
-    fn option<T>(&mut self, key: &str, parse: fn(&str) -> Result<T, Fault>) -> Option<T> {
-        let value = self.object.annotations().get(key)?;
-        parse(value).map_err(|fault| self.report.withhold(Check::PerEndpoint, self.field(key), Some(value), fault)).ok()
     }
 }

@@ -6,6 +6,7 @@ mod endpoints;
 mod external_dns;
 mod hostnames;
 mod names;
+mod ranks;
 mod views;
 mod writes;
 

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::page::{Entry, Format, Holder, Page};
+use super::page::{Deletion, DeletionState, Entry, Format, Holder, Page};
 use crate::{Kind, Needs, SetKey, annotation::external_dns::Target, config::Source};
 
 /// How many names were deleted, by Unix time in seconds.
@@ -68,6 +68,25 @@ pub struct SetEntry {
     pub answer: Option<Box<Answer>>,
     /// For a name that comes from CRDs.
     pub origin: Option<Box<Origin>>,
+    /// For a name that is still shared with owners that the zone's `peers` no longer lists.
+    pub parting: Option<Box<Parting>>,
+}
+
+/// The end of sharing a name with some peers. It takes live addresses out of the name, so it waits for approval.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parting {
+    /// The owners whose claims would go. That is this installation's own, if it is the name's owner that is not listed.
+    pub owners: Vec<String>,
+    /// Since when it waits, and whether it is approved.
+    #[serde(flatten)]
+    pub deletion: Deletion,
+}
+
+impl Parting {
+    /// Whether it waits for approval.
+    pub fn is_held(&self) -> bool {
+        self.deletion.state != DeletionState::Approved
+    }
 }
 
 /// Through what the holder's objects ask for a name. It outlasts them, and tells what their going may mean.
@@ -150,7 +169,7 @@ impl From<AnyPage> for Page {
 
 impl From<Entry> for SetEntry {
     fn from(entry: Entry) -> Self {
-        Self { entry, needs: Needs::new(), answer: None, origin: None }
+        Self { entry, needs: Needs::new(), answer: None, origin: None, parting: None }
     }
 }
 

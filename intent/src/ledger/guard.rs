@@ -2,7 +2,7 @@
 //!
 //! Each further type at a name is owned on its own, and `_acme-challenge.shop` is another name than `shop`. But whoever
 //! can write those can get a certificate for the name, or receive its mail. So another namespace needs the holder's
-//! `share-with` for them.
+//! `share-with` for them. The same goes for a routing set, which takes a part of the name's traffic.
 
 use super::page::{Entry, Holder};
 use crate::{Fqdn, RecordType, SetKey};
@@ -19,20 +19,23 @@ pub fn is_guarded(key: &SetKey) -> bool {
     !key.is_plain() || guarding_name(key.name()).is_some()
 }
 
-/// The holder of other record sets that keeps `namespace` from `key`, with the name that it holds.
+/// The holder of other record sets that keeps `namespace` from `key`, with the name that it holds. `routing_sets` gives
+/// the keys with an identifier at a name.
 pub fn outside_blocker(
     key: &SetKey,
     namespace: &str,
     entry_of: &dyn Fn(&SetKey) -> Option<Entry>,
+    routing_sets: &dyn Fn(&Fqdn) -> Vec<SetKey>,
 ) -> Option<(Fqdn, Holder)> {
     let held = |key: &SetKey| entry_of(key).filter(|entry| entry.holder.is_some());
     let own = held(key);
     let by = |name: &Fqdn, entry: &Entry| Some((name.clone(), entry.blocker(namespace)?.clone()));
-    // Where nobody holds a name's addresses, those who hold its other types decide who else may come. One's leave is
-    // enough, and it is asked only once.
+    // Where nobody holds a name's addresses, those who hold its other types and its routing sets decide who else may
+    // come. One's leave is enough, and it is asked only once.
     let by_other_types = |name: &Fqdn| {
         let keys = RecordType::SEPARATE.map(|kind| SetKey::new(name.clone(), kind, None));
-        let blockers = keys.iter().filter(|_| own.is_none()).filter_map(held).map(|entry| by(name, &entry));
+        let keys = keys.into_iter().chain(routing_sets(name)).filter(|_| own.is_none());
+        let blockers = keys.filter_map(|key| held(&key)).map(|entry| by(name, &entry));
         blockers.collect::<Option<Vec<_>>>()?.into_iter().next()
     };
     let at_name = match held(&key.name().into()) {
@@ -48,7 +51,11 @@ pub fn outside_blocker(
         // The challenge for a wildcard's certificate stands at the same place, so it needs the leave of both holders.
         let is_challenge = above.child("_acme-challenge").is_ok_and(|challenge| key.name().is_within(&challenge));
         let wildcard = above.child("*").ok().filter(|_| is_challenge);
-        of_name.or_else(|| wildcard.and_then(|name| by(&name, &held(&(&name).into())?)))
+        let of_wildcard = |name: Fqdn| match held(&(&name).into()) {
+            Some(entry) => by(&name, &entry),
+            None => by_other_types(&name).filter(|_| !routing_sets(&name).is_empty()),
+        };
+        of_name.or_else(|| wildcard.and_then(of_wildcard))
     })
 }
 
@@ -63,7 +70,9 @@ mod tests {
 
     fn key(text: &str) -> SetKey {
         let (name, kind) = text.split_once(' ').unwrap_or((text, "A"));
-        SetKey::new(name.parse().unwrap(), kind.parse().unwrap(), None)
+        let (kind, identifier) =
+            kind.split_once(' ').map_or((kind, None), |(kind, identifier)| (kind, Some(identifier)));
+        SetKey::new(name.parse().unwrap(), kind.parse().unwrap(), identifier)
     }
 
     /// Each of `held` is a key, its holder, and the namespace that it is shared with.
@@ -73,7 +82,13 @@ mod tests {
             let (holder, shared_with) = (Some(Holder::Namespace((*holder).into())), vec![(*guest).into()]);
             Some(Entry { source: Source::DnsEndpoints, holder, shared_with, unconfirmed: false, deletion: None })
         };
-        outside_blocker(&key(asked), "me", &entry_of).map(|(name, holder)| format!("{name} {holder}"))
+        let routing_sets = |name: &Fqdn| {
+            held.iter()
+                .map(|(text, ..)| key(text))
+                .filter(|key| key.name() == name && key.identifier().is_some())
+                .collect()
+        };
+        outside_blocker(&key(asked), "me", &entry_of, &routing_sets).map(|(name, holder)| format!("{name} {holder}"))
     }
 
     #[test]
@@ -107,6 +122,16 @@ mod tests {
             blocker("_dmarc.a.test TXT", &[("*.a.test", "me", ""), ("a.test MX", "mail", "")]).unwrap(),
             "a.test namespace mail"
         );
+    }
+
+    #[test]
+    fn the_holder_of_a_routing_set_has_the_same_say_as_that_of_plain_addresses() {
+        for asked in ["a.test A green", "a.test", "a.test TXT", "_acme-challenge.a.test TXT"] {
+            assert_eq!(blocker(asked, &[("a.test A blue", "shop", "")]).unwrap(), "a.test namespace shop", "{asked}");
+            assert_eq!(blocker(asked, &[("a.test A blue", "shop", "me")]), None, "{asked}");
+        }
+        assert!(blocker("a.test A green", &[("a.test", "shop", "")]).is_some());
+        assert!(blocker("_acme-challenge.a.test TXT", &[("*.a.test A blue", "shop", "")]).is_some());
     }
 
     #[test]

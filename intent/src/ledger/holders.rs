@@ -46,6 +46,14 @@ impl Holders {
         self.pages.values().filter(|page| page.zone == zone).find_map(|page| page.sets.get(key))
     }
 
+    /// The held routing sets at `name`, in the zone with this id.
+    pub(crate) fn routing_sets(&self, zone: &str, name: &Fqdn) -> Vec<SetKey> {
+        let pages = self.pages.values().filter(|page| page.zone == zone);
+        let keys =
+            pages.flat_map(|page| page.sets.range(SetKey::from(name)..).take_while(|(key, _)| key.name() == name));
+        keys.map(|(key, _)| key).filter(|key| key.identifier().is_some()).cloned().collect()
+    }
+
     /// Every held key of the zone with this id.
     pub(crate) fn keys<'a>(&'a self, zone: &'a str) -> impl Iterator<Item = &'a SetKey> {
         self.pages.values().filter(move |page| page.zone == zone).flat_map(|page| page.sets.keys())

@@ -11,6 +11,8 @@ const V1_OPTIONAL: &str = include_str!("v1-optional.json");
 const V2: &str = include_str!("v2.json");
 /// A page in format 2 with names from CRDs, further types and a PTR.
 const V2_SOURCES: &str = include_str!("v2-sources.json");
+/// A page in format 2 with ranked claims, a name that is shared with a peer, and a routing set.
+const V2_PEERS: &str = include_str!("v2-peers.json");
 const PAGE_V1: &str = "nameplate-ledger-corp-v2-3e0d8f14-12";
 const PAGE_V2: &str = "nameplate-ledger-corp-3e0d8f14-v2-12";
 
@@ -90,6 +92,15 @@ fn reads_the_origins_and_types_of_version_2_whole() {
     assert_eq!(set("1.2.0.192.in-addr.arpa", RecordType::Ptr).holder, Some(Holder::Reverse));
     assert_eq!((page.sets.len(), page.unknown.len()), (3, 0));
     assert_eq!(json(&page.to_json()), json(V2_SOURCES));
+}
+
+#[test]
+fn reads_the_entries_of_shared_names_whole() {
+    let page = AnyPage::parse(PAGE_V2, V2_PEERS).unwrap();
+    let partings: Vec<_> = page.sets.values().filter_map(|entry| entry.parting.as_ref()).collect();
+    assert!(matches!(partings[..], [parting] if parting.is_held() && parting.owners == ["prod-us"]));
+    assert_eq!((page.sets.len(), page.unknown.len()), (3, 0));
+    assert_eq!(json(&page.to_json()), json(V2_PEERS));
 }
 
 #[test]

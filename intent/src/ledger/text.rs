@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    any_page::{Answer, AnyPage, Deleted, Origin, SetEntry, Unknown},
+    any_page::{Answer, AnyPage, Deleted, Origin, Parting, SetEntry, Unknown},
     page::{Entry, Error, Format, Page},
 };
 use crate::{Fqdn, Needs, RecordType, SetKey};
@@ -71,6 +71,8 @@ struct EntryV2 {
     answer: Option<Box<Answer>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     origin: Option<Box<Origin>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    parting: Option<Box<Parting>>,
 }
 
 impl From<KeyV2> for SetKey {
@@ -126,8 +128,8 @@ impl AnyPage {
 
     fn take_sets(&mut self, Sets { sets }: Sets) {
         for value in sets {
-            if let Ok(EntryV2 { key, needs, entry, answer, origin }) = EntryV2::deserialize(&value) {
-                self.sets.insert(key.into(), SetEntry { entry, needs, answer, origin });
+            if let Ok(EntryV2 { key, needs, entry, answer, origin, parting }) = EntryV2::deserialize(&value) {
+                self.sets.insert(key.into(), SetEntry { entry, needs, answer, origin, parting });
             } else {
                 let key = KeyV2::deserialize(&value).ok().map(SetKey::from);
                 self.unknown.push(Unknown { key, name: String::new(), value });
@@ -145,9 +147,9 @@ impl AnyPage {
             return self.write(1, Names { names: known.chain(unknown).collect() });
         }
         let known = self.sets.iter().map(|(key, set)| {
-            let SetEntry { entry, needs, answer, origin } = set.clone();
+            let SetEntry { entry, needs, answer, origin, parting } = set.clone();
             let key = KeyV2 { name: key.name().clone(), kind: key.kind(), set: key.identifier().map(String::from) };
-            json!(EntryV2 { key, needs, entry, answer, origin })
+            json!(EntryV2 { key, needs, entry, answer, origin, parting })
         });
         self.write(2, Sets { sets: known.chain(self.unknown.iter().map(|unknown| unknown.value.clone())).collect() })
     }

@@ -3,7 +3,10 @@
 use std::net::IpAddr;
 
 use super::{Fault, hosts};
-use crate::{Fqdn, record_data::RecordData};
+use crate::{
+    Fqdn,
+    record_data::{Caa, RecordData, is_marker},
+};
 
 /// Where a name points.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -45,6 +48,22 @@ impl Target {
         match self {
             Self::Address(_) | Self::Port { .. } | Self::Record(_) => None,
             Self::Host(host) => Some(host),
+        }
+    }
+
+    /// Whether it is neither an address nor a host, and an object could have asked for it. JSON alone does not show that.
+    pub fn is_record_data(&self) -> bool {
+        let is_plain = |name: &Fqdn| !name.is_wildcard() && Fqdn::parse(name.as_str()).is_ok();
+        match self {
+            Self::Address(_) | Self::Host(_) => false,
+            Self::Port { host, .. } => is_plain(host),
+            Self::Record(data) => match &**data {
+                RecordData::Srv(srv) => is_plain(&srv.target),
+                RecordData::Txt(text) => !is_marker(text),
+                RecordData::Mx(mx) => mx.exchange.as_ref().is_none_or(is_plain),
+                RecordData::Caa(caa) => Caa::new(caa.flags, caa.tag.as_bytes(), caa.value.as_bytes()).is_some(),
+                RecordData::Ns(name) | RecordData::Ptr(name) => is_plain(name),
+            },
         }
     }
 

@@ -12,7 +12,7 @@ use crate::{
 /// A holder that has no address lets go at once, unless its name is left alone.
 pub fn serve(facts: Facts<'_>, held: Desired) -> Decision {
     let name = facts.key.name();
-    if let Some(answer) = facts.entry.and_then(|entry| entry.answer.as_ref()).filter(|_| held.left_alone) {
+    if let Some(answer) = facts.entry.and_then(|entry| entry.answer.as_ref()).filter(|_| held.keeps_answer()) {
         let kept = records(answer.targets.iter().map(Value::from), answer.ttl);
         let verdict = if includes(&kept, &held.records) {
             Verdict::Serve

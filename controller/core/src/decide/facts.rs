@@ -52,6 +52,9 @@ pub struct Remote<'a> {
     pub capacity: &'a Capacity,
     /// The ledger's ConfigMap that has an unreadable entry for this key, if one has.
     pub unreadable: Option<&'a str>,
+    /// The keys of ours that stand in this one's way, and that nothing asks for any more: a name's plain records where
+    /// this is a routing set, or the reverse.
+    pub superseded: &'a [(SetKey, &'a SetEntry)],
     /// Whether a deletion may go ahead once its grace is over.
     pub deletions: Deletions<'a>,
 }
@@ -109,6 +112,8 @@ pub struct Decision {
     pub grace: Option<Grace>,
     /// What the zone cannot take of the records that are asked for.
     pub shortfall: Option<Shortfall>,
+    /// Whether a peer's write can change the outcome, so that the key must be read again now and then.
+    pub rests_on_peers: bool,
     /// What to do.
     pub verdict: Verdict,
 }
@@ -124,6 +129,8 @@ pub enum Verdict {
     Write(Action, Box<Change>),
     /// Make this change, which deletes our records and our marker.
     Delete(Box<Change>),
+    /// Make this change, which tells the key's peers that we have no address for it or have left it. Then decide again.
+    Amend(Box<Change>),
     /// Drop its entry, since none of our records are there. Then decide again: other claims may now have their turn.
     Release,
     /// Nothing: nobody gives it an address, and it is not ours.
@@ -189,6 +196,6 @@ impl<'a> Remote<'a> {
 
 impl Decision {
     pub(super) fn new(desired: Desired, entry: Option<SetEntry>, verdict: Verdict) -> Self {
-        Self { desired, entry, grace: None, shortfall: None, verdict }
+        Self { desired, entry, grace: None, shortfall: None, rests_on_peers: false, verdict }
     }
 }

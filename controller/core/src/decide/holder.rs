@@ -15,7 +15,7 @@ pub fn holder(facts: Facts<'_>) -> Option<&Holder> {
         // Our marker shows that the ledger has lost this key. A claim that is left alone has no address to win it back
         // with, and would lose its records to a younger one.
         None => {
-            let claim = oldest(facts, |_| true).filter(|claim| claim.left_alone)?;
+            let claim = oldest(facts, |_| true).filter(|claim| claim.keeps_answer())?;
             facts.remote?.ours(facts.key).map(|_| &claim.holder)
         }
     }
@@ -33,7 +33,7 @@ pub fn rests_on_records(facts: Facts<'_>) -> bool {
 /// The oldest of the claims that pass the test, and that have an address or are left alone.
 fn oldest(facts: Facts<'_>, test: impl Fn(&Claim) -> bool) -> Option<&Claim> {
     let claims =
-        facts.claims.each().filter(|(_, claim)| (claim.left_alone || !claim.targets.is_empty()) && test(claim));
+        facts.claims.each().filter(|(_, claim)| (claim.keeps_answer() || !claim.targets.is_empty()) && test(claim));
     claims.min_by_key(|(id, claim)| (claim.created, *id)).map(|(_, claim)| claim)
 }
 
@@ -44,13 +44,13 @@ fn is_guest(facts: Facts<'_>, entry: &SetEntry, claim: &Claim) -> bool {
     let has_joined = || match facts.remote.map(|remote| remote.observed) {
         Some(Observation::Read(observed)) => {
             let is_there = |value| observed.records.values().any(|set| set.values.contains(&value));
-            claim.left_alone || claim.targets.iter().map(Value::from).any(is_there)
+            claim.keeps_answer() || claim.targets.iter().map(Value::from).any(is_there)
         }
         Some(_) => false,
         None => true,
     };
     let on_its_gateway = entry.origin.as_ref().and_then(|origin| claim.through(origin));
-    on_its_gateway.is_some_and(|part| !part.targets.is_empty())
+    on_its_gateway.is_some_and(|targets| !targets.is_empty())
         || (nameplate_intent::ledger::shares(&entry.shared_with, namespace)
             && (entry.shared_with != ["*"] || has_joined()))
 }

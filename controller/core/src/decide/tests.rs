@@ -65,6 +65,7 @@ impl Case {
         let (key, planner) = (key(WEB), Planner::new(&self.zone, "us"));
         let read = planner.observe(&key, &self.stored);
         let remote = Remote {
+            superseded: &[],
             planner: &planner,
             provider: &FakeProvider::default(),
             observed: observed.unwrap_or(Observation::Read(&read)),

@@ -12,11 +12,30 @@ use super::{
 use crate::{
     brake::{self, Brake},
     claim::Desired,
+    routing,
     time::after,
 };
 
 pub fn withdraw(facts: Facts<'_>, remote: Remote<'_>, desired: Desired) -> Decision {
-    if desired.left_alone {
+    let holder = facts.entry.and_then(|entry| entry.holder.as_ref());
+    let is_asked_for = facts.claims.each().any(|(_, claim)| Some(&claim.holder) == holder);
+    let decision = lapse(facts, remote, desired, is_asked_for);
+    if let Verdict::Delete(_) = decision.verdict {
+        // A name that another claim waits for changes hands in one write, with no gap.
+        let successor = facts.claims.desired(facts.zone, None);
+        if !successor.records.is_empty() {
+            return publish(Facts { entry: decision.entry.as_ref(), ..facts }, remote, successor);
+        }
+    }
+    decision
+}
+
+/// Keeps the key's last answer for as long as that is due, and then deletes it. It `is_asked_for` while an object that may
+/// publish there has only lost its address.
+pub fn lapse(facts: Facts<'_>, remote: Remote<'_>, desired: Desired, is_asked_for: bool) -> Decision {
+    // The grace and the brake guard against a name with no answer, which this one will not be.
+    let is_spare = remote.ours(facts.key).is_some_and(|observed| routing::has_fallback(facts.key, &observed.records));
+    if desired.left_alone || (desired.awaits_endpoints && !is_spare) {
         // Release 0.1 would not leave these records alone, unless their marker keeps it away.
         if let Some(observed) = remote.ours(facts.key).filter(|it| !it.records.is_empty())
             && remote.planner.our_marker(facts.key, observed).is_some_and(|it| !desired.needs.is_subset(&it.needs))
@@ -35,25 +54,17 @@ pub fn withdraw(facts: Facts<'_>, remote: Remote<'_>, desired: Desired) -> Decis
     let Some(mut entry) = facts.entry.cloned().or_else(|| stray(facts, remote, &desired)) else {
         return Decision::new(desired, None, Verdict::Ignore);
     };
-    let is_asked_for = facts.claims.each().any(|(_, claim)| Some(&claim.holder) == entry.holder.as_ref());
     // Once the holder's objects are gone, those that it shared the name with may still come and take it.
     if is_asked_for {
         entry.shared_with.clone_from(&desired.shared_with);
     }
-    let grace = grace(remote, &entry, is_asked_for);
+    let grace = if is_spare { Grace { end: remote.now, is_asked_for } } else { grace(remote, &entry, is_asked_for) };
     let verdict = match remote.deletions {
         _ if grace.end > remote.now => Verdict::Wait(Wait::Grace(grace.end)),
         Deletions::Paused if !entry.is_held() => Verdict::Wait(Wait::Watches),
-        Deletions::Paused | Deletions::Doubted(_) => delete(facts, remote, &mut entry, None),
-        Deletions::Open(brake) => delete(facts, remote, &mut entry, brake),
+        Deletions::Paused | Deletions::Doubted(_) => delete(facts, remote, &mut entry, None, is_spare),
+        Deletions::Open(brake) => delete(facts, remote, &mut entry, brake, is_spare),
     };
-    if let Verdict::Delete(_) = verdict {
-        // A name that another claim waits for changes hands in one write, with no gap.
-        let successor = facts.claims.desired(facts.zone, None);
-        if !successor.records.is_empty() {
-            return publish(Facts { entry: Some(&entry), ..facts }, remote, successor);
-        }
-    }
     Decision { grace: Some(grace), ..Decision::new(desired, Some(entry), verdict) }
 }
 
@@ -71,7 +82,13 @@ fn grace(remote: Remote<'_>, entry: &SetEntry, is_asked_for: bool) -> Grace {
 }
 
 /// The grace is over. Notes in `entry` whether the deletion is held, if this is the moment at which it falls due.
-fn delete(facts: Facts<'_>, remote: Remote<'_>, entry: &mut SetEntry, brake: Option<&Brake>) -> Verdict {
+fn delete(
+    facts: Facts<'_>,
+    remote: Remote<'_>,
+    entry: &mut SetEntry,
+    brake: Option<&Brake>,
+    is_spare: bool,
+) -> Verdict {
     let change = match remote.read(facts).map(|observed| remote.planner.remove(facts.key, observed)) {
         Ok(Some(change)) => change,
         Ok(None) => return Verdict::Release,
@@ -83,7 +100,7 @@ fn delete(facts: Facts<'_>, remote: Remote<'_>, entry: &mut SetEntry, brake: Opt
             (Deletions::Doubted(Doubt::Unseen), ..) => return Verdict::Wait(Wait::Objects),
             (Deletions::Doubted(Doubt::Target), ..) => return Verdict::Wait(Wait::Target),
             (_, Approval::Always, _) => Some(DeletionState::HeldByBrake),
-            _ if !brake::watches(entry.source) => None,
+            _ if is_spare || !brake::watches(entry.source) => None,
             (.., Some(brake)) => Some(brake.verdict(entry)),
             (.., None) => return Verdict::Wait(Wait::Brake),
         };

@@ -5,7 +5,7 @@ use std::fmt;
 use nameplate_intent::{
     Fqdn, SetKey,
     config::{self, Approval},
-    ledger::{AnyPage, Deletion, DeletionState, Entry, Holder},
+    ledger::{AnyPage, Deletion, DeletionState, Entry, Holder, SetEntry},
 };
 
 use super::store::{Error, Store, TRIES};
@@ -22,6 +22,7 @@ pub struct Held {
     /// What keeps it from going.
     pub cause: Hold,
     key: SetKey,
+    parting: Vec<String>,
     config_map: String,
 }
 
@@ -38,11 +39,17 @@ pub enum Hold {
     Brake,
     /// The config lets no deletion go without approval.
     Always,
+    /// The name stays, and only the addresses of owners that have stopped being peers would go.
+    Peers,
 }
 
 impl Hold {
-    /// What holds the deletion in this entry, if anything does.
-    pub fn of(entry: &Entry) -> Option<Self> {
+    /// What waits for approval in this entry, if anything does. The deletion of the whole name comes first.
+    pub fn of(entry: &SetEntry) -> Option<Self> {
+        Self::of_deletion(entry).or(entry.parting.as_ref().filter(|parting| parting.is_held()).map(|_| Self::Peers))
+    }
+
+    fn of_deletion(entry: &Entry) -> Option<Self> {
         match entry.deletion?.state {
             _ if entry.is_stray() => Some(Self::Stray),
             DeletionState::HeldByConfig => Some(Self::Config),
@@ -65,6 +72,11 @@ impl Held {
     pub fn key(&self) -> &SetKey {
         &self.key
     }
+
+    /// For [`Hold::Peers`]: the owners whose addresses would go from them.
+    pub fn parting(&self) -> &[String] {
+        &self.parting
+    }
 }
 
 /// Follows "because".
@@ -76,6 +88,7 @@ impl fmt::Display for Hold {
             Self::Crd => "a CRD that it came from is gone",
             Self::Brake => "too many names were going at once",
             Self::Always => "deletion.approval is always",
+            Self::Peers => "it is shared with an owner that the zone's peers no longer list",
         })
     }
 }
@@ -86,8 +99,13 @@ pub async fn held(store: &dyn Store, zone: &str) -> Result<Vec<Held>, Error> {
     for stored in store.list(Some(zone)).await? {
         let Ok(page) = stored.any_page() else { continue };
         held.extend(page.sets.into_iter().filter_map(|(key, entry)| {
-            let (cause, deletion, holder) = (Hold::of(&entry)?, entry.deletion?, entry.entry.holder);
-            Some(Held { name: key.name().clone(), deletion, holder, cause, key, config_map: stored.name.clone() })
+            let cause = Hold::of(&entry)?;
+            let (deletion, parting) = match entry.parting.filter(|_| cause == Hold::Peers) {
+                Some(parting) => (parting.deletion, parting.owners),
+                None => (entry.entry.deletion?, Vec::new()),
+            };
+            let (name, holder, config_map) = (key.name().clone(), entry.entry.holder, stored.name.clone());
+            Some(Held { name, deletion, holder, cause, key, parting, config_map })
         }));
     }
     held.sort_by(|a, b| a.key.cmp(&b.key));
@@ -110,7 +128,10 @@ async fn approve_page(store: &dyn Store, zone: &str, config_map: &str, held: &[&
     for _ in 0..TRIES {
         let Some(stored) = store.get(config_map).await? else { return Ok(0) };
         let mut page = stored.any_page()?;
-        let count = held.iter().filter(|held| mark_approved(&mut page, &held.key, held.deletion.at)).count();
+        let count = held
+            .iter()
+            .filter(|held| mark_approved(&mut page, &held.key, held.deletion.at, held.cause == Hold::Peers))
+            .count();
         if count == 0 || store.put(config_map, zone, Some(&stored.version), page.to_json()).await?.is_some() {
             return Ok(count);
         }
@@ -118,8 +139,12 @@ async fn approve_page(store: &dyn Store, zone: &str, config_map: &str, held: &[&
     Err(Error::Contended(config_map.into()))
 }
 
-/// Approves the deletion of `key` that fell due at `at`, and says whether it was held.
-pub(super) fn mark_approved(page: &mut AnyPage, key: &SetKey, at: u64) -> bool {
-    let held = page.sets.get_mut(key).filter(|entry| entry.is_held()).and_then(|entry| entry.deletion.as_mut());
+/// Approves the deletion of `key` that fell due at `at`, or with `is_parting` its parting, and says whether that was held.
+pub(super) fn mark_approved(page: &mut AnyPage, key: &SetKey, at: u64, is_parting: bool) -> bool {
+    let held = page.sets.get_mut(key).and_then(|entry| match &mut entry.parting {
+        Some(parting) if is_parting && parting.is_held() => Some(&mut parting.deletion),
+        _ if !is_parting && entry.entry.is_held() => entry.entry.deletion.as_mut(),
+        _ => None,
+    });
     held.filter(|deletion| deletion.at == at).map(|deletion| deletion.state = DeletionState::Approved).is_some()
 }

@@ -90,9 +90,12 @@ impl Loaded {
         }
         let mut approved = Vec::new();
         for (key, entry) in page.iter().flat_map(|page| &page.sets) {
-            let approval = entry.deletion.filter(|deletion| deletion.state == DeletionState::Approved);
-            if approval.is_some_and(|deletion| mark_approved(&mut self.page, key, deletion.at)) {
-                approved.push(key.clone());
+            let parting = entry.parting.as_ref().map(|parting| parting.deletion);
+            for (deletion, is_parting) in [(entry.deletion, false), (parting, true)] {
+                let approval = deletion.filter(|deletion| deletion.state == DeletionState::Approved);
+                if approval.is_some_and(|deletion| mark_approved(&mut self.page, key, deletion.at, is_parting)) {
+                    approved.push(key.clone());
+                }
             }
         }
         self.version = stored.map(|stored| stored.version);

@@ -1,7 +1,7 @@
 use nameplate_intent::{
     Config, Feature, Kind, RecordType, SetKey,
     config::Source,
-    ledger::{Deletion, DeletionState, Entry, Holder, Origin, SetEntry},
+    ledger::{Deletion, DeletionState, Entry, Holder, Origin, Parting, SetEntry},
 };
 use serde_json::json;
 
@@ -62,13 +62,21 @@ fn the_largest_entries_fit_a_config_map_and_one_change_writes_one_page() {
 
 #[test]
 fn the_largest_entries_of_format_2_fit_a_config_map_too() {
-    let store = FakeStore::default();
-    let mut ledger = load(&store).unwrap();
     let texts = |letter: &str| (0..8).map(|at| format!("{at}{}", letter.repeat(60))).collect::<Vec<_>>();
     let kinds = Kind::ALL.into_iter().filter(|kind| kind.is_custom()).map(|kind| kind.id().into()).collect();
     let sources = ["gateway", "dnsendpoints", "istio", "traefik", "openshift", "contour"];
-    let features =
-        ["views", "addresses", "explicit-target", "loops", "record-type", "per-endpoint", "zone-target", "networks"];
+    let features = [
+        "views",
+        "addresses",
+        "explicit-target",
+        "loops",
+        "record-type",
+        "per-endpoint",
+        "zone-target",
+        "networks",
+        "priority",
+        "needs-endpoints",
+    ];
     let largest = SetEntry {
         entry: Entry {
             holder: Some(Holder::Namespace("n".repeat(63))),
@@ -82,13 +90,23 @@ fn the_largest_entries_of_format_2_fit_a_config_map_too() {
                 .unwrap(),
         ),
         origin: Some(Box::new(Origin { kinds, gateways: texts("g").into_iter().collect() })),
+        parting: None,
     };
-    for at in 0..500 {
-        ledger.set(&key(&format!("{0}.{0}.{0}.{at:049}.{ZONE}", "a".repeat(63))), largest.clone());
+    // Only a built-in zone keeps an answer, and it has neither routing sets nor peers.
+    let remote = SetEntry { answer: None, ..largest.clone() };
+    let parting = Parting { owners: vec!["o".repeat(147); 2], deletion: largest.deletion.unwrap() };
+    let shared = SetEntry { needs: [Feature::Peers].into(), parting: Some(Box::new(parting)), ..remote.clone() };
+    for (identifier, largest) in [(None, largest), (Some(&*"\"".repeat(128)), remote), (None, shared)] {
+        let store = FakeStore::default();
+        let mut ledger = load(&store).unwrap();
+        for at in 0..500 {
+            let name = format!("{0}.{0}.{0}.{at:049}.{ZONE}", "a".repeat(63)).parse().unwrap();
+            ledger.set(&SetKey::new(name, RecordType::A, identifier), largest.clone());
+        }
+        assert_eq!(save(&mut ledger, &store), 2);
+        assert!(store.0.lock().pages.values().all(|stored| stored.text.len() < 1_000_000));
+        assert!(store.entries().values().all(|stored| *stored == largest));
     }
-    assert_eq!(save(&mut ledger, &store), 2);
-    assert!(store.0.lock().pages.values().all(|stored| stored.text.len() < 1_000_000));
-    assert!(store.entries().values().all(|stored| *stored == largest));
 }
 
 #[test]

@@ -88,7 +88,7 @@ impl ZoneLedger {
             for (key, mut entry) in page.sets.into_iter().filter(|(key, _)| key.name().is_within(apex)) {
                 entry.unconfirmed |= page.adoption != self.digests.adoption;
                 // An approval was for the other id, which may have meant another server.
-                entry.deletion = None;
+                (entry.deletion, entry.parting) = (None, None);
                 self.set(&key, entry);
                 self.reconfigured.push(key);
             }

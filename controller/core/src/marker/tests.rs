@@ -84,7 +84,7 @@ proptest! {
         name in r"(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9-]{1,20}){0,6}",
         types in prop::sample::subsequence(Type::OWNED.to_vec(), 1..=4),
     ) {
-        let marker = Marker { owner, key: name.parse::<Fqdn>().unwrap().into(), types: types.into_iter().collect(), needs: Needs::new() };
+        let marker = Marker { owner, key: name.parse::<Fqdn>().unwrap().into(), types: types.into_iter().collect(), needs: Needs::new(), roster: None };
         prop_assert_eq!(Marker::read(&marker.to_set()), Ok(marker));
     }
 
@@ -93,7 +93,7 @@ proptest! {
         let kind = if is_text { Type::Txt } else { Type::A };
         let key = SetKey::new("a.test".parse().unwrap(), kind, Some(&identifier));
         let needs = has_needs.then_some(Feature::Source(Source::Ingress)).into_iter().collect();
-        let marker = Marker { owner: "us".into(), key, types: [kind].into(), needs };
+        let marker = Marker { owner: "us".into(), key, types: [kind].into(), needs, roster: None };
         prop_assert!(marker.to_string().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"=,.%".contains(&byte)));
         prop_assert_eq!(Marker::read(&marker.to_set()), Ok(marker));
     }

@@ -1,7 +1,8 @@
 //! The TXT records by which external-dns marks its names.
 //!
 //! For a name `FIRST.REST`, the old format is `PREFIX FIRST SUFFIX . REST`. The new one has `TYPE-` in front of FIRST,
-//! unless the prefix or the suffix has a place for the type.
+//! unless the prefix or the suffix has a place for the type. The marker of a routing set is itself one, with the same
+//! identifier.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,7 +43,7 @@ pub enum Search {
 
 /// The names to read, to find the markers of `key`.
 pub fn names_to_read(zone: &Zone, key: &SetKey, search: Search) -> BTreeSet<Fqdn> {
-    let other = untagged(key.name()).filter(|other| key.is_plain() && other.is_within(&zone.name));
+    let other = untagged(key.name()).filter(|other| key.kind().is_none() && other.is_within(&zone.name));
     places(zone, key, search).into_keys().chain(other).collect()
 }
 
@@ -54,11 +55,11 @@ pub fn find(zone: &Zone, key: &SetKey, stored: &BTreeMap<Fqdn, Records>, is_ours
     let name = key.name();
     let is_host = |at: &Fqdn| stored.get(at).is_some_and(|records| records.keys().any(|kind| *kind != Type::Txt));
     let mark = |(at, tags): (Fqdn, _)| {
-        let set =
-            stored.get(&at)?.get(&Type::Txt).filter(|set| set.values.iter().any(|value| owner(value).is_some()))?;
+        let set = stored.get(&at)?.get(&Type::Txt)?.part(key.identifier())?;
+        values(&set).iter().find_map(owner)?;
         let other = if at == *name { untagged(name) } else { Some(at.clone()) };
         let is_shared = other.is_some_and(|other| is_host(&other));
-        (!is_shared || (is_host(name) && !is_ours)).then(|| Mark { at, set: set.clone(), tags, is_shared })
+        (!is_shared || (is_host(name) && !is_ours)).then_some(Mark { at, set, tags, is_shared })
     };
     // A marker with no records still makes a name external-dns's, which would delete whatever we put there. Beside a name
     // that is ours already it counts only for an adoption, so that one forgotten long ago does not freeze a live name.
@@ -73,7 +74,7 @@ fn untagged(name: &Fqdn) -> Option<Fqdn> {
 
 /// Where external-dns may have marked `key`, and for which types.
 fn places(zone: &Zone, key: &SetKey, search: Search) -> BTreeMap<Fqdn, BTreeSet<&'static str>> {
-    let mut places = BTreeMap::from_iter(key.is_plain().then(|| (key.name().clone(), BTreeSet::from([""]))));
+    let mut places = BTreeMap::from_iter(key.kind().is_none().then(|| (key.name().clone(), BTreeSet::from([""]))));
     if search == Search::Everywhere || zone.adopt.iter().any(|rule| rule.covers_sets(key)) {
         for (tag, text) in zone.adopt.iter().map(Some).chain([None]).flat_map(|rule| spellings(rule, key)) {
             if let Some(place) = Fqdn::parse_stored(&text).ok().filter(|place| place.is_within(&zone.name)) {
@@ -100,7 +101,18 @@ fn spellings(rule: Option<&Adopt>, key: &SetKey) -> Vec<(&'static str, String)> 
     };
     let separate =
         SEPARATE.into_iter().filter(|tag| key.kind().is_some_and(|kind| tag.eq_ignore_ascii_case(kind.as_str())));
-    TYPES.into_iter().chain([""]).filter(|_| key.is_plain()).chain(separate).map(|tag| (tag, spell(tag))).collect()
+    TYPES
+        .into_iter()
+        .chain([""])
+        .filter(|_| key.kind().is_none())
+        .chain(separate)
+        .map(|tag| (tag, spell(tag)))
+        .collect()
+}
+
+/// The values of a set, or of the one routing set that it stands for.
+fn values(set: &RecordSet) -> &BTreeSet<Value> {
+    set.routing_sets().next().map_or(&set.values, |routed| &routed.values)
 }
 
 fn owner(value: &Value) -> Option<String> {
@@ -113,12 +125,12 @@ fn owner(value: &Value) -> Option<String> {
 impl Mark {
     /// The owners that it names.
     pub(super) fn owners(&self) -> impl Iterator<Item = String> {
-        self.set.values.iter().filter_map(owner)
+        values(&self.set).iter().filter_map(owner)
     }
 
     /// Whether it stands for this set. The old format stands for all but AAAA, and aliases were once marked as CNAMEs.
     pub(super) fn covers(&self, kind: Type, set: &RecordSet) -> bool {
-        let is_alias = matches!(set.values.first(), Some(Value::Alias(_)));
+        let is_alias = matches!(values(set).first(), Some(Value::Alias(_)));
         self.tags.iter().any(|tag| match *tag {
             "" | "cname" if is_alias => true,
             "" => kind != Type::Aaaa,
@@ -129,8 +141,12 @@ impl Mark {
     /// Removes it. Other text in its set, such as an SPF record at the apex, stays.
     pub(super) fn retire(&self) -> Edit {
         let stays = |value: &&Value| self.is_shared || owner(value).is_none();
-        let values: BTreeSet<_> = self.set.values.iter().filter(stays).cloned().collect();
+        let values: BTreeSet<_> = values(&self.set).iter().filter(stays).cloned().collect();
         let after = (!values.is_empty()).then_some(RecordSet { ttl: self.set.ttl, values });
+        let after = match self.set.routing_sets().next() {
+            Some(routed) => after.map(|set| set.routed(&routed.routing)),
+            None => after,
+        };
         Edit { name: self.at.clone(), kind: Type::Txt, before: Some(self.set.clone()), after }
     }
 }

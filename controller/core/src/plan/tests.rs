@@ -237,12 +237,14 @@ fn our_addresses_give_no_right_to_the_text_beside_them_and_neither_does_adopt() 
 #[test]
 fn a_routing_set_never_touches_the_plain_records_of_its_name() {
     let (planner, blue) = (planner(&json!([])), SetKey::new(name(WEB), Type::A, Some("blue")));
-    let marker = Marker { owner: "us".into(), key: blue.clone(), types: [Type::A].into(), needs: Needs::new() };
+    let marker =
+        Marker { owner: "us".into(), key: blue.clone(), types: [Type::A].into(), needs: Needs::new(), roster: None };
     let mut stored = zone(&[(WEB, records(&["192.0.2.9"]))]);
     stored.insert(marker::place(&blue, &name("example.com")).unwrap(), [(Type::Txt, marker.to_set())].into());
-    assert_eq!(planner.remove(&blue, &planner.observe(&blue, &stored)), None);
+    let removal = planner.remove(&blue, &planner.observe(&blue, &stored)).unwrap();
+    assert!(removal.marker.removes() && !removal.records.iter().any(Edit::alters));
     let step = publish(&planner, &blue, &records(&["192.0.2.1"]), &Needs::new(), &mut stored);
-    assert_eq!(outline(step), Err(Foreign::Opaque("the routing set blue".into())));
+    assert_eq!(outline(step), Err(Foreign::Unrouted));
 }
 
 #[test]

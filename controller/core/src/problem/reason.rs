@@ -57,6 +57,8 @@ pub enum Reason {
     NotAttached,
     /// Only in Events: an object that has no address of its own has been given no target.
     NoTarget,
+    /// All is well, but another claim answers for a name for now.
+    Standby,
 }
 
 impl Reason {
@@ -72,6 +74,11 @@ impl Reason {
             Check::NoEffect => Self::NoEffect,
             _ => Self::Invalid,
         }
+    }
+
+    /// Whether it goes with a true condition, and with an Event that is no warning.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Published | Self::Standby)
     }
 
     /// Whether a healthy object passes through this state while it starts. Such a state draws no Event.

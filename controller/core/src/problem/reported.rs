@@ -9,9 +9,10 @@ use nameplate_intent::Fqdn;
 use super::{Explanation, Reason};
 
 /// How the cause of a problem goes on after the name that it begins with.
-const AFTER_NAME: [(&str, Reason); 12] = [
+const AFTER_NAME: [(&str, Reason); 13] = [
     ("has no address", Reason::NoAddress),
     ("is held by ", Reason::NameTaken),
+    ("is answered by ", Reason::Standby),
     ("speaks for ", Reason::NameTaken),
     ("its zone's networks ", Reason::NoZone),
     ("points elsewhere ", Reason::Conflict),

@@ -17,6 +17,7 @@ pub struct Change {
     /// Our TXT marker.
     pub marker: Edit,
     /// TXT markers of a former owner, which go; or which must still be as they were seen, where the two sides are equal.
+    /// Where a routing set takes the place of our plain records, or the reverse, also those records and their marker.
     pub retired: Vec<Edit>,
 }
 
@@ -66,6 +67,15 @@ impl Change {
     pub fn edits_in<'a>(&'a self, zone: &'a Fqdn) -> impl Iterator<Item = &'a Edit> {
         let all = self.records.iter().chain([&self.marker]).chain(&self.retired);
         all.filter(|edit| edit.name.is_within(zone) || edit.values().next().is_some())
+    }
+
+    /// The identifier of the routing set that one of its edits is about, if it is about one.
+    pub fn set_of<'a>(&'a self, edit: &'a Edit) -> Option<&'a str> {
+        // An edit with no set on either side is a condition on the key that the change is for.
+        let is_bare = edit.values().next().is_none();
+        let sides =
+            self.records.iter().filter(|_| is_bare).chain([edit]).flat_map(|it| it.before.iter().chain(&it.after));
+        sides.flat_map(RecordSet::routing_sets).next().map(|set| &*set.routing.identifier)
     }
 
     /// The set of `kind` that the name is to have.

@@ -17,6 +17,8 @@ pub enum Glitch {
     FailedRead,
     LostRequest,
     LostReply,
+    /// The write times out, and stays on its way until [`FakeZone::deliver`].
+    Delayed,
     /// In a zone that is not atomic: only the first step of the first change is made.
     HalfMade,
 }
@@ -39,6 +41,7 @@ pub struct FakeZone {
     pub ttl_cap: Option<u32>,
     /// The next listing can be read beside the writes. It ends, with what the zone held at its start, when this does.
     pub slow_listing: Option<oneshot::Receiver<()>>,
+    pub delayed: Vec<Change>,
     pub writes: u32,
     pub serial: u32,
     pub calls: usize,
@@ -50,13 +53,21 @@ pub struct FakeProvider(pub Arc<Mutex<FakeZone>>);
 /// Makes the change, and says so, if `names` holds what it expects.
 pub fn make(change: &Change, names: &mut BTreeMap<Fqdn, Records>) -> bool {
     let edits = || change.records.iter().chain([&change.marker]).chain(&change.retired);
-    if edits().any(|edit| names.get(&edit.name).and_then(|sets| sets.get(&edit.kind)) != edit.before.as_ref()) {
+    if edits()
+        .any(|edit| names.get(&edit.name).and_then(|it| it.get(&edit.kind)?.part(change.set_of(edit))) != edit.before)
+    {
         return false;
     }
     for edit in edits() {
         let sets = names.entry(edit.name.clone()).or_default();
-        sets.remove(&edit.kind);
-        sets.extend(edit.after.clone().map(|set| (edit.kind, set)));
+        if let Some((set, before)) = sets.get_mut(&edit.kind).zip(edit.before.as_ref()) {
+            set.values.retain(|value| !before.values.contains(value));
+        }
+        sets.retain(|_, set| !set.values.is_empty());
+    }
+    for (edit, after) in edits().filter_map(|edit| Some((edit, edit.after.clone()?))) {
+        let set = names.entry(edit.name.clone()).or_default().entry(edit.kind).or_insert_with(|| after.clone());
+        set.values.extend(after.values);
     }
     names.retain(|_, sets| !sets.is_empty());
     true
@@ -68,6 +79,13 @@ impl FakeZone {
         match self.glitch.take_if(|next| *next == glitch) {
             Some(_) => Err(Error { kind: ErrorKind::Unreachable, message: "injected".into() }),
             None => Ok(()),
+        }
+    }
+
+    /// Lets the delayed writes arrive. Each is made if the zone holds what it expects.
+    pub fn deliver(&mut self) {
+        for change in std::mem::take(&mut self.delayed) {
+            self.make(&change);
         }
     }
 
@@ -138,6 +156,10 @@ impl Provider for FakeProvider {
                 first.marker.after.clone_from(&change.marker.before);
             }
             zone.make(&first);
+            return vec![Outcome::Failed(error); changes.len()];
+        }
+        if let Err(error) = zone.call(Glitch::Delayed) {
+            zone.delayed.extend_from_slice(changes);
             return vec![Outcome::Failed(error); changes.len()];
         }
         let outcomes =

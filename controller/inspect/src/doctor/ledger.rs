@@ -80,6 +80,10 @@ impl Doctor<'_> {
                      nothing: give each installation its own `owner`, or each real zone one entry in `zones`. Only if \
                      nothing does, delete the leftovers with {approve} --strays"
                 ));
+            } else if hold == Hold::Peers {
+                let message =
+                    format_args!("zone {zone}: {names} are still shared with owners that its peers no longer list");
+                section.warn("held", message).fix(format_args!("if that sharing should end, run {approve}"));
             } else {
                 let link =
                     section.warn("held", format_args!("zone {zone}: deletions wait for {names}, because {hold}"));

@@ -225,6 +225,8 @@ impl Explainer<'_> {
     pub(super) fn claimants(&self, name: &Fqdn) -> impl Iterator<Item = &Id> {
         let keys =
             RecordType::SEPARATE.into_iter().chain([RecordType::A]).map(|kind| SetKey::new(name.clone(), kind, None));
+        let routed: BTreeSet<_> = self.index.zones().each().flat_map(|zone| zone.routing_sets(name)).cloned().collect();
+        let keys = keys.chain(routed);
         keys.flat_map(|key| self.index.zones().each().flat_map(move |zone| zone.claimants(&key))).map(|(id, _)| id)
     }
 

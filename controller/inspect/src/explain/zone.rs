@@ -1,6 +1,7 @@
 //! The links of one name in one zone: holder, zone, wanted records, owner, and the server's answer.
 
 use nameplate_core::{
+    claim::Loss,
     id::Id,
     problem::{Explanation, Problem, Reason},
     record::{Records, Srv, Value},
@@ -16,6 +17,9 @@ use crate::{
     reader::{Reading, describe},
     words::some_of,
 };
+
+/// Thousands of routes may share one host.
+const MOST_CLAIMS: usize = 50;
 
 fn show(records: &Records) -> String {
     crate::planned::show(records, 8)
@@ -49,7 +53,8 @@ impl Explainer<'_> {
                 return section;
             }
         };
-        match (asker.and_then(|id| planned.losers.get(id)), &planned.holder) {
+        let loss = asker.and_then(|id| planned.losers.get(id));
+        match (loss.filter(|loss| !matches!(loss, Loss::Standby(..))), &planned.holder) {
             (Some(loss), _) => {
                 let problem = Problem::Lost { name: key.name().clone(), loss: loss.clone() };
                 section.problem(State::Broken, "holder", problem.reason(), problem.explain());
@@ -59,6 +64,12 @@ impl Explainer<'_> {
                 section.ok("holder", format_args!("{holder}, for {}", some_of(&planned.objects, ", ")));
             }
             (None, None) => {}
+        }
+        for claim in planned.claims.iter().take(MOST_CLAIMS) {
+            section.note("claim", claim);
+        }
+        if let Some(more) = planned.claims.len().checked_sub(MOST_CLAIMS).filter(|more| *more > 0) {
+            section.note("claim", format_args!("and {more} more, which `nameplate plan -o json` lists"));
         }
         section.ok("zone", format_args!("{}, {}", config.name, describe(config)));
         self.records(&mut section, zone, key, &planned, asker);
@@ -152,7 +163,8 @@ impl Explainer<'_> {
                 section.note("answer", format_args!("{has}, which go after deletion.{grace}"));
             }
             Action::Hold => {
-                let link = section.warn("answer", format_args!("the name's deletion is held, because {cause}"));
+                let what = if planned.wanted.is_empty() { "the name's deletion" } else { "a removal of addresses" };
+                let link = section.warn("answer", format_args!("{what} is held, because {cause}"));
                 link.fix.clone_from(&planned.fix);
             }
             Action::Block if let Some(why) = &planned.refusal => {

@@ -1,8 +1,15 @@
 //! Turns a CNAME to an AWS load balancer into an alias. At the apex, where no CNAME can stand, it does so for some other
 //! services of AWS too.
 
-use nameplate_core::record::{Alias, RecordSet, Records, Type, Value};
-use nameplate_intent::{Fqdn, config::Family};
+use nameplate_core::{
+    record::{Alias, RecordSet, Records, Routed, Type, Value},
+    routing::wrap,
+};
+use nameplate_intent::{
+    Fqdn,
+    config::Family,
+    routing::{Policy, Routing},
+};
 
 use super::hosted_zones::{Service, Target};
 
@@ -39,6 +46,31 @@ impl Aliases {
             aliases.extend(self.kinds.iter().take(if has_both { 2 } else { 1 }).filter_map(|&kind| alias(kind, true)));
         }
         if aliases.is_empty() { wanted } else { aliases }
+    }
+
+    /// The same for a routing set. It takes the types of its siblings, since a CNAME cannot stand beside an alias, and
+    /// the queries for a type that it lacks would all go to them.
+    pub fn adapt_routed(&self, wanted: &Records, routing: &Routing, stored: &Records, is_apex: bool) -> Records {
+        let is_own = |set: &&Routed| set.routing.identifier == routing.identifier;
+        let unwrap = |all: &RecordSet| all.routing_sets().min_by_key(|set| !is_own(set)).map(Routed::plain);
+        let [wanted, model] = [wanted, stored]
+            .map(|records| records.iter().filter_map(|(kind, all)| Some((*kind, unwrap(all)?))).collect::<Records>());
+        let is_beside_cname = stored.get(&Type::Cname).is_some_and(|all| !all.routing_sets().all(|set| is_own(&set)));
+        if is_beside_cname || routing.policy == Policy::MultiValue {
+            return wrap(wanted, routing);
+        }
+        let mut adapted = self.adapt(wanted, &model, is_apex);
+        // Without that, Route 53 never learns that the primary has failed.
+        if matches!(routing.policy, Policy::Primary | Policy::Secondary) {
+            for (kind, old) in &mut adapted {
+                if let Some(Value::Alias(alias)) = old.values.first().filter(|_| routing.health_check.is_none())
+                    && let Some(checking) = self.alias(&alias.target, *kind, true, is_apex)
+                {
+                    *old = set(checking);
+                }
+            }
+        }
+        wrap(adapted, routing)
     }
 
     /// The alias of `target`, if that is to have one and Route 53 can reach it from here.
@@ -162,6 +194,22 @@ mod tests {
     fn a_new_target_keeps_the_types_and_the_health_setting() {
         let both = [Type::A, Type::Aaaa];
         assert_eq!(adapt(BOTH, NLB, &aliases(&both, ALB, "Z", false)), aliases(&both, NLB, "Z26RNL4JYFTOTI", false));
+    }
+
+    #[test]
+    fn a_routing_set_takes_the_types_of_its_siblings_and_a_failover_checks_health() {
+        let routing = |identifier: &str, policy| Routing { identifier: identifier.into(), policy, health_check: None };
+        let adapt = |policy, sibling: Records| {
+            let (own, stored) = (routing("own", policy), wrap(sibling, &routing("other", Policy::Weighted(1))));
+            let adapted = Aliases::new(BOTH, "us-east-1").adapt_routed(&wrap(cname(NLB), &own), &own, &stored, false);
+            adapted.iter().map(|(kind, all)| (*kind, all.routing_sets().next().unwrap().plain())).collect::<Records>()
+        };
+        let (both, zone) = ([Type::A, Type::Aaaa], "Z26RNL4JYFTOTI");
+        assert_eq!(adapt(Policy::Weighted(1), Records::new()), aliases(&[Type::A], NLB, zone, true));
+        assert_eq!(adapt(Policy::Weighted(1), aliases(&both, ALB, "Z", false)), aliases(&both, NLB, zone, false));
+        assert_eq!(adapt(Policy::Secondary, aliases(&both, ALB, "Z", false)), aliases(&both, NLB, zone, true));
+        assert_eq!(adapt(Policy::Weighted(1), cname(ALB)), cname(NLB));
+        assert_eq!(adapt(Policy::MultiValue, Records::new()), cname(NLB));
     }
 
     #[test]

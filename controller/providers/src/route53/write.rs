@@ -13,7 +13,7 @@ use nameplate_core::{
 };
 use nameplate_intent::Fqdn;
 
-use super::{Route53, api::Rejection, sets};
+use super::{Route53, api::Rejection, routing, sets};
 use crate::{
     batch::{Batches, Outcomes},
     change::{canary, delegated, exposed_name, publishes, vet, vet_delegation},
@@ -149,6 +149,10 @@ impl Route53 {
         if let Some(cut) = self.cut_above(change) {
             return Err(delegated(name, &cut));
         }
+        change
+            .records
+            .iter()
+            .try_for_each(|edit| edit.after.iter().try_for_each(|set| routing::vet(edit.kind, set)))?;
         let sizes = change.records.iter().filter_map(|edit| Some((edit.kind, edit.after.as_ref()?.values.len())));
         if let Some((kind, size)) = sizes.max_by_key(|(_, size)| *size).filter(|(_, size)| *size > MAX_SET) {
             return Err(format!("{name} has {size} {kind} records, and Route 53 takes {MAX_SET} in a set"));
@@ -187,7 +191,7 @@ impl Route53 {
         let mut known = self.known.lock();
         known.cuts.follow(change);
         for edit in change.edits_in(&self.zone).filter(|edit| edit.alters()) {
-            known.spellings.replaced(&edit.name, edit.kind);
+            edit.before.iter().for_each(|set| known.spellings.replaced(&edit.name, edit.kind, set));
             known.size = known.size.map(|size| size + usize::from(edit.creates()));
         }
     }
@@ -205,7 +209,10 @@ impl Route53 {
         let edits: Vec<_> = change.edits_in(&self.zone).cloned().collect();
         for edits in edits.chunk_by(|one, other| one.name == other.name) {
             let stored = self.read_one(&edits[0].name, Purpose::Verify).await?;
-            if edits.iter().any(|edit| stored.get(&edit.kind) != edit.before.as_ref()) {
+            if edits
+                .iter()
+                .any(|edit| stored.get(&edit.kind).and_then(|set| set.part(change.set_of(edit))) != edit.before)
+            {
                 return Ok(false);
             }
         }

@@ -1,6 +1,10 @@
 //! What became of each object's names: the publishers put it in, and the writer of conditions takes it out.
 
-use nameplate_core::{id::Id, problem::Problem, record::Value};
+use nameplate_core::{
+    id::Id,
+    problem::{Fate, Problem},
+    record::Value,
+};
 use nameplate_intent::{
     Fqdn, Kind, Label, Scope, SetKey,
     config::{Check, Level, Mode, ZoneRef},
@@ -182,7 +186,10 @@ impl Index {
     fn report_claim(&self, id: &Id, zone: ZoneRef, key: &SetKey, report: &mut Report) {
         let Some((claim, status)) = self.zones[zone].status(key, id) else { return };
         let remark = self.zones[zone].remarks.get(key);
-        let fate = if let Some(Problem::AddressLost { fate, .. }) = remark { Some(*fate) } else { None };
+        let fate = match remark {
+            Some(Problem::AddressLost { fate, .. }) => Some(*fate),
+            _ => self.zones[zone].entries().get(key).and_then(|entry| entry.answer.as_ref()).map(|_| Fate::Stays),
+        };
         if let Some(hidden) = occlusion(&self.zones[zone], key).filter(|_| matches!(status, Status::Published { .. })) {
             report.problems.push(hidden);
         } else if !claim.targets.is_empty() {
@@ -195,9 +202,13 @@ impl Index {
             let is_checked =
                 |_: &&Fqdn| self.config.rules(&id.key.namespace).level(Check::SingleLabel) != Level::Ignore;
             report.remarks.extend(short.filter(is_checked).cloned().map(Problem::SingleLabel));
-            report
-                .remarks
-                .extend(remark.filter(|_| fate.is_none() && matches!(status, Status::Published { .. })).cloned());
+            report.remarks.extend(
+                remark
+                    .filter(|it| {
+                        !matches!(it, Problem::AddressLost { .. }) && matches!(status, Status::Published { .. })
+                    })
+                    .cloned(),
+            );
         } else if let Some(source) = self.sources.iter().find(|it| it.name() == claim.source && !claim.left_alone) {
             let (name, cause) = (key.name().clone(), source.why_no_address(id, &self.objects));
             report.problems.push(match fate {

@@ -5,6 +5,7 @@ mod headless;
 mod holders;
 mod loops;
 mod per_endpoint;
+mod priority;
 mod routes;
 mod sources;
 mod targets;

@@ -33,7 +33,8 @@ const NAME: config::Source = config::Source::Annotations;
 /// Knows which objects take their addresses from other objects, so that a change to one of those reaches just them.
 #[derive(Debug, Default)]
 pub struct Annotations {
-    /// The Services whose listed names follow nodes or endpoints: NodePort ones and headless ones.
+    /// The Services whose listed names follow nodes or endpoints: NodePort ones, headless ones, and those
+    /// with `needs-endpoints`.
     followers: BTreeSet<Key>,
     /// By Node: its pods that list names.
     pods_by_node: Links<Arc<str>, Key>,
@@ -82,6 +83,9 @@ impl Source for Annotations {
 
     fn why_no_address(&self, id: &Id, objects: &Objects) -> &'static str {
         let service = objects.service(&id.key).filter(|_| id.kind == Kind::Service);
+        if service.is_some_and(|service| awaits_endpoints(&id.key, service, objects)) {
+            return "the Service has no ready endpoint";
+        }
         match service.and_then(|service| service.asked.details().per_endpoint) {
             Some(Addresses::Pod) => return "no endpoint of that name is ready",
             Some(Addresses::NodeInternal) => return "no endpoint of that name is ready, on a Node with an InternalIP",
@@ -104,7 +108,10 @@ impl Source for Annotations {
 impl Annotations {
     /// Notes what a pod's or a Service's names depend on, now that it has changed.
     fn link(&mut self, id: &Id, objects: &Objects) {
-        let follows = |it: &Service| matches!(it.shape, Shape::NodePort | Shape::Headless) && it.asked.lists_names();
+        let follows = |it: &Service| {
+            (matches!(it.shape, Shape::NodePort | Shape::Headless) || it.asked.details().needs_endpoints)
+                && it.asked.lists_names()
+        };
         if id.kind == Kind::Pod {
             let node = objects.pods.get(&id.key).filter(|pod| pod.asked.lists_names()).and_then(|pod| pod.node.clone());
             if let Some(node) = node {
@@ -179,7 +186,15 @@ fn service_claims(key: &Key, cluster: Cluster<'_>, node_ports: &mut NodePorts) -
     if let Some(asked) = &service.asked.intent().external_dns {
         lists.extend(external_dns::service(asked, key, service, cluster, node_ports));
     }
+    let is_idle = awaits_endpoints(key, service, objects);
+    for list in &mut lists {
+        list.awaits_endpoints = is_idle;
+    }
     Some(claim(config, key, &service.meta, &service.asked, &lists))
+}
+
+fn awaits_endpoints(key: &Key, service: &Service, objects: &Objects) -> bool {
+    service.asked.details().needs_endpoints && !objects.slices.endpoints(key).any(|endpoint| endpoint.ready)
 }
 
 /// The names of dns-controller's two annotations.

@@ -6,9 +6,10 @@ use nameplate_core::{claim::Claim, problem::Problem, targets::Targets};
 use nameplate_intent::{
     Config, Feature, Fqdn, RecordType, SetKey,
     annotation::external_dns::{ExternalDns, Target},
-    config::{Source, View, Zone, ZoneRef},
+    config::{Check, Source, View, Zone, ZoneRef},
     ledger::Holder,
     limits::{MAX_NAMES, MAX_RECORDS},
+    routing::{Policy, Routing},
 };
 
 use super::interface::Claimed;
@@ -29,13 +30,14 @@ pub struct Request<'a> {
 const MAX_ENDPOINT_NAMES: usize = 4 * MAX_NAMES;
 
 /// Names of one object that point at the same targets.
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own, and any of them can go together")]
 pub struct List<'a> {
     pub names: Cow<'a, [Fqdn]>,
     pub view: View,
     pub found: Found,
     /// See [`Claim::is_explicit`].
     pub is_explicit: bool,
-    /// external-dns's annotations, if they govern these names. A routing policy among those freezes them.
+    /// external-dns's annotations, if they govern these names.
     pub governed_by: Option<&'a ExternalDns>,
     /// What a release must know to find these names at all.
     pub needs: Option<Feature>,
@@ -49,13 +51,20 @@ pub struct List<'a> {
     pub kind: RecordType,
     /// In place of the object's.
     pub ttl: Option<u32>,
+    /// In place of the routing policy in `governed_by`.
+    pub routing: Option<&'a Arc<Routing>>,
+    /// Whether its Service has no ready endpoint, and wants no address until it has.
+    pub awaits_endpoints: bool,
 }
 
 /// What one zone takes of a list's targets.
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own, and any of them can go together")]
 struct Offer {
     taken: Targets,
     /// Whether there are targets, of which it takes none.
     is_refused: bool,
+    /// Whether the right records are not known, or the zone cannot take them.
+    left_alone: bool,
     is_zone_target: bool,
     /// Whether its `networks` have left some out.
     is_narrowed: bool,
@@ -118,7 +127,13 @@ impl<'a> List<'a> {
             gateways: &[],
             kind: RecordType::A,
             ttl: None,
+            routing: None,
+            awaits_endpoints: false,
         }
+    }
+
+    fn routing(&self) -> Option<&'a Arc<Routing>> {
+        self.routing.or(self.governed_by.and_then(|asked| asked.routing.as_ref()))
     }
 
     /// The list, unless it has no names. Only then is `own` asked for the object's addresses.
@@ -142,7 +157,8 @@ impl<'a> List<'a> {
 impl Offer {
     fn new(zone: &Zone, list: &List<'_>, left_alone: bool) -> Self {
         let is_zone_target = list.takes_zone_target && !list.is_explicit && zone.target().next().is_some();
-        let offered = match (left_alone, is_zone_target) {
+        let left_alone = left_alone || (list.routing().is_some() && !zone.has_routing_policies());
+        let offered = match (left_alone || list.awaits_endpoints, is_zone_target) {
             (true, _) => Targets::default(),
             (false, true) => zone.target().cloned().collect(),
             (false, false) => list.found.targets.clone(),
@@ -150,7 +166,7 @@ impl Offer {
         let taken = taken_by(zone, &offered);
         let is_outside = |it: &Target| matches!(it, Target::Address(it) if zone.networks_exclude(*it));
         let is_narrowed = zone.has_networks() && offered.iter().any(is_outside);
-        Self { is_refused: taken.is_empty() && !offered.is_empty(), taken, is_zone_target, is_narrowed }
+        Self { is_refused: taken.is_empty() && !offered.is_empty(), taken, left_alone, is_zone_target, is_narrowed }
     }
 }
 
@@ -190,9 +206,11 @@ impl Request<'_> {
                     let offer = offers.entry(zone).or_insert_with(|| Offer::new(&self.config[zone], list, left_alone));
                     is_narrowed |= offer.is_narrowed;
                     if !offer.is_refused {
-                        let mut claim = self.one(list, offer, left_alone);
+                        let mut claim = self.one(list, offer);
                         claim.needs.extend(feature);
-                        add(&mut claimed, (zone, SetKey::new(name.clone(), list.kind, None)), claim);
+                        for (key, claim) in by_set(name, list, claim) {
+                            add(&mut claimed, (zone, key), claim);
+                        }
                         is_placed = true;
                     }
                 }
@@ -206,14 +224,19 @@ impl Request<'_> {
         claimed
     }
 
-    fn one(&self, list: &List<'_>, offer: &Offer, left_alone: bool) -> Claim {
+    fn one(&self, list: &List<'_>, offer: &Offer) -> Claim {
+        let details = self.asked.details();
+        // A priority that cannot be read may have been the highest.
+        let is_unranked = self.asked.withheld().iter().any(|finding| finding.check == Check::Priority);
         let mut claim = Claim {
             ttl: list.ttl.or(self.asked.intent().ttl),
             share_with: self.asked.intent().share_with.clone(),
             targets: offer.taken.clone(),
             is_explicit: list.is_explicit,
             is_from_status: !(list.found.is_written || offer.is_zone_target),
-            left_alone,
+            priority: if is_unranked { i32::MAX } else { details.priority },
+            left_alone: offer.left_alone,
+            awaits_endpoints: list.awaits_endpoints,
             gateways: list.gateways.iter().map(|gateway| (gateway.clone(), offer.taken.clone())).collect(),
             ..Claim::new(Holder::Namespace(self.namespace.into()), self.source, self.meta.created)
         };
@@ -221,11 +244,34 @@ impl Request<'_> {
             (list.found.is_reread, Feature::Addresses),
             (offer.is_zone_target, Feature::ZoneTarget),
             (offer.is_narrowed, Feature::Networks),
+            (details.needs_endpoints, Feature::NeedsEndpoints),
         ];
         claim.needs.extend(list.governed_by.iter().flat_map(|asked| &asked.needs));
         claim.needs.extend(features.into_iter().filter_map(|(is_used, it)| is_used.then_some(it)).chain(list.needs));
         claim
     }
+}
+
+/// The keys that a claim on `name` is for. A claim that is left alone is for the plain key, whatever its policy.
+fn by_set(name: &Fqdn, list: &List<'_>, mut claim: Claim) -> Vec<(SetKey, Claim)> {
+    let key = |identifier: Option<&str>| SetKey::new(name.clone(), list.kind, identifier);
+    if list.routing().is_some() && claim.targets.cname() == Some(name) {
+        // Only plain keys are checked for loops, and a finding has told of this one.
+        (claim.targets, claim.left_alone) = (Targets::default(), true);
+    }
+    let Some(routing) = list.routing().filter(|_| !claim.left_alone) else { return vec![(key(None), claim)] };
+    let addresses = claim.targets.iter().filter_map(|it| if let Target::Address(it) = it { Some(it) } else { None });
+    if routing.policy != Policy::MultiValue || addresses.clone().count() < 2 {
+        return vec![(key(Some(&routing.identifier)), Claim { routing: Some(routing.clone()), ..claim })];
+    }
+    // A multivalue set has one value.
+    let of_address = |address: &IpAddr| {
+        let routing = Routing { identifier: format!("{}/{address}", routing.identifier), ..Routing::clone(routing) };
+        let targets = Targets::from([Target::Address(*address)]);
+        let gateways = claim.gateways.iter().map(|(gateway, _)| (gateway.clone(), targets.clone())).collect();
+        (key(Some(&routing.identifier)), Claim { targets, gateways, routing: Some(routing.into()), ..claim.clone() })
+    };
+    addresses.map(of_address).collect()
 }
 
 /// A name that is in two lists of one object, and reaches one zone by both, has the targets of both. If only one

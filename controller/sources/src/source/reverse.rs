@@ -9,7 +9,7 @@ use std::{
 
 use nameplate_core::{claim::Claim, id::Id, record::Value};
 use nameplate_intent::{
-    Fqdn, Kind, RecordType, SetKey,
+    Kind, RecordType, SetKey,
     annotation::external_dns::Target,
     config::{Source, View, ZoneRef},
     ledger::Holder,
@@ -49,7 +49,7 @@ struct Candidate {
     is_leaving: bool,
     rank: Rank,
     created: i64,
-    name: Fqdn,
+    key: SetKey,
     zone: ZoneRef,
     object: Id,
     /// Whether the name has yet to be found in its zone.
@@ -108,7 +108,9 @@ impl Reverse {
         changes: &mut Changes,
     ) -> Vec<Place> {
         let mut touched = BTreeSet::new();
-        for (place, is_gone) in keys.into_iter().filter(|((_, key), _)| key.is_plain() && !key.name().is_wildcard()) {
+        for (place, is_gone) in
+            keys.into_iter().filter(|((_, key), _)| key.kind().is_none() && !key.name().is_wildcard())
+        {
             let (zone, old) = (&zones[place.0], self.offers.remove(&place).unwrap_or_default());
             let new = if zone.has_values(&place.1) || is_gone || !changes.is_leading() {
                 self.offers_of(zone, &place, cluster, changes.is_leading())
@@ -152,7 +154,7 @@ impl Reverse {
                 is_leaving: false,
                 rank,
                 created,
-                name: name.clone(),
+                key: place.1.clone(),
                 zone: zone.id,
                 object: object.clone(),
                 is_pending,
@@ -208,7 +210,7 @@ impl Reverse {
         }
         let Some(best) = best else { return gone.is_some() };
         let mut claim = Claim::new(Holder::Reverse, Source::Reverse, best.created);
-        let targets = [Target::Record(Box::new(RecordData::Ptr(best.name.clone())))].into();
+        let targets = [Target::Record(Box::new(RecordData::Ptr(best.key.name().clone())))].into();
         // No PTR leads to a name that is not there yet, and none changes for the moment in which that is not known.
         if best.is_pending && had.as_ref() != Some(&targets) {
             claim.left_alone = true;

@@ -12,7 +12,6 @@ use nameplate_core::{
 };
 use nameplate_intent::{
     Fqdn, SetKey,
-    config::Source,
     ledger::{Entry, Holder, guarding_name, outside_blocker},
 };
 
@@ -36,9 +35,10 @@ impl Barred {
 }
 
 impl ZoneIndex {
-    /// Only a DNSEndpoint can ask for another type, or for an underscore name of its own choosing.
+    /// Only a DNSEndpoint can ask for another type, or for an underscore name of its own choosing, and only a zone with
+    /// routing policies has routing sets.
     pub(crate) fn has_guards(&self) -> bool {
-        self.config.has_source(Source::DnsEndpoints)
+        self.config.has_separate_sets()
     }
 
     /// The claims on `key` that are kept out, by the holders that `entry_of` gives. With `presumes`, a name that is on its
@@ -54,7 +54,7 @@ impl ZoneIndex {
                 let own = self.claimants(other).filter(|(_, claim)| Some(&claim.holder) == entry.holder.as_ref());
                 Some(Entry { shared_with: own.flat_map(|(_, claim)| claim.share_with.clone()).collect(), ..entry })
             }
-            None if presumes && is_new && other != key && other.is_plain() => {
+            None if presumes && is_new && other != key && self.goes_before(other, key) => {
                 let has_failed = |id| matches!(self.status(other, id), Some((_, Status::Failed(_))));
                 Some(resolve(&self.config, self.claimants(other).filter(|(id, _)| !has_failed(id)), None).entry().entry)
             }
@@ -64,13 +64,28 @@ impl ZoneIndex {
         let (entries, mut blockers) = (RefCell::new(HashMap::new()), HashMap::new());
         let holding =
             |other: &SetKey| entries.borrow_mut().entry(other.clone()).or_insert_with(|| holding(other)).clone();
+        let routing_sets = |name: &Fqdn| self.routing_sets(name).cloned().collect();
         let barred = self.claimants(key).filter_map(|(id, claim)| {
             let Holder::Namespace(namespace) = &claim.holder else { return None };
-            let (name, holder) =
-                blockers.entry(namespace).or_insert_with(|| outside_blocker(key, namespace, &holding)).clone()?;
+            let (name, holder) = blockers
+                .entry(namespace)
+                .or_insert_with(|| outside_blocker(key, namespace, &holding, &routing_sets))
+                .clone()?;
             Some((id.clone(), if name == *key.name() { Loss::Taken(holder) } else { Loss::Guarded(name, holder) }))
         });
         Barred(barred.collect())
+    }
+
+    /// Whether the holder of `other` has a say over `key` when both are new. Of routing sets, the oldest has.
+    fn goes_before(&self, other: &SetKey, key: &SetKey) -> bool {
+        let age = |key| (self.claimants(key).map(|(_, claim)| claim.created).min(), key);
+        (other.is_plain() && (key.identifier().is_none() || age(other) < age(key)))
+            || (other.identifier().is_some() && age(other) < age(key))
+    }
+
+    /// The claimed routing sets at `name`.
+    pub fn routing_sets<'a>(&'a self, name: &'a Fqdn) -> impl Iterator<Item = &'a SetKey> {
+        self.guarded.of(name).filter(move |key| key.identifier().is_some() && key.name() == name)
     }
 
     /// Notes that `key` has claims, or has none left.

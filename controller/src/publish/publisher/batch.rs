@@ -6,6 +6,7 @@ use nameplate_core::{
     brake::Brake,
     claim::Claims,
     decide::{Decision, Deletions, Observation, Verdict, Wait},
+    plan::Action,
     problem::{Fate, Problem},
     provider::{Change, Purpose},
     time::Millis,
@@ -43,6 +44,10 @@ impl Publisher {
         let (lane, keys) = self.queue.batch(now);
         let mut batch = Batch { lane, open: Vec::new(), changes: Vec::new() };
         for key in keys {
+            // What becomes of a routing set depends on its siblings, and no write is conditional on those.
+            if key.identifier().is_some() && lane != Lane::Resync {
+                self.queue.track(&key).observed = None;
+            }
             self.decide(key, None, None, now, &mut batch);
         }
         let open = std::mem::take(&mut batch.open);
@@ -88,7 +93,7 @@ impl Publisher {
         let (decision, revision) = {
             let mut state = self.task.state.lock();
             // The watches are asked for a sign of life only when a deletion waits for nothing else.
-            let doubt = state.index().zones().doubt(self.zone.ledger.get(&key), observed);
+            let doubt = state.index().zones().doubt(self.task.zone, &key, self.zone.ledger.get(&key), observed);
             match decide(&mut state, doubt.unwrap_or(Deletions::Paused)) {
                 (decision, _)
                     if decision.verdict == Verdict::Wait(Wait::Watches) && state.may_delete(self.task.zone) =>
@@ -98,7 +103,7 @@ impl Publisher {
                 decided => decided,
             }
         };
-        if matches!(decision.verdict, Verdict::Write(..) | Verdict::Delete(_)) {
+        if matches!(decision.verdict, Verdict::Write(..) | Verdict::Delete(_) | Verdict::Amend(_)) {
             self.zone.record_grace(&key, &decision);
             return batch.changes.push((key, revision, decision));
         }
@@ -110,7 +115,8 @@ impl Publisher {
             self.queue.track(&job.key).since = None;
         }
         if !matches!(verdict, Verdict::Wait(Wait::Read)) {
-            self.rechecks.set_blocked(&job.key, matches!(verdict, Verdict::Problem(Problem::Foreign { .. })), now);
+            let is_foreign = matches!(verdict, Verdict::Problem(Problem::Foreign { .. }));
+            self.rechecks.set_in_others_hands(&job.key, is_foreign || job.rests_on_peers, now);
         }
         match verdict {
             Verdict::Keep => {
@@ -123,11 +129,11 @@ impl Publisher {
             Verdict::Wait(wait) => self.wait(job, wait, now, batch),
             Verdict::LeaveAlone => {
                 self.queue.set(&job.key, State::Blocked, None);
-                self.remark(&job.key, None);
+                self.tell_fate(&job, Fate::Stays);
             }
             Verdict::Release => self.released(&job, false),
             Verdict::Ignore => self.forget(&job.key),
-            Verdict::Serve | Verdict::Write(..) | Verdict::Delete(_) => {}
+            Verdict::Serve | Verdict::Write(..) | Verdict::Delete(_) | Verdict::Amend(_) => {}
         }
     }
 
@@ -142,7 +148,7 @@ impl Publisher {
             Wait::Target => _ = self.queue.set(key, State::Leaving, Some(now + WAIT_FOR_OBJECTS)),
             Wait::Objects => {
                 if self.queue.set(key, State::Blocked, Some(now + WAIT_FOR_OBJECTS)) {
-                    warn!(zone, name = %key, "keeping a name, since an object that may want it cannot be read or lacks its Gateway");
+                    warn!(zone, name = %key, "keeping a name, since an object that may want it cannot be read, is left alone or lacks its Gateway");
                 }
             }
             Wait::Read | Wait::Brake => batch.open.push(job.key),
@@ -189,12 +195,14 @@ impl Publisher {
             let is_first = self.zone.ledger.get(&key).is_none();
             self.zone.record(&key, &decision, now);
             let (job, verdict) = Job::new(key, revision, decision);
+            let is_amendment = matches!(verdict, Verdict::Amend(_));
             let (action, change) = match verdict {
                 Verdict::Write(action, change) => (Some(action), change),
+                Verdict::Amend(change) => (Some(Action::Update), change),
                 Verdict::Delete(change) => (None, change),
                 _ => continue,
             };
-            writes.push((Write { job, action, is_first }, *change));
+            writes.push((Write { job, action, is_first, is_amendment }, *change));
         }
         writes
     }

@@ -4,9 +4,10 @@ use nameplate_core::{
     capacity::Shortfall,
     claim::Desired,
     decide::{Decision, Verdict},
+    marker::Marker,
     plan::{Action, Foreign, Observed},
     problem::{Explanation, Fate, Problem},
-    provider::{Change, Outcome},
+    provider::{Change, Edit, Outcome},
     time::Millis,
 };
 use nameplate_intent::{SetKey, config::Source};
@@ -31,13 +32,16 @@ pub struct Job {
     shortfall: Option<Shortfall>,
     /// Whether it is leaving although an object of its holder still asks for it.
     has_lost_address: bool,
+    /// See [`Decision::rests_on_peers`].
+    pub rests_on_peers: bool,
 }
 
 impl Job {
     pub fn new(key: SetKey, revision: u64, decision: Decision) -> (Self, Verdict) {
-        let Decision { desired, shortfall, grace, verdict, .. } = decision;
-        let has_lost_address = grace.is_some_and(|grace| grace.is_asked_for);
-        (Self { key, desired, revision, shortfall, has_lost_address }, verdict)
+        let Decision { desired, entry, shortfall, grace, rests_on_peers, verdict } = decision;
+        let awaits_endpoints = desired.awaits_endpoints && !desired.left_alone && entry.is_some();
+        let has_lost_address = grace.map_or(awaits_endpoints, |grace| grace.is_asked_for);
+        (Self { key, desired, revision, shortfall, has_lost_address, rests_on_peers }, verdict)
     }
 }
 
@@ -48,6 +52,13 @@ pub struct Write {
     pub action: Option<Action>,
     /// Whether this write's entry is the key's first in the ledger.
     pub is_first: bool,
+    /// Whether it is a [`Verdict::Amend`].
+    pub is_amendment: bool,
+}
+
+fn logged(observed: &Observed) -> String {
+    let values = observed.records.values().flat_map(|set| &set.values).take(LOGGED_VALUES);
+    values.map(ToString::to_string).collect::<Vec<_>>().join(" ")
 }
 
 impl Publisher {
@@ -115,9 +126,20 @@ impl Publisher {
         if write.action.is_none() || self.queue.is_refused(key) {
             self.queue.retry_early();
         }
+        // The keys that this one has taken the place of have nothing left to delete.
+        for marker in change.retired.iter().filter_map(|edit| Marker::read(edit.before.as_ref()?).ok()) {
+            self.queue.resynced(&marker.key, None);
+        }
+        let has_new_records = change.records.iter().any(Edit::alters);
         let mut observed = Observed::after(change);
-        let is_repair =
-            self.queue.is_settled(key) && self.queue.observed(key).is_none_or(|it| it.records != observed.records);
+        if write.is_amendment {
+            let zone = self.task.zone().id();
+            info!(zone, name = %key, values = logged(&observed), "told the name's peers that we have no address for it");
+            let tracked = self.queue.track(key);
+            (tracked.observed, tracked.stale) = (Some(observed), 0);
+            return self.queue.push(key);
+        }
+        let is_repair = self.queue.is_settled(key) && has_new_records;
         self.zone.capacity.written(key, write.job.shortfall);
         if let Outcome::Altered(kept) = outcome {
             self.zone.capacity.altered(key, std::mem::replace(&mut observed.records, kept.clone()), kept, now);
@@ -129,7 +151,7 @@ impl Publisher {
             self.zone.release(key, now);
             return self.released(&write.job, true);
         };
-        self.rechecks.set_blocked(key, false, now);
+        self.rechecks.set_in_others_hands(key, write.job.rests_on_peers, now);
         if let Action::Adopt(Foreign::Nameplate(_)) = action {
             self.rechecks.adopted(key, now);
         }
@@ -147,10 +169,7 @@ impl Publisher {
 
     fn log(&self, write: &Write, observed: &Observed, is_repair: bool) {
         let (zone, key) = (self.task.zone().id(), &write.job.key);
-        let values = || {
-            let values = observed.records.values().flat_map(|set| &set.values).take(LOGGED_VALUES);
-            values.map(ToString::to_string).collect::<Vec<_>>().join(" ")
-        };
+        let values = || logged(observed);
         match &write.action {
             Some(_) if is_repair => {
                 warn!(zone, name = %key, values = values(), "put back what someone else had changed");
@@ -162,6 +181,7 @@ impl Publisher {
             Some(Action::Adopt(from)) => {
                 info!(zone, name = %key, values = values(), from = from.adopt_from(), "adopted");
             }
+            Some(Action::Join) => info!(zone, name = %key, values = values(), "joined a peer's name"),
             Some(_) => info!(zone, name = %key, values = values(), "published"),
             None => info!(zone, name = %key, "deleted"),
         }
@@ -188,7 +208,17 @@ impl Publisher {
     pub(super) fn published(&mut self, job: &Job, written: bool) {
         let tracked = self.queue.track(&job.key);
         (tracked.since, tracked.stale) = (None, 0);
-        self.queue.set(&job.key, State::Published, None);
+        let parting = self.zone.ledger.get(&job.key).and_then(|entry| entry.parting.as_ref());
+        let parting = parting.filter(|parting| parting.is_held()).map(|parting| parting.owners.join(", "));
+        let is_new = self.queue.set(&job.key, if parting.is_some() { State::Held } else { State::Published }, None);
+        if let Some(owners) = parting.filter(|_| is_new) {
+            let (zone, key) = (self.task.zone().id(), &job.key);
+            warn!(
+                zone, name = %key, owners,
+                "holding the removal of addresses that peers no longer allows until `nameplate approve-deletions {zone} --only {}`",
+                key.name()
+            );
+        }
         let (zone, name) = (|| self.task.zone().id().into(), || job.key.name().clone());
         let contested = self.rechecks.is_contested(&job.key).then(|| Problem::Contested { zone: zone(), name: name() });
         let altered = job.shortfall.map(|shortfall| Problem::Altered { zone: zone(), name: name(), shortfall });

@@ -21,8 +21,8 @@ const CONTESTED_AFTER: u8 = 2;
 #[derive(Debug, Default)]
 pub struct Rechecks {
     at: Option<Millis>,
-    /// The keys that others' records block.
-    blocked: HashSet<SetKey>,
+    /// The keys that others' records block, or that are shared with peers.
+    in_others_hands: HashSet<SetKey>,
     /// The keys that were adopted from another installation, which may still be running and take them back, each
     /// with the time of that.
     adopted: HashMap<SetKey, Millis>,
@@ -35,12 +35,12 @@ impl Rechecks {
         self.at
     }
 
-    pub fn set_blocked(&mut self, key: &SetKey, is_blocked: bool, now: Millis) {
-        if is_blocked {
-            self.blocked.insert(key.clone());
+    pub fn set_in_others_hands(&mut self, key: &SetKey, is_so: bool, now: Millis) {
+        if is_so {
+            self.in_others_hands.insert(key.clone());
             self.at.get_or_insert(now + EVERY);
         } else {
-            self.blocked.remove(key);
+            self.in_others_hands.remove(key);
         }
     }
 
@@ -68,7 +68,7 @@ impl Rechecks {
     }
 
     pub fn forget(&mut self, key: &SetKey) {
-        self.blocked.remove(key);
+        self.in_others_hands.remove(key);
         self.adopted.remove(key);
         self.repairs.remove(key);
     }
@@ -80,7 +80,7 @@ impl Publisher {
             return;
         }
         self.rechecks.adopted.retain(|_, at| now < *at + ADOPTED_FOR);
-        let keys: HashSet<_> = self.rechecks.blocked.iter().chain(self.rechecks.adopted.keys()).collect();
+        let keys: HashSet<_> = self.rechecks.in_others_hands.iter().chain(self.rechecks.adopted.keys()).collect();
         if keys.len() > if self.resync.lists() { MOST_BY_NAME } else { MOST_BY_NAME_UNLISTED } {
             self.resync.hasten(now);
         } else {

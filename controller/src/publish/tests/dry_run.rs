@@ -7,7 +7,7 @@ use nameplate_core::{
     marker,
     record::Records,
     remote_zone::RemoteZone,
-    testing::{FakeProvider, block_on, key, seeded},
+    testing::{FakeProvider, block_on, seeded},
 };
 use nameplate_inspect::{Action, DryRun, PlannedChange};
 use nameplate_intent::{SetKey, annotation::SHARE_WITH};
@@ -110,7 +110,7 @@ fn plan(rig: &Rig) -> BTreeMap<SetKey, PlannedChange> {
     let zone = &index.zones()[rig.cluster.zone()];
     let dry_run = || DryRun::new(load(rig), zone, Box::new(FakeProvider(rig.zone.clone())), rig.now);
     let writes = (rig.zone.lock().writes, rig.ledger_writes());
-    let all = block_on(dry_run().all(index.zones()));
+    let all = rig.plan();
     for key in (0..HOSTS).map(host) {
         let explained = block_on(dry_run().one(index.zones(), &key)).unwrap();
         match all.get(&key) {

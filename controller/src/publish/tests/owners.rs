@@ -1,6 +1,6 @@
 //! Zones that another program writes to as well.
 
-use nameplate_core::{marker, testing::key};
+use nameplate_core::marker;
 
 use super::*;
 

@@ -1,9 +1,10 @@
 //! A publisher between a zone and a ledger in memory, both of which fail on demand, with time in the test's hands.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use nameplate_core::{
     ledger::{self, Held},
+    marker,
     problem::{Problem, Reason},
     provider::Fence,
     record::Records,
@@ -11,7 +12,8 @@ use nameplate_core::{
     testing::{self, FakeProvider, FakeStore, FakeZone, block_on, name},
     time::Millis,
 };
-use nameplate_intent::{Config, Kind, config::ZoneRef};
+use nameplate_inspect::{DryRun, PlannedChange};
+use nameplate_intent::{Config, Kind, SetKey, config::ZoneRef};
 use nameplate_sources::testing::{Manifest, Manifests};
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
@@ -45,6 +47,10 @@ impl Cluster {
         Self { config, objects, state: Arc::new(state.into()) }
     }
 
+    pub fn owner(&self) -> String {
+        self.config.owner.as_ref().map_or("us".into(), ToString::to_string)
+    }
+
     pub fn zone(&self) -> ZoneRef {
         self.config.each_zone().next().unwrap().0
     }
@@ -70,13 +76,13 @@ fn start(cluster: &Cluster, zone: &Arc<Mutex<FakeZone>>, store: &Arc<FakeStore>,
     let task = Task {
         config: cluster.config.clone(),
         zone: cluster.zone(),
-        owner: "us".into(),
+        owner: cluster.owner(),
         state: cluster.state.clone(),
         store: store.clone(),
         fence: Fence::new(|| true),
         metrics: Metrics::new(&cluster.state, &mut Registry::default()),
     };
-    let loaded = block_on(RemoteZone::load(task.config.clone(), task.zone, "us", &**store)).unwrap();
+    let loaded = block_on(RemoteZone::load(task.config.clone(), task.zone, &task.owner, &**store)).unwrap();
     Publisher::new(task, Box::new(FakeProvider(zone.clone())), loaded, now)
 }
 
@@ -90,7 +96,16 @@ impl Rig {
 
     /// Another installation with the same config and `owner`, in a cluster of its own.
     pub fn twin(&self) -> Self {
-        let cluster = Cluster::new(self.cluster.config.clone(), Manifests::default());
+        self.beside(self.cluster.config.clone())
+    }
+
+    /// Another installation that writes to the same zone.
+    pub fn neighbour(&self, config: Value) -> Self {
+        self.beside(Config::from_value(config).unwrap().into())
+    }
+
+    fn beside(&self, config: Arc<Config>) -> Self {
+        let cluster = Cluster::new(config, Manifests::default());
         let (zone, store, now) = (self.zone.clone(), Arc::default(), self.now);
         Self { publisher: start(&cluster, &zone, &store, now), cluster, zone, store, now }
     }
@@ -157,7 +172,28 @@ impl Rig {
 
     pub fn reason(&self, service: &str) -> Reason {
         let report = self.cluster.state.lock().index().report(&Manifest::headless(service).key().of(Kind::Service));
-        report.problems.first().or(report.unverified.first()).map_or(Reason::Published, Problem::reason)
+        let first = report.problems.iter().chain(&report.unverified).chain(&report.standby).next();
+        first.map_or(Reason::Published, Problem::reason)
+    }
+
+    /// What `plan` says of the zone.
+    pub fn plan(&self) -> BTreeMap<SetKey, PlannedChange> {
+        let Cluster { config, objects, .. } = &self.cluster;
+        let (index, zone) = (objects.index(config), self.cluster.zone());
+        let loaded = block_on(RemoteZone::load(config.clone(), zone, &self.cluster.owner(), &*self.store)).unwrap();
+        let provider = Box::new(FakeProvider(self.zone.clone()));
+        block_on(DryRun::new(loaded, &index.zones()[zone], provider, self.now).all(index.zones()))
+    }
+
+    /// The text of a host's marker.
+    pub fn marker(&self, host: &str) -> String {
+        let place = marker::place(&testing::key(&format!("{host}.example.com")), &name("example.com")).unwrap();
+        let values = self.zone.lock().names.get(&place).map(testing::values).unwrap_or_default();
+        values.concat().trim_matches('"').into()
+    }
+
+    pub fn writes(&self) -> u32 {
+        self.zone.lock().writes
     }
 
     /// What the Service's warnings say.
@@ -167,7 +203,12 @@ impl Rig {
 
     pub fn said_to(&self, kind: Kind, path: &str) -> String {
         let report = self.cluster.state.lock().index().report(&Manifest::new(kind, path).key().of(kind));
-        let warnings = report.problems.iter().chain(&report.remarks).filter(|problem| !problem.is_passing());
+        let warnings = report
+            .problems
+            .iter()
+            .chain(&report.remarks)
+            .chain(&report.standby)
+            .filter(|problem| !problem.is_passing());
         warnings.map(|problem| format!("{}: {}", problem.reason(), problem.explain())).collect::<Vec<_>>().join("\n")
     }
 

@@ -1,4 +1,5 @@
-//! Answers as Route 53's documentation says it does. moto holds the records.
+//! Answers as Route 53's documentation says it does. moto holds the records, but for routing sets: when it deletes one,
+//! it takes every set in the zone with that identifier along.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -7,10 +8,12 @@ use std::{
 };
 
 use axum::http::{HeaderMap, Method, Uri};
+use percent_encoding::percent_decode_str;
 
 use super::{
     ACCESS_KEY, Route53Faults,
     moto::Account,
+    routing,
     set::{Set, elements, leaf, node, text},
 };
 use crate::servers::Counts;
@@ -23,10 +26,14 @@ pub(super) struct Front {
     pub faults: Route53Faults,
     pub counts: Counts,
     pub throttled: usize,
+    /// The identifier in each change that had one.
+    pub changed: Vec<String>,
     /// When the requests of the last second arrived.
     accepted: Vec<Instant>,
     /// What moto has listed since each zone's last change.
     listings: HashMap<String, Arc<Vec<Set>>>,
+    /// Each zone's routing sets.
+    routed: HashMap<String, Vec<Set>>,
 }
 
 impl Front {
@@ -36,8 +43,10 @@ impl Front {
             faults: Route53Faults::default(),
             counts: Counts::default(),
             throttled: 0,
+            changed: Vec::new(),
             accepted: Vec::new(),
             listings: HashMap::new(),
+            routed: HashMap::new(),
         }
     }
 
@@ -65,7 +74,7 @@ impl Front {
         }
         let query = |key: &str| {
             let value = uri.query()?.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))?;
-            Some(value.replace("%5C", "\\").replace("%2A", "*"))
+            Some(percent_decode_str(value).decode_utf8_lossy().into_owned())
         };
         let (action, id) = match (method.as_str(), &uri.path().trim_matches('/').split('/').collect::<Vec<_>>()[..]) {
             ("GET", ["2013-04-01", "hostedzone"]) => ("ListHostedZones", ""),
@@ -86,6 +95,7 @@ impl Front {
     pub fn sets(&mut self, id: &str) -> Result<Arc<Vec<Set>>, Answer> {
         if !self.listings.contains_key(id) {
             let mut sets = self.account.sets(id)?;
+            sets.extend(self.routed.get(id).into_iter().flatten().cloned());
             sets.sort_by_cached_key(Set::key);
             self.listings.insert(id.into(), sets.into());
         }
@@ -111,12 +121,13 @@ impl Front {
         let old = self.zone(id)?;
         let gone = old.iter().filter(|(key, _)| !zone.contains_key(key)).map(|(_, set)| ("DELETE", set));
         let new = zone.iter().filter(|(key, set)| old.get(key) != Some(set)).map(|(_, set)| ("UPSERT", set));
-        let changes: Vec<_> = gone.chain(new).collect();
+        let changes: Vec<_> = gone.chain(new).filter(|(_, set)| set.identifier.is_none()).collect();
+        self.routed.insert(id.into(), zone.values().filter(|set| set.identifier.is_some()).cloned().collect());
+        self.listings.remove(id);
         // moto counts the values of an UPSERT twice towards its limit of 1,000.
         let widest = changes.iter().map(|(_, set)| set.values.len()).max().unwrap_or(0);
         for changes in changes.chunks(500 / widest.max(1)) {
             self.account.change(id, changes);
-            self.listings.remove(id);
         }
         Ok(())
     }
@@ -152,6 +163,7 @@ impl Front {
     fn change(&mut self, id: &str, body: &str) -> Result<String, Answer> {
         let changes: Vec<_> =
             elements(body, "Change").map(|xml| (text(xml, "Action").unwrap(), Set::parse(xml))).collect();
+        self.changed.extend(changes.iter().filter_map(|(_, set)| set.identifier.clone()));
         if changes.iter().any(|(_, set)| self.faults.denied_names.contains(&set.name.trim_end_matches('.'))) {
             return Err(denied("ChangeResourceRecordSets"));
         } else if changes.is_empty() {
@@ -195,14 +207,18 @@ fn over_limits(changes: &[(String, Set)]) -> Vec<String> {
 fn apply(zone: &mut Zone, apex: &str, action: &str, set: Set) -> Result<(), String> {
     let (key, Set { name, kind, values, .. }) = (set.key(), &set);
     let tried = |but| {
-        Err(format!("Tried to {} resource record set [name='{name}', type='{kind}'] but {but}", action.to_lowercase()))
+        let identifier = set.identifier.as_ref().map(|it| format!(", set-identifier='{it}'")).unwrap_or_default();
+        Err(format!(
+            "Tried to {} resource record set [name='{name}', type='{kind}'{identifier}] but {but}",
+            action.to_lowercase()
+        ))
     };
     let invalid = |why| Err(format!("RRSet of type {kind} with DNS name {name} is not permitted {why}"));
-    let mut neighbours =
+    let neighbours =
         zone.range((key.0.clone(), String::new(), None)..).map(|(_, set)| set).take_while(|set| set.name == *name);
-    let clashes = |other: &Set| {
-        if other.kind == *kind { other.identifier.is_some() } else { other.kind == "CNAME" || kind == "CNAME" }
-    };
+    let (mut siblings, others): (Vec<_>, Vec<_>) = neighbours.partition(|other| other.kind == *kind);
+    siblings.retain(|other| other.identifier != set.identifier);
+    let clashes = others.iter().any(|other| other.kind == "CNAME" || kind == "CNAME");
     match (action, zone.get(&key)) {
         ("DELETE", None) => tried("it was not found"),
         ("DELETE", Some(stored)) if !stored.matches(&set) => {
@@ -211,7 +227,8 @@ fn apply(zone: &mut Zone, apex: &str, action: &str, set: Set) -> Result<(), Stri
         ("DELETE", Some(_)) => zone.remove(&key).map(drop).ok_or_else(String::new),
         ("CREATE", Some(_)) => tried("it already exists"),
         _ if !format!(".{name}").ends_with(&format!(".{apex}")) => invalid("in this zone"),
-        _ if neighbours.any(clashes) => invalid("as it conflicts with other records with the same DNS name"),
+        _ if clashes => invalid("as it conflicts with other records with the same DNS name"),
+        _ if let Some(why) = routing::refusal(&set, &siblings) => invalid(why),
         _ if set.alias.is_some() == set.ttl.is_some() => invalid("without exactly one of AliasTarget and TTL"),
         _ if values.iter().collect::<BTreeSet<_>>().len() < values.len() => invalid("with a duplicate value"),
         _ if kind == "TXT" && !values.iter().all(|value| is_quoted(value)) => {

@@ -1,5 +1,9 @@
 //! A record set in Route 53's XML.
 
+/// The fields of a routing policy. The first five each choose a kind.
+pub(super) const ROUTING: [&str; 6] =
+    ["Weight", "Region", "Failover", "GeoLocation", "MultiValueAnswer", "HealthCheckId"];
+
 /// A set as it is stored. Values keep their spelling.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Set {
@@ -7,6 +11,8 @@ pub(super) struct Set {
     pub name: String,
     pub kind: String,
     pub identifier: Option<String>,
+    /// The fields of its routing policy, in the order of [`ROUTING`].
+    pub routing: Vec<(&'static str, String)>,
     pub ttl: Option<u32>,
     pub values: Vec<String>,
     /// The hosted zone, the target, and whether its health is checked.
@@ -23,6 +29,7 @@ impl Set {
         let field = |tag| text(xml, tag).unwrap_or_default();
         Self {
             identifier: text(xml, "SetIdentifier"),
+            routing: ROUTING.into_iter().filter_map(|tag| Some((tag, elements(xml, tag).next()?.into()))).collect(),
             ttl: text(xml, "TTL").map(|ttl| ttl.parse().unwrap()),
             values: elements(xml, "Value").map(unescape).collect(),
             alias: text(xml, "DNSName").map(|target| [field("HostedZoneId"), target, field("EvaluateTargetHealth")]),
@@ -32,7 +39,8 @@ impl Set {
 
     pub fn xml(&self) -> String {
         let mut parts = vec![leaf("Name", &self.name), leaf("Type", &self.kind)];
-        parts.extend(self.identifier.iter().map(|identifier| leaf("SetIdentifier", identifier) + &leaf("Weight", "1")));
+        parts.extend(self.identifier.iter().map(|identifier| leaf("SetIdentifier", identifier)));
+        parts.extend(self.routing.iter().map(|(tag, xml)| node(tag, [xml.clone()])));
         if let Some([zone, target, health]) = &self.alias {
             let fields = [leaf("HostedZoneId", zone), leaf("DNSName", target), leaf("EvaluateTargetHealth", health)];
             parts.push(node("AliasTarget", fields));
@@ -56,7 +64,7 @@ impl Set {
     pub fn matches(&self, other: &Self) -> bool {
         self.values.len() == other.values.len()
             && self.values.iter().all(|value| other.values.contains(value))
-            && (self.ttl, &self.alias) == (other.ttl, &other.alias)
+            && (self.ttl, &self.alias, &self.routing) == (other.ttl, &other.alias, &other.routing)
     }
 }
 

@@ -6,7 +6,7 @@ use nameplate_e2e::{
     json,
     servers::{NameServer, Server},
 };
-use nameplate_intent::annotation::{EXTERNAL, HOSTNAME, INTERNAL, PER_ENDPOINT, SHARE_WITH, SUBDOMAIN, TTL};
+use nameplate_intent::annotation::{EXTERNAL, HOSTNAME, INTERNAL, PER_ENDPOINT, PRIORITY, SHARE_WITH, SUBDOMAIN, TTL};
 
 use super::Version;
 use crate::publishing::{bare_balancer, host_pod, ingress, node_port};
@@ -49,7 +49,7 @@ pub fn config(bind: &NameServer, has_later_sources: bool) -> String {
     )
 }
 
-/// A route's name, an MX and a PTR, which need the later sources.
+/// A route's name, an MX and a PTR, which need the later sources, and a name with a claim that stands by.
 pub fn of_later_sources() -> Vec<Case> {
     let (host, mail) = (format!("route.{REMOTE}"), format!("mail.{REMOTE}"));
     let route =
@@ -59,7 +59,12 @@ pub fn of_later_sources() -> Vec<Case> {
     let service = bare_balancer("mail", &["192.0.2.25"]).annotate(EXTERNAL, &mail);
     let mx = Case::new([service, Object::dns_endpoint("mail", &[&format!("{mail} MX 10 mx.example.net")])]);
     let mx = mx.gives(&mail, A, &["192.0.2.25"]);
-    [route, mx.gives(&mail, MX, &["10 mx.example.net."])].map(|case| Case { is_later: true, ..case }).into()
+    // The released version would pool the two.
+    let ranked = |name, address| bare_balancer(name, &[address]).annotate(EXTERNAL, &format!("ranked.{REMOTE}"));
+    let standby = ranked("standby", "192.0.2.27").annotate(PRIORITY, "-1");
+    let ranked =
+        Case::new([standby, ranked("ranked", "192.0.2.26")]).gives(&format!("ranked.{REMOTE}"), A, &["192.0.2.26"]);
+    [route, ranked, mx.gives(&mail, MX, &["10 mx.example.net."])].map(|case| Case { is_later: true, ..case }).into()
 }
 
 /// Some objects, and the records that they must lead to.

@@ -299,7 +299,7 @@ pub fn locate(kube: &Kube, object: &Object) -> (Kube, String) {
     (kube.within(object.0["metadata"]["namespace"].as_str().unwrap_or(kube.namespace())), path(object))
 }
 
-fn released_binary() -> Command {
+pub fn released_binary() -> Command {
     let path = env::var_os("NAMEPLATE_RELEASED_BIN").filter(|path| !path.is_empty());
     Command::new(path.expect("NAMEPLATE_RELEASED_BIN does not name the released binary: use `make compat`"))
 }

@@ -145,7 +145,7 @@ fn a_routing_policy_is_seen_across_pages_and_never_changed() {
     let server = Route53::start(&[ZONE]);
     server.faults(|faults| faults.page = Some(1));
     for (identifier, address) in [("blue", "192.0.2.1"), ("green", "192.0.2.2"), ("red", "192.0.2.3")] {
-        server.set_weighted(WWW, identifier, address);
+        server.set_weighted(WWW, "A", identifier, address);
     }
     let mut client = Client::route53(&server);
     assert_eq!(client.swap(WWW, "", ONE), Outcome::Stale);

@@ -12,12 +12,12 @@ use nameplate_intent::annotation::{EXTERNAL, INTERNAL};
 
 use super::{ZONE, await_reason, await_records, balancer, bare_balancer};
 
-pub(super) fn example(name: &str) -> String {
+pub fn example(name: &str) -> String {
     fs::read_to_string(repository(format!("examples/{name}.yaml"))).unwrap()
 }
 
 /// Stores the server's key as the Secret `name`.
-pub(super) fn store_key(cluster: &Cluster, name: &str, server: &NameServer) {
+pub fn store_key(cluster: &Cluster, name: &str, server: &NameServer) {
     let key = server.key_file();
     cluster.release().kubectl(format!("create secret generic {name} --from-file=key={}", key.display())).ok();
 }

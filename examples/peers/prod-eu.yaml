@@ -1,0 +1,14 @@
+# Chart values for the first of two clusters that share names. docs/sharing.md explains the keys.
+
+secrets: [tsig]
+
+config:
+  owner: prod-eu
+  zones:
+    - name: cluster.local
+      builtin: {}
+    - name: example.com
+      peers: [prod-us]
+      rfc2136:
+        server: ns1.example.com:53
+        keyFile: /etc/nameplate/secrets/tsig/key
