@@ -34,7 +34,9 @@ pub fn decide(facts: Facts<'_>) -> Decision {
     }
     // Without `routingPolicies`, the provider does not tell a routing set of ours from its siblings.
     if facts.key.identifier().is_some() && !facts.zone.has_routing_policies() {
-        return Decision::new(desired, facts.entry.cloned(), Verdict::LeaveAlone);
+        let mut entry = facts.entry.cloned();
+        entry.iter_mut().filter(|entry| !entry.is_stray()).for_each(|entry| entry.deletion = None);
+        return Decision::new(desired, entry, Verdict::LeaveAlone);
     }
     let unread = |desired| {
         Decision::new(Desired { losers: [].into(), ..desired }, facts.entry.cloned(), Verdict::Wait(Wait::Read))

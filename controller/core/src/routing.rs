@@ -52,6 +52,14 @@ pub fn part(records: &Records, identifier: Option<&str>) -> Records {
     records.iter().filter_map(|(kind, set)| Some((*kind, set.part(identifier)?))).collect()
 }
 
+/// Takes the routing set with this identifier out of the records.
+pub fn remove(records: &mut Records, identifier: &str) {
+    records.retain(|_, all| {
+        all.values.retain(|value| !matches!(value, Value::Routed(set) if set.routing.identifier == identifier));
+        !all.values.is_empty()
+    });
+}
+
 /// The records that bear on who may write `key`. For a routing set, that leaves out its siblings.
 pub fn without_siblings(key: &SetKey, records: &Records) -> Records {
     let Some(identifier) = key.identifier() else { return records.clone() };

@@ -14,10 +14,10 @@ use nameplate_core::{
     problem::Problem,
     provider::Provider,
     remote_zone::RemoteZone,
-    routing::without_siblings,
+    routing::{self, without_siblings},
     time::Millis,
 };
-use nameplate_intent::{SetKey, config::ZoneRef, ledger::is_guarded};
+use nameplate_intent::{RecordType, SetKey, config::ZoneRef, ledger::is_guarded};
 use nameplate_sources::{
     loops::Loops,
     zone::{ZoneIndex, Zones},
@@ -64,6 +64,8 @@ struct Run<'a> {
     observed: &'a BTreeMap<SetKey, Result<Observed, String>>,
     /// What the zone would hold for the keys whose peers have been told that we have no address.
     amended: BTreeMap<SetKey, Observed>,
+    /// What it would hold for the keys whose names have lost a routing set.
+    thinned: BTreeMap<SetKey, Observed>,
     /// The first decision on each key, and the latest.
     decisions: BTreeMap<SetKey, (Decision, Decision)>,
 }
@@ -158,6 +160,7 @@ impl DryRun {
             leader_lists: self.leader_lists,
             observed,
             amended: BTreeMap::new(),
+            thinned: BTreeMap::new(),
             decisions: BTreeMap::new(),
         };
         // Whether a CNAME closes a loop depends on the names with addresses, and a wildcard's on all the others. A
@@ -198,7 +201,9 @@ impl Run<'_> {
         let mut keys = VecDeque::from(keys);
         while let Some(key) = keys.pop_front() {
             let observed = match self.observed.get(&key) {
-                _ if let Some(observed) = self.amended.get(&key) => Observation::Read(observed),
+                _ if let Some(observed) = self.amended.get(&key).or(self.thinned.get(&key)) => {
+                    Observation::Read(observed)
+                }
                 Some(Ok(observed)) => Observation::Read(observed),
                 Some(Err(cause)) if self.reads_as_leader => Observation::Refused(cause),
                 _ => Observation::Unread,
@@ -226,8 +231,25 @@ impl Run<'_> {
                 self.amended.insert(key.clone(), Observed::after(*change.clone()));
                 keys.push_front(key.clone());
             }
+            if let Verdict::Delete(_) = decision.verdict {
+                self.thin(&key);
+            }
             let first = self.decisions.remove(&key).map_or_else(|| decision.clone(), |(first, _)| first);
             self.decisions.insert(key, (first, decision));
+        }
+    }
+
+    /// Lets the other keys at its name see that `gone` is deleted, if that is a routing set.
+    fn thin(&mut self, gone: &SetKey) {
+        let Some(identifier) = gone.identifier() else { return };
+        let plain = SetKey::new(gone.name().clone(), gone.kind().unwrap_or(RecordType::A), None);
+        let beside = self.observed.range(plain..).take_while(|(key, _)| key.name() == gone.name());
+        for (key, observed) in beside.filter(|(key, _)| *key != gone && key.kind() == gone.kind()) {
+            let Ok(observed) = observed else { continue };
+            routing::remove(
+                &mut self.thinned.entry(key.clone()).or_insert_with(|| observed.clone()).records,
+                identifier,
+            );
         }
     }
 

@@ -108,14 +108,14 @@ impl OwnClaim<'_> {
         let candidate = Candidate { claim: self.admitted.unwrap_or(&asked), zone_priority, is_guest };
         let mut described = match self.desired.losers.get(self.id) {
             Some(Loss::Standby(why, _)) => describe(&candidate, Some(*why)),
-            Some(loss) => {
+            Some(loss) if !self.claim.targets.is_empty() => {
                 let why = Problem::Lost { name: name.clone(), loss: loss.clone() }.explain().cause;
                 RankedClaim { state: ClaimState::LeftOut, why, ..describe(&candidate, None) }
             }
-            None if self.claim.left_alone => {
+            _ if self.claim.left_alone => {
                 RankedClaim { priority: 0, why: "it is left alone".into(), ..describe(&candidate, None) }
             }
-            None => describe(&candidate, None),
+            _ => describe(&candidate, None),
         };
         if is_guest && self.claim.priority > 0 && described.state != ClaimState::LeftOut {
             described.is_capped = true;

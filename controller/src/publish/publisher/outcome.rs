@@ -159,7 +159,8 @@ impl Publisher {
             self.rechecks.compared(key, true);
         }
         let tracked = self.queue.track(key);
-        (tracked.observed, tracked.written) = (Some(observed), now);
+        // A change to a routing set says nothing of its siblings.
+        (tracked.observed, tracked.written) = (key.identifier().is_none().then_some(observed), now);
         if let Some(since) = tracked.since {
             self.task.metrics.published(self.task.zone().id(), since.elapsed());
         }

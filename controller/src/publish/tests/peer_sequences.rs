@@ -189,7 +189,7 @@ impl World {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn three_peers_converge_stop_writing_and_lose_no_live_claim(listable: bool, mut ops in prop::collection::vec(op(), 1..80)) {

@@ -114,8 +114,8 @@ fn the_plan_ranks_every_claim_and_says_why_the_winner_wins() {
         .apply(www("a", &BLUE).annotate(PRIORITY, "-2"))
         .apply(www("b", &GREEN).annotate(PRIORITY, "3"))
         .apply(www("c", &["192.0.2.3"]))
-        .apply(www("d", &["192.0.2.4"]).annotate(NEEDS_ENDPOINTS, "true").annotate(PRIORITY, "4"))
-        .apply(www("other/e", &["192.0.2.5"]).created(9));
+        .apply(www("d", &["192.0.2.4"]).annotate(NEEDS_ENDPOINTS, "true").annotate(PRIORITY, "4"));
+    rig.pass(0).cluster.apply(www("other/e", &["192.0.2.5"]));
     assert_eq!(
         ranking(rig.pass(0)),
         [

@@ -117,7 +117,7 @@ fn a_dropped_peer_goes_once_that_is_approved(server: &dyn Server) {
         owner.restart();
         let list = || owner.cli("approve-deletions example.com").stdout;
         eventually("the hold", list, |said| said.contains("only the addresses of us go"));
-        assert_eq!(owner.metrics().sum("nameplate_held_deletions", &[]), 1);
+        nameplate_e2e::eventually_eq("the held deletions", || owner.metrics().sum("nameplate_held_deletions", &[]), 1);
         assert!(owner.cli("plan").stdout.contains("if that sharing should end, run nameplate approve-deletions"));
         assert_eq!(server.resolve(SHOP), [EU, US]);
         client.expect(&[EU], || _ = owner.cli("approve-deletions example.com --yes").ok());

@@ -15,7 +15,8 @@ fn routed(name: &str, host: &str, targets: &[&str], annotations: &str) -> Object
 }
 
 fn routing_config(server: &Route53, keys: &str) -> String {
-    config(server, "eu", &format!("resync: 1s, {keys}")).replace("\"zoneId\"", "routingPolicies: true, zoneId")
+    let config = config(server, "eu", format!("resync: 1s, {keys}").trim_end_matches(", "));
+    config.replace("\"zoneId\"", "routingPolicies: true, \"zoneId\"")
 }
 
 fn start(plane: &Plane, server: &Route53, keys: &str) -> Controller {

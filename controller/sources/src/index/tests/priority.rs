@@ -21,7 +21,7 @@ fn a_built_in_zone_fails_over_and_keeps_its_last_answer() {
     assert_eq!(cluster.values(WWW), [""; 0]);
     for (name, is_ready, expected) in [("green", true, 2), ("blue", true, 1), ("blue", false, 2), ("green", false, 2)] {
         cluster.apply(Manifest::slice(name, name, &[("10.0.0.1", "pod", is_ready)]));
-        assert_eq!(cluster.values(WWW), [format!("192.0.2.{expected}")], "{name} {is_ready}");
+        assert_eq!(cluster.served(0, WWW), [format!("192.0.2.{expected}")], "{name} {is_ready}");
     }
     let report = cluster.index.report(&Manifest::headless("green").key().of(Kind::Service));
     assert!(
