@@ -1,35 +1,18 @@
-# Chart values that publish to OpenStack Designate through inovex's external-dns sidecar.
-# They follow that sidecar's documentation and source, and have never been run with it or with Designate.
+# Chart values that publish the nodes' names and the annotated Services to OpenStack Designate.
+# docs/designate.md has the set-up.
 #
-#   kubectl -n nameplate-system create secret generic designate --from-file=clouds.yaml
+#   kubectl -n nameplate-system create secret generic openstack --from-file=clouds.yaml
 #   helm upgrade --install nameplate charts/nameplate -n nameplate-system --reuse-values -f examples/designate.yaml
+
+secrets: [openstack]
 
 config:
   zones:
     - name: cluster.local
       builtin: {}
     - name: example.com
-      sources: [annotations, ingress]
-      view: external
-      # The sidecar lists only A, CNAME and TXT records, so it could make an AAAA record but never remove it.
-      families: [ipv4]
-      externalDnsWebhook: {url: "http://127.0.0.1:8888"}
-
-controller:
-  # The sidecar serves its health checks on 8080.
-  adminPort: 8081
-  sidecars:
-    - name: designate
-      image: ghcr.io/inovex/external-dns-openstack-webhook:2.1.0
-      env:
-        # The name of the cloud in clouds.yaml.
-        - {name: OS_CLOUD, value: openstack}
-      volumeMounts:
-        - {name: designate, mountPath: /etc/openstack, readOnly: true}
-      securityContext:
-        allowPrivilegeEscalation: false
-        readOnlyRootFilesystem: true
-        capabilities: {drop: [ALL]}
-  volumes:
-    - name: designate
-      secret: {secretName: designate}
+      sources: [annotations, nodes]
+      nodeDomain: nodes.example.com
+      designate:
+        cloudsFile: /etc/nameplate/secrets/openstack/clouds.yaml
+        cloud: prod

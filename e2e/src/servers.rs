@@ -1,21 +1,28 @@
-//! DNS services to publish into: BIND, Knot, Route 53's API and an external-dns sidecar. And CoreDNS, to compare with.
+//! DNS services to publish into: BIND, Knot, PowerDNS, Samba, Designate, Route 53's API and an external-dns sidecar. And
+//! CoreDNS, to compare with.
 //!
 //! Each is a [`Server`], which gives its zones' config and lets a test read and change records behind Nameplate's back.
 //! Nameplate reaches it through a [`Proxy`], which counts what arrives and can break it.
 
 mod coredns;
+mod designate;
+mod kdc;
 mod name_server;
 mod proxy;
 mod route53;
+mod samba;
 mod sidecar;
 
 use serde_json::Value;
 
 pub use self::{
-    coredns::{coredns, coredns_with},
+    coredns::{coredns, coredns_with, forwarder},
+    designate::Designate,
+    kdc::Kdc,
     name_server::{NameServer, Setup},
-    proxy::{Fault, Proxy},
+    proxy::{Fault, Proxy, Rewrite},
     route53::{Route53, Route53Faults},
+    samba::Samba,
     sidecar::{Quirks, Sidecar},
 };
 
@@ -120,6 +127,43 @@ fn owned(texts: &[&str]) -> Vec<String> {
 fn line(name: &str, ttl: u32, kind: &str, data: &str) -> String {
     let dot = if matches!(kind, "CNAME" | "SRV" | "MX" | "NS" | "PTR") && !data.ends_with('.') { "." } else { "" };
     format!("{} {ttl} {kind} {data}{dot}", name.trim_end_matches('.'))
+}
+
+/// What `dig +noall +answer` has printed, as the lines of [`Server::dump`].
+fn dug(text: &str, zone: &str) -> Vec<String> {
+    let record = |text: &str| match &text.split_whitespace().collect::<Vec<_>>()[..] {
+        [name, _, _, "SOA" | "NS", ..] if name.trim_end_matches('.') == zone => None,
+        [name, ttl, "IN", kind, data @ ..] => Some(line(name, ttl.parse().unwrap(), kind, &data.join(" "))),
+        _ => None,
+    };
+    let mut lines: Vec<_> = text.lines().filter_map(record).collect();
+    lines.sort();
+    lines
+}
+
+/// A `dig` that prints only the answers of the server at `address`.
+fn dig(address: std::net::SocketAddr) -> crate::Command {
+    crate::Command::new("dig").args(format!(
+        "-r +noall +answer +noidnin +noidnout @{} -p {}",
+        address.ip(),
+        address.port()
+    ))
+}
+
+/// The `nsupdate` commands that replace one set.
+fn replacement(name: &str, ttl: u32, kind: &str, values: &[&str]) -> String {
+    let additions = values.iter().map(|value| format!("add {name} {ttl} {kind} {value}"));
+    [format!("delete {name} {kind}")].into_iter().chain(additions).collect::<Vec<_>>().join("\n")
+}
+
+/// A script for `nsupdate` that sends these commands as one update.
+fn update_script(address: std::net::SocketAddr, zone: &str, commands: &str) -> String {
+    format!("check-names no\nserver {} {}\nzone {zone}\n{commands}\nsend\n", address.ip(), address.port())
+}
+
+/// Whether something takes connections at `address`.
+fn listens(address: std::net::SocketAddr) -> bool {
+    std::net::TcpStream::connect(address).is_ok()
 }
 
 /// Serves `router` behind a proxy, for as long as that lives.

@@ -1,6 +1,7 @@
 //! The config file: its types, its JSON Schema, and what it says about a namespace or a name.
 
 mod adopt;
+mod backend;
 mod deletion;
 #[cfg(test)]
 mod docs;
@@ -23,13 +24,14 @@ use serde_json::Value;
 pub(crate) use self::scalar::glob_matches;
 pub use self::{
     adopt::{Adopt, AdoptFrom},
+    backend::{Backend, Builtin, Designate, ExternalDnsWebhook, Kerberos, Rfc2136, Route53},
     deletion::{Approval, Deletion},
     policy::{AnnotationSchema, Check, Checks, Level, Mode, Policy, Rules},
     repair::Repair,
     route::{NO_REVERSE_SOURCE, Unrouted, ZoneRef},
     scalar::{Glob, Id, NamePattern, Period},
     validate::{Error, Problem},
-    zone::{Backend, Builtin, ExternalDnsWebhook, Family, Rfc2136, Route53, Source, View, Zone, ZoneView},
+    zone::{Family, Source, View, Zone, ZoneView},
 };
 use crate::Fqdn;
 

@@ -37,15 +37,21 @@ in the image, or come from an injector, which a pod annotation can also point at
 {{- $mounts = append $mounts (toString .mountPath | clean) }}
 {{- end }}
 {{- $isInjected := toJson .Values.controller.podAnnotations | contains (trimSuffix "/" $folder) }}
-{{- range (.Values.config | default dict).zones }}
-{{- $file := (.rfc2136 | default dict).keyFile | default "" | clean }}
+{{- $config := .Values.config | default dict }}
+{{- range $zone := append ($config.zones | default list) ($config.zoneDefaults | default dict) }}
+{{- $rfc2136 := .rfc2136 | default dict }}
+{{- $settings := merge dict $rfc2136 ($rfc2136.kerberos | default dict) (.designate | default dict) }}
+{{- range $key, $path := pick $settings "keyFile" "keytabFile" "passwordFile" "cloudsFile" }}
+{{- $file := $path | default "" | clean }}
 {{- $isMounted := $isInjected }}
 {{- range $mounts }}
 {{- $isMounted = or $isMounted (hasPrefix (print . "/") (print $file "/")) }}
 {{- end }}
 {{- if and (hasPrefix $folder $file) (not $isMounted) }}
 {{- $secret := trimPrefix $folder $file | splitList "/" | first }}
-{{- fail (printf "the keyFile of zone %s, %s, is in the Secret %q, which `secrets` does not list; add it to `secrets`, or correct the keyFile" (.id | default .name) $file $secret) }}
+{{- $place := $zone.name | empty | ternary "zoneDefaults" (print "zone " ($zone.id | default $zone.name)) }}
+{{- fail (printf "the %s of %s, %s, is in the Secret %q, which `secrets` does not list; add it to `secrets`, or correct the %s" $key $place $file $secret $key) }}
+{{- end }}
 {{- end }}
 {{- end }}
 

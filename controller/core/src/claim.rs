@@ -109,6 +109,8 @@ pub enum Loss {
     Target,
     /// Its CNAME would lead through these names, of which the last is its own.
     Loop(Vec<Fqdn>),
+    /// It is a guest's, and the marker of the shared name has room only for the holder's.
+    NoRoom,
     /// Its CNAME would lead through too many others to tell where they end.
     LongChain,
 }
@@ -284,7 +286,8 @@ fn admit<'a>(claims: &[(&Id, &'a Claim)], holder: &Holder, desired: &mut Desired
         // A route that only shares the holder's Gateway was not invited, so it cannot bring that out of standby.
         let through_gateway = || {
             let targets = claim.through(desired.origin.as_ref()?)?;
-            let (namespace, most) = claim.gateways.iter().filter_map(|(gateway, _)| hosts.get(&**gateway)).max()?;
+            let shared = claim.gateways.iter().filter_map(|(gateway, _)| hosts.get(&**gateway));
+            let (namespace, most) = shared.min_by_key(|(_, priority)| priority)?;
             let priority = claim.priority.min(*most).min(0);
             Some(Admitted { namespace: Arc::clone(namespace), priority, targets, ..Admitted::default() })
         };

@@ -64,6 +64,11 @@ pub fn place(key: &SetKey, domain: &Fqdn) -> Option<Fqdn> {
     domain.child(&format!("{hash}.{LABEL}")).ok()
 }
 
+/// Whether `name` is of the form that [`place`] gives.
+pub fn is_place(name: &Fqdn) -> bool {
+    name.as_str().split('.').nth(1) == Some(LABEL)
+}
+
 fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     text.split(',').find_map(|field| field.strip_prefix(key)?.strip_prefix('='))
 }

@@ -167,7 +167,7 @@ impl Problem {
             Self::Altered { .. } => Reason::Altered,
             Self::Contested { .. } => Reason::Contested,
             Self::Foreign { .. } => Reason::ForeignRecord,
-            Self::CnameAtApex(_) | Self::Refused { .. } => Reason::Refused,
+            Self::CnameAtApex(_) | Self::Refused { .. } | Self::Lost { loss: Loss::NoRoom, .. } => Reason::Refused,
             Self::ZoneUnavailable { .. } => Reason::ZoneUnavailable,
             Self::Pending { .. } => Reason::Pending,
             Self::NameTooLong { .. } | Self::TooLarge | Self::SingleLabel(_) | Self::Unreadable(_) => Reason::Invalid,
@@ -414,6 +414,10 @@ impl Loss {
                 let fix = "point one of these names elsewhere, or give it an address";
                 (format!("{name} would be a CNAME loop: {name} -> {chain}"), Some(fix.into()))
             }
+            Self::NoRoom => (
+                format!("the marker of {name} has no room for this claim beside those of its holder"),
+                Some("give it fewer addresses, or a shorter nameplate.dev/share-with".into()),
+            ),
             Self::LongChain => (
                 format!("{name} would be a CNAME loop, or a longer chain of CNAMEs than any resolver follows"),
                 Some("point it at the end of the chain".into()),

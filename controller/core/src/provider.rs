@@ -41,9 +41,20 @@ pub trait Provider: Send {
     }
 
     /// Why the zone would never answer with what it stores at `name`, if the last listing showed a delegation or a
-    /// DNAME in the way. Such a name is still listed, so that it can be deleted.
+    /// DNAME in the way, or the service has failed to put the records on its name servers. Such a name is still listed, so that it can be deleted.
     fn occlusion(&self, _name: &Fqdn) -> Option<String> {
         None
+    }
+
+    /// Whether the service had taken the records at `name`, but did not serve them yet, at the last read or write. The
+    /// name is then read again until it does.
+    fn is_pending(&self, _name: &Fqdn) -> bool {
+        false
+    }
+
+    /// Whether the zone is still as the last listing showed it, where asking that costs less than listing it.
+    async fn is_unchanged(&mut self) -> Result<bool, Error> {
+        Ok(false)
     }
 
     /// A second handle on the zone, with which a resync lists it while this one goes on writing. With none, changes
@@ -99,7 +110,7 @@ pub enum Snapshot {
         /// The serial of its SOA record.
         serial: u32,
     },
-    /// The zone cannot be listed, and its serial is the one given.
+    /// The zone is as it was at the last look.
     Unchanged,
 }
 

@@ -3,12 +3,14 @@
 //! A provider gives all the sets of one name and type as the values of one [`RecordSet`], each a [`Value::Routed`]. An
 //! [`Edit`](crate::provider::Edit) has just the sets that it is about, and leaves their siblings alone.
 
+use std::net::IpAddr;
+
 use nameplate_intent::{
     SetKey,
     routing::{Policy, Routing},
 };
 
-use crate::record::{RecordSet, Records, Routed, Value};
+use crate::record::{RecordSet, Records, Routed, Type, Value};
 
 impl Routed {
     /// The set without its policy.
@@ -58,6 +60,12 @@ pub fn remove(records: &mut Records, identifier: &str) {
         all.values.retain(|value| !matches!(value, Value::Routed(set) if set.routing.identifier == identifier));
         !all.values.is_empty()
     });
+}
+
+/// The key `ID`, if this is the multivalue set `ID/ADDRESS`. A claim that has no address, or only one, is on that key.
+pub fn whole(key: &SetKey) -> Option<SetKey> {
+    let (identifier, _) = key.identifier()?.rsplit_once('/').filter(|(_, last)| last.parse::<IpAddr>().is_ok())?;
+    Some(SetKey::new(key.name().clone(), key.kind().unwrap_or(Type::A), Some(identifier)))
 }
 
 /// The records that bear on who may write `key`. For a routing set, that leaves out its siblings.

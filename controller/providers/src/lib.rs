@@ -7,11 +7,15 @@ mod batch;
 mod budget;
 mod change;
 mod cuts;
+mod designate;
+mod http;
 mod resolve;
 mod rfc2136;
 mod route53;
+mod secret;
 mod settings;
 mod sidecar;
+mod stepwise;
 mod text;
 
 use std::sync::Arc;
@@ -53,6 +57,7 @@ async fn open_in(
         Backend::Builtin => return None,
         Backend::Rfc2136(settings) => Box::new(rfc2136::Rfc2136::new(zone, settings, meter)),
         Backend::Route53(settings) => Box::new(route53::Route53::new(zone, settings, meter, account.await)),
+        Backend::Designate(settings) => Box::new(designate::Designate::new(zone, settings, meter)),
         Backend::ExternalDnsWebhook(settings) => Box::new(sidecar::Sidecar::new(zone, settings, meter)),
     })
 }
@@ -63,6 +68,7 @@ pub fn settings(zone: &Zone) -> Option<&dyn Settings> {
         Backend::Builtin => return None,
         Backend::Rfc2136(settings) => settings,
         Backend::Route53(settings) => settings,
+        Backend::Designate(settings) => settings,
         Backend::ExternalDnsWebhook(settings) => settings,
     })
 }

@@ -1,7 +1,8 @@
-//! Dynamic updates (RFC 2136) signed with TSIG (RFC 8945), over TCP.
+//! Dynamic updates (RFC 2136) signed with TSIG (RFC 8945) or GSS-TSIG (RFC 3645), over TCP.
 
 mod client;
 mod full;
+mod kerberos;
 mod key;
 mod pool;
 mod read;
@@ -56,7 +57,7 @@ pub(super) struct Rfc2136 {
 #[derive(Default)]
 struct Known {
     /// When a transfer was refused, and to which key.
-    transfer_refused: Option<(Instant, Key)>,
+    transfer_refused: Option<(Instant, Option<Key>)>,
     spellings: Spellings,
     /// As of the last transfer.
     cuts: Cuts,
@@ -72,15 +73,15 @@ impl Settings for config::Rfc2136 {
     }
 
     fn is_for_want_of_access(&self, _: &Error) -> bool {
-        std::fs::File::open(&self.key_file).is_err()
+        std::fs::File::open(self.secret_file()).is_err()
     }
 
     fn lack(&self, _: &Error) -> String {
-        format!("this machine lacks the controller's key file, {}", self.key_file.display())
+        format!("this machine lacks the controller's key file, {}", self.secret_file().display())
     }
 
     fn name_server(&self) -> Option<String> {
-        Some(pool::with_port(&self.server))
+        Some(pool::with_port(&self.server, pool::DNS_PORT))
     }
 }
 
@@ -89,7 +90,7 @@ impl Rfc2136 {
         Self {
             zone: zone.name.clone(),
             marker_domain: zone.marker_domain().clone(),
-            client: Client::new(&settings.server, settings.key_file.clone(), meter),
+            client: Client::new(&zone.name, settings, meter),
             is_wanted: Arc::new(|_| true),
             reads_all_types: zone.has_further_types(),
             markers: Vec::new(),
@@ -100,15 +101,21 @@ impl Rfc2136 {
     /// When the present key was refused a transfer.
     fn transfer_refused(&self) -> Option<Instant> {
         let known = self.known.lock();
-        known.transfer_refused.as_ref().filter(|(_, key)| Some(key) == self.client.key()).map(|(at, _)| *at)
+        known.transfer_refused.as_ref().filter(|(_, key)| key.as_ref() == self.client.key()).map(|(at, _)| *at)
     }
 
     fn no_grant(&self) -> Error {
         let (server, key, zone, markers) =
-            (self.client.server(), self.client.key_name(), &self.zone, &self.marker_domain);
+            (self.client.server(), self.client.signer_name(), &self.zone, &self.marker_domain);
+        let grant = if self.client.has_kerberos() {
+            "Active Directory: allow secure updates, and let the account create child objects in the zone; BIND: update-policy"
+        } else {
+            "BIND: update-policy; Knot: an acl with action update; PowerDNS: dnsupdate, allow-dnsupdate-from and \
+             TSIG-ALLOW-DNSUPDATE"
+        };
         ErrorKind::Denied.because(format!(
-            "{server} does not let the key {key} update {zone}, not even TXT records under _nameplate.{markers}; grant \
-             it that (BIND: update-policy; Knot: an acl with action update), set markerDomain if the grant covers only \
+            "{server} does not let {key} update {zone}, not even TXT records under _nameplate.{markers}; grant \
+             it that ({grant}), set markerDomain if the grant covers only \
              a subtree, and check that this server is the zone's primary"
         ))
     }
@@ -118,6 +125,8 @@ impl Rfc2136 {
 impl Provider for Rfc2136 {
     async fn snapshot(&mut self, serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error> {
         self.client.load_key().await?;
+        // Samba never raises a zone's serial, and in Active Directory each domain controller has its own.
+        let serial = serial.filter(|_| !self.client.has_kerberos());
         if let Some(refused) = self.transfer_refused() {
             let current = self.serial(purpose).await?;
             if serial == Some(current) {
@@ -133,7 +142,7 @@ impl Provider for Rfc2136 {
         // A wrong key or zone looks like a refusal. This query fails for those, so they are not remembered as one.
         let current = self.serial(purpose).await?;
         let mut known = self.known.lock();
-        known.transfer_refused = self.client.key().map(|key| (Instant::now(), key.clone()));
+        known.transfer_refused = Some((Instant::now(), self.client.key().cloned()));
         known.cuts = Cuts::default();
         Ok(if serial == Some(current) { Snapshot::Unchanged } else { Snapshot::Unlisted { serial: current } })
     }
@@ -177,10 +186,6 @@ impl Provider for Rfc2136 {
             Err(error) if error.kind == ErrorKind::Denied => Access::Denied(error.message),
             Err(error) => return Err(error),
         };
-        Ok(Probe {
-            service: format!("{} with the key {}", self.client.server(), self.client.key_name()),
-            lists,
-            writes,
-        })
+        Ok(Probe { service: format!("{} with {}", self.client.server(), self.client.signer_name()), lists, writes })
     }
 }

@@ -115,7 +115,7 @@ impl Sidecar {
     }
 
     fn records(&self, listing: &Listing, name: &Fqdn) -> Records {
-        let mut records = listing.records(name);
+        let mut records = listing.stored.records(name);
         for (kind, set) in &mut records {
             set.ttl = self.ttls.get(&(name.clone(), *kind)).map_or(set.ttl, |ttl| ttl.asked);
         }
@@ -136,7 +136,7 @@ impl Provider for Sidecar {
             self.fence.get_or_insert_with(|| Fence::new(|| true));
         }
         let listing = self.list(purpose).await?;
-        let wanted = listing.names().filter(|name| (self.is_wanted)(name));
+        let wanted = listing.stored.names().filter(|name| (self.is_wanted)(name));
         Ok(Snapshot::Listed(wanted.map(|name| (name.clone(), self.records(&listing, name))).collect()))
     }
 

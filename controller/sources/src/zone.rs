@@ -252,6 +252,9 @@ impl ZoneIndex {
     pub fn claims(&self, key: &SetKey) -> Claims<'_> {
         if key.is_plain() && self.config.reserves(key.name()) {
             Claims::Headless(self.records(key.name()))
+        } else if let Some(whole) = nameplate_core::routing::whole(key).filter(|_| !self.claims.contains_key(key)) {
+            // An object that has lost all its addresses still asks for the sets that it had for each.
+            Claims::Objects(self.claimants(&whole).filter(|(_, claim)| claim.targets.is_empty()).collect())
         } else {
             Claims::Objects(self.claimants(key).collect())
         }

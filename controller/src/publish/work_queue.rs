@@ -43,6 +43,8 @@ const KEY_RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_m
 #[derive(Debug, Default)]
 pub struct WorkQueue {
     keys: HashMap<SetKey, Tracked>,
+    /// By key: the keys that rest on its claims, and that go into the next batch after it.
+    followers: HashMap<SetKey, HashSet<SetKey>>,
     /// In the order of [`Lane`].
     lanes: [Waiting; 4],
     timers: BTreeSet<(Millis, SetKey)>,
@@ -95,6 +97,8 @@ pub struct Tracked {
     pub written: Millis,
     /// Writes in a row that found the zone changed.
     pub stale: u8,
+    /// Whether it was written, and its objects have yet to hear that it is published.
+    pub is_unannounced: bool,
     state: State,
     timer: Option<Millis>,
     /// Set while the service refuses it.
@@ -131,6 +135,7 @@ impl WorkQueue {
                 values: 0,
                 written: 0,
                 stale: 0,
+                is_unannounced: false,
                 state: State::Pending,
                 timer: None,
                 refused: None,
@@ -220,6 +225,11 @@ impl WorkQueue {
         self.push(key);
     }
 
+    /// Has `key` looked at again whenever `leader` next is.
+    pub fn follow(&mut self, leader: SetKey, key: &SetKey) {
+        self.followers.entry(leader).or_default().insert(key.clone());
+    }
+
     /// Queues a key as a change.
     pub fn push(&mut self, key: &SetKey) {
         let is_slow = self.keys.get(key).is_some_and(|tracked| self.slow_room(tracked).is_some());
@@ -257,6 +267,10 @@ impl WorkQueue {
         }
         for tracked in batch.iter().filter_map(|key| self.keys.get(key)) {
             self.suspects.remove(&tracked.namespace);
+        }
+        let followers: Vec<_> = batch.iter().filter_map(|key| self.followers.remove(key)).flatten().collect();
+        for follower in followers {
+            self.push(&follower);
         }
         if lane == Lane::Changes && !batch.is_empty() {
             self.contended_until = now + CONTENDED_FOR;

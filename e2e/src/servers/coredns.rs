@@ -38,3 +38,12 @@ pub fn coredns_with(kube: &Kube, address: SocketAddr, fallthrough: Option<(&str,
     });
     process
 }
+
+/// Starts a CoreDNS on `127.0.0.1:53`, where the API server resolves, that passes each query on to `server`. The test must
+/// have the cluster alone.
+pub fn forwarder(server: SocketAddr) -> Process {
+    let config = write(scratch("coredns").join("Corefile"), format!(". {{\nbind 127.0.0.1\nforward . {server}\n}}\n"));
+    let mut process = Process::start("coredns", Command::new("coredns").args(["-conf", &config]));
+    process.await_ready(|| super::listens(([127, 0, 0, 1], 53).into()));
+    process
+}

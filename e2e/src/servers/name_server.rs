@@ -1,9 +1,9 @@
-//! BIND and Knot, as primaries that take signed updates.
+//! BIND, Knot and PowerDNS, as primaries that take signed updates.
 
 mod config;
+mod powerdns;
 
 use std::{
-    fmt::Write,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     path::PathBuf,
     sync::{Arc, Mutex},
@@ -12,7 +12,7 @@ use std::{
 use serde_json::{Value, json};
 
 use self::config::Files;
-use super::{Counts, Proxy, Server, line, owned};
+use super::{Counts, Kdc, Proxy, Server, dig, dug, owned, proxy::Traffic, replacement, update_script};
 use crate::{Command, NODE_IP, Process, RecordType, Usage, dns, free_address, free_port};
 
 /// What a server adds to a zone that it signs. The last is BIND's note of its progress.
@@ -21,7 +21,9 @@ const DNSSEC_TYPES: [&str; 6] = ["RRSIG", "NSEC", "DNSKEY", "CDS", "CDNSKEY", "T
 /// How a [`NameServer`] is to be set up.
 #[must_use]
 pub struct Setup {
-    is_knot: bool,
+    software: Software,
+    /// The realm whose principal `dns` has the grant, in the place of a key.
+    kdc: Option<Kdc>,
     zones: Vec<String>,
     views: Vec<String>,
     transfers: bool,
@@ -34,7 +36,14 @@ pub struct Setup {
     proxy_ip: IpAddr,
 }
 
-/// A running BIND or Knot, seen through one of its views.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Software {
+    Bind,
+    Knot,
+    PowerDns,
+}
+
+/// A running server, seen through one of its views.
 pub struct NameServer {
     shared: Arc<Shared>,
     view: String,
@@ -75,8 +84,13 @@ impl Setup {
 
     /// Gives BIND views, each with its own key and its own copy of every zone. Unsigned queries go to the first.
     pub fn views(self, views: &[&str]) -> Self {
-        assert!(!self.is_knot, "Knot has no views");
+        assert!(self.software == Software::Bind, "only BIND has views");
         Self { views: owned(views), ..self }
+    }
+
+    /// Has BIND take GSS-TSIG from the principal of this realm.
+    pub fn kerberos(self, kdc: Kdc) -> Self {
+        Self { kdc: Some(kdc), ..self }
     }
 
     /// Adds statements to each of BIND's zones.
@@ -97,8 +111,8 @@ impl Setup {
     /// Starts the server, and waits until it answers for every zone.
     pub fn start(self) -> NameServer {
         let files = Files::new(&self);
-        let process = Mutex::new(Process::start(if self.is_knot { "knotd" } else { "named" }, files.command(&self)));
-        let proxy = Proxy::listen((self.proxy_ip, free_port()).into(), self.address, true);
+        let process = Mutex::new(files.start(&self));
+        let proxy = Proxy::listen((self.proxy_ip, free_port()).into(), self.address, Traffic::Dns);
         let view = self.views[0].clone();
         let server = NameServer { shared: Arc::new(Shared { setup: self, files, process, proxy }), view };
         server.await_ready();
@@ -110,7 +124,8 @@ impl NameServer {
     /// BIND with these zones, which are empty. Nameplate's key may write and transfer them.
     pub fn bind(zones: &[&str]) -> Setup {
         Setup {
-            is_knot: false,
+            software: Software::Bind,
+            kdc: None,
             zones: owned(zones),
             views: owned(&["nameplate"]),
             transfers: true,
@@ -125,7 +140,17 @@ impl NameServer {
 
     /// Knot, likewise.
     pub fn knot(zones: &[&str]) -> Setup {
-        Setup { is_knot: true, ..Self::bind(zones) }
+        Setup { software: Software::Knot, ..Self::bind(zones) }
+    }
+
+    /// PowerDNS, likewise. Its grant is for whole zones, or for nothing.
+    pub fn powerdns(zones: &[&str]) -> Setup {
+        Setup { software: Software::PowerDns, ..Self::bind(zones) }
+    }
+
+    /// The realm of [`Setup::kerberos`].
+    pub fn kdc(&self) -> &Kdc {
+        self.shared.setup.kdc.as_ref().expect("the server has no realm")
     }
 
     /// The same server, through another of its [`Setup::views`].
@@ -176,9 +201,7 @@ impl NameServer {
     /// Sends `nsupdate` commands, such as `add a.example.com 60 A 192.0.2.1`, as one update with every right.
     #[track_caller]
     pub fn update(&self, zone: &str, commands: &str) {
-        let address = self.address();
-        let script =
-            format!("check-names no\nserver {} {}\nzone {zone}\n{commands}\nsend\n", address.ip(), address.port());
+        let script = update_script(self.address(), zone, commands);
         Command::new("nsupdate").args("-v -k").arg(self.shared.files.admin_key(&self.view)).stdin(script).run().ok();
     }
 
@@ -199,38 +222,28 @@ impl NameServer {
     }
 
     fn transfer(&self, zone: &str) -> String {
-        let (ip, port) = (self.address().ip(), self.address().port());
-        let dig = Command::new("dig")
-            .args(format!("-r +noall +answer +noidnin +noidnout @{ip} -p {port} -t AXFR -q {zone} -k"));
+        let dig = dig(self.address()).args(format!("-t AXFR -q {zone} -k"));
         dig.arg(self.shared.files.admin_key(&self.view)).run().stdout
     }
 }
 
 impl Server for NameServer {
     fn provider(&self, _zone: &str) -> Value {
-        json!({"rfc2136": {"server": self.proxy().address(), "keyFile": self.key_file()}})
+        match &self.shared.setup.kdc {
+            Some(kdc) => json!({"rfc2136": {"server": self.proxy().address(), "kerberos": kdc.account()}}),
+            None => json!({"rfc2136": {"server": self.proxy().address(), "keyFile": self.key_file()}}),
+        }
     }
 
     fn set(&self, name: &str, ttl: u32, kind: &str, values: &[&str]) {
-        let mut commands = format!("delete {name} {kind}");
-        for value in values {
-            write!(commands, "\nadd {name} {ttl} {kind} {value}").unwrap();
-        }
-        self.update(self.zone_of(name), &commands);
+        self.update(self.zone_of(name), &replacement(name, ttl, kind, values));
     }
 
     fn dump(&self, zone: &str) -> Vec<String> {
         let text = self.transfer(zone);
         assert!(text.contains("SOA"), "{zone} cannot be transferred: {text}");
-        let record = |text: &str| match &text.split_whitespace().collect::<Vec<_>>()[..] {
-            [name, _, _, "SOA" | "NS", ..] if name.trim_end_matches('.') == zone => None,
-            [_, _, _, kind, ..] if self.shared.setup.is_signed && DNSSEC_TYPES.contains(kind) => None,
-            [name, ttl, "IN", kind, data @ ..] => Some(line(name, ttl.parse().unwrap(), kind, &data.join(" "))),
-            _ => None,
-        };
-        let mut lines: Vec<_> = text.lines().filter_map(record).collect();
-        lines.sort();
-        lines
+        let is_dnssec = |line: &String| line.split(' ').nth(2).is_some_and(|kind| DNSSEC_TYPES.contains(&kind));
+        dug(&text, zone).into_iter().filter(|line| !(self.shared.setup.is_signed && is_dnssec(line))).collect()
     }
 
     fn resolve(&self, name: &str) -> Vec<String> {

@@ -33,9 +33,22 @@ pub enum Fault {
     Down,
 }
 
+/// What a [`Proxy`] carries, and so can count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Traffic {
+    Any,
+    Dns,
+    Http,
+}
+
+/// Changes the bytes of a reply, given those of its request.
+pub type Rewrite = fn(&[u8], &mut Vec<u8>);
+type Tamper = Arc<Mutex<Option<Rewrite>>>;
+
 /// Forwards connections to one address until it is dropped.
 pub struct Proxy {
     address: SocketAddr,
+    tamper: Tamper,
     fault: watch::Sender<Fault>,
     cuts: watch::Sender<()>,
     silences: watch::Sender<()>,
@@ -53,7 +66,10 @@ struct Open {
 #[derive(Clone)]
 struct Link {
     upstream: SocketAddr,
-    is_dns: bool,
+    traffic: Traffic,
+    tamper: Tamper,
+    /// The last bytes that came from the client.
+    request: Arc<Mutex<Vec<u8>>>,
     fault: watch::Receiver<Fault>,
     cuts: watch::Receiver<()>,
     silences: watch::Receiver<()>,
@@ -64,13 +80,13 @@ struct Link {
 impl Proxy {
     /// A proxy for `upstream`, on a free loopback port.
     pub fn start(upstream: SocketAddr) -> Self {
-        Self::listen(free_address(), upstream, false)
+        Self::listen(free_address(), upstream, Traffic::Any)
     }
 
-    /// With `is_dns`, it also counts messages.
-    pub(super) fn listen(address: SocketAddr, upstream: SocketAddr, is_dns: bool) -> Self {
+    pub(super) fn listen(address: SocketAddr, upstream: SocketAddr, traffic: Traffic) -> Self {
         let proxy = Self {
             address,
+            tamper: Arc::default(),
             fault: watch::Sender::new(Fault::None),
             cuts: watch::Sender::new(()),
             silences: watch::Sender::new(()),
@@ -79,7 +95,20 @@ impl Proxy {
         };
         let (fault, cuts, counts) = (proxy.fault.subscribe(), proxy.cuts.subscribe(), proxy.counts.clone());
         let (silences, open) = (proxy.silences.subscribe(), proxy.open.clone());
-        let (link, closed) = (Link { upstream, is_dns, fault, cuts, silences, counts, open }, proxy.closed());
+        let (link, closed) = (
+            Link {
+                upstream,
+                traffic,
+                tamper: proxy.tamper.clone(),
+                request: Arc::default(),
+                fault,
+                cuts,
+                silences,
+                counts,
+                open,
+            },
+            proxy.closed(),
+        );
         wait_for(async move {
             let listener = TcpListener::bind(address).await.unwrap();
             let accept = async move {
@@ -104,6 +133,11 @@ impl Proxy {
         if fault == Fault::Down {
             self.cut();
         }
+    }
+
+    /// Has `change` rewrite each piece of a reply, given the last piece of a request. With `None`, that ends.
+    pub fn tamper(&self, change: Option<Rewrite>) {
+        *self.tamper.lock().unwrap() = change;
     }
 
     /// Lets new connections through, while those that are open now carry nothing more and are never closed.
@@ -172,17 +206,38 @@ impl Link {
             // A delayed acknowledgement would hold up a server's next reply, which is no fault that a test asked for.
             #[cfg(target_os = "linux")]
             from.as_ref().set_quickack(true)?;
-            if self.is_dns && !replies {
-                uncounted.extend(&buffer[..length]);
-                self.count(&mut uncounted);
+            let mut bytes = buffer[..length].to_vec();
+            if !replies {
+                self.request.lock().unwrap().clone_from(&bytes);
+                match self.traffic {
+                    Traffic::Dns => {
+                        uncounted.extend(&bytes);
+                        self.count(&mut uncounted);
+                    }
+                    Traffic::Http => self.count_http(&bytes),
+                    Traffic::Any => {}
+                }
+            } else if let Some(change) = self.tamper.lock().unwrap().filter(|_| length > 0) {
+                change(&self.request.lock().unwrap(), &mut bytes);
             }
             let now = *fault.wait_for(|fault| *fault != Fault::Stall).await.map_err(io::Error::other)?;
             match now {
                 _ if length == 0 => return Ok(()),
                 Fault::CutReplies if replies => return Ok(()),
                 Fault::DropReplies if replies => {}
-                _ => to.write_all(&buffer[..length]).await?,
+                _ => to.write_all(&bytes).await?,
             }
+        }
+    }
+
+    /// A client waits for each answer, so a request starts where a read does.
+    fn count_http(&self, bytes: &[u8]) {
+        if let Some(at) =
+            ["GET /", "POST /", "PUT /", "DELETE /"].iter().position(|it| bytes.starts_with(it.as_bytes()))
+        {
+            let mut counts = self.counts.lock().unwrap();
+            counts.requests += 1;
+            counts.writes += usize::from(at > 0);
         }
     }
 

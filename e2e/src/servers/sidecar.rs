@@ -19,6 +19,7 @@ use super::{Counts, Proxy, Server, line, owned, serve};
 
 const MEDIA_TYPE: &str = "application/external.dns.webhook+json;version=1";
 const MAX_SET: usize = 200;
+const DEFAULT_TTL: u32 = 300;
 
 /// The ways in which sidecars differ.
 #[derive(Clone, Debug, Default)]
@@ -185,6 +186,7 @@ impl State {
         let targets: Vec<String> =
             serde_json::from_value(endpoint["targets"].clone()).map_err(|error| error.to_string())?;
         let ttl: u32 = serde_json::from_value(endpoint["recordTTL"].clone()).map_err(|error| error.to_string())?;
+        let ttl = if ttl == 0 { DEFAULT_TTL } else { ttl };
         let clashes = |(other, its): &(String, String)| other == name && (its == "CNAME") != (kind == "CNAME");
         if name.is_empty() || name.ends_with('.') || targets.is_empty() {
             return Err(format!("{endpoint} is malformed"));

@@ -2,8 +2,11 @@
 
 mod budget;
 mod conformance;
+mod designate;
 mod further_types;
+mod kerberos;
 mod lookup;
+mod powerdns;
 mod read_back;
 mod rfc2136;
 mod route53;

@@ -1,8 +1,10 @@
 //! From objects in an API server to records in real DNS servers, through the whole controller.
 
 mod builtin;
+mod company_dns;
 mod crds;
 mod deletion;
+mod designate;
 mod dns_endpoints;
 pub mod examples;
 mod faults;

@@ -38,6 +38,7 @@ fn periods_are_seconds_or_durations() {
 
 #[test]
 fn each_mistake_is_named_with_its_path() {
+    let kerberos = |account| json!({"zones": [{"name": "a.test", "rfc2136": {"server": "ns", "kerberos": account}}]});
     let zone = |extra: Value| {
         let mut zone = json!({"name": "example.com", "route53": {}});
         zone.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
@@ -64,6 +65,17 @@ fn each_mistake_is_named_with_its_path() {
         (zone(json!({"name": "a..b"})), "zones[0].name: \"a..b\" has an empty label"),
         (zone(json!({"builtin": {}})), "zones[0]: needs exactly one of"),
         (zone(json!({"route53": null})), "zones[0]: needs exactly one of"),
+        (zone(json!({"route53": null, "rfc2136": {"server": "ns"}})), "zones[0].rfc2136: needs keyFile, or kerberos"),
+        (kerberos(json!({"principal": "dns@A"})), "zones[0].rfc2136.kerberos: needs exactly one of keytabFile and"),
+        (kerberos(json!({"principal": "CORP\\dns", "keytabFile": "k"})), "zones[0].rfc2136.kerberos.principal: \"CORP"),
+        (
+            kerberos(json!({"principal": "dns@", "passwordFile": "k"})),
+            "zones[0].rfc2136.kerberos.principal: \"dns@\" is not NAME@REALM",
+        ),
+        (
+            zone(json!({"route53": null, "designate": {"cloudsFile": "c"}, "peers": ["us"]})),
+            "zones[0].peers: Designate has no conditional write",
+        ),
         (zone(json!({"route53": {"id": "Z"}})), "zones[0].route53: unknown key \"id\"; use routingPolicies, zoneId"),
         (zone(json!({"sources": ["pods"]})), "zones[0].sources[0]: \"pods\" is not one of"),
         (zone(json!({"ttl": "1.5s"})), "zones[0].ttl: must be whole seconds"),

@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    AdoptFrom, AnnotationSchema, Backend, Config, Glob, Id, NO_REVERSE_SOURCE, NamePattern, Period, Source, Zone,
+    AdoptFrom, AnnotationSchema, Backend, Config, Glob, Id, NO_REVERSE_SOURCE, NamePattern, Period, Rfc2136, Source,
+    Zone,
     filter::{GatewayPattern, Network, WrittenTarget},
     scalar::needless_wildcard,
     zone_defaults,
@@ -221,6 +222,7 @@ fn refuse_peers(zone: &Zone, owner: Option<&Id>) -> Option<String> {
         Backend::ExternalDnsWebhook(_) => {
             Some("a sidecar has no conditional write, so peers would lose each other's changes")
         }
+        Backend::Designate(_) => Some("Designate has no conditional write, so peers would lose each other's changes"),
         Backend::Rfc2136(_) | Backend::Route53(_) => None,
     };
     match (lacking, owner) {
@@ -236,7 +238,10 @@ fn refuse_peers(zone: &Zone, owner: Option<&Id>) -> Option<String> {
 
 fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String)) {
     if zone.backends().count() != 1 {
-        report("", "needs exactly one of builtin: {}, rfc2136, route53 and externalDnsWebhook".into());
+        report("", "needs exactly one of builtin: {}, rfc2136, route53, designate and externalDnsWebhook".into());
+    }
+    if let Some((key, message)) = zone.rfc2136.as_ref().and_then(Rfc2136::mistake) {
+        report(key, message);
     }
     if zone.name.is_wildcard() {
         report(".name", "may not be a wildcard".into());

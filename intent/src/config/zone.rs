@@ -1,6 +1,6 @@
 //! A zone: what it takes, and where its records go.
 
-use std::{net::IpAddr, path::PathBuf};
+use std::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use strum::Display;
 
 use super::{
     Adopt, Glob, Id, Period,
+    backend::{Backend, Builtin, Designate, ExternalDnsWebhook, Rfc2136, Route53},
     filter::{GatewayPattern, Networks, WrittenTarget},
 };
 use crate::{Fqdn, selector::Selector, syntax::target::Target};
@@ -61,7 +62,7 @@ pub enum Family {
     Ipv6,
 }
 
-/// A DNS zone. It needs exactly one of `builtin`, `rfc2136`, `route53` and `externalDnsWebhook`.
+/// A DNS zone. It needs exactly one of `builtin`, `rfc2136`, `route53`, `designate` and `externalDnsWebhook`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Zone {
@@ -139,65 +140,12 @@ pub struct Zone {
     /// Publish to Amazon Route 53.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) route53: Option<Route53>,
+    /// Publish to OpenStack Designate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) designate: Option<Designate>,
     /// Publish through a sidecar that speaks external-dns's provider protocol.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) external_dns_webhook: Option<ExternalDnsWebhook>,
-}
-
-/// The built-in server has no settings.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Builtin {}
-
-/// A server that takes dynamic updates (RFC 2136) signed with TSIG.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Rfc2136 {
-    /// The primary server, as HOST or HOST:PORT.
-    #[schemars(length(min = 1))]
-    pub server: String,
-    /// The TSIG key, as tsig-keygen writes it. A changed file is picked up.
-    #[schemars(length(min = 1))]
-    pub key_file: PathBuf,
-}
-
-/// A hosted zone in Amazon Route 53.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Route53 {
-    /// The hosted zone's ID. Without it the zone is found by name, and two of that name is an error.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(regex(pattern = "^(/hostedzone/)?[A-Za-z0-9]+$"))]
-    pub zone_id: Option<String>,
-    /// Publish external-dns's `set-identifier`, with its weighted, latency, failover, geolocation or multivalue policy.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub routing_policies: bool,
-}
-
-/// A provider sidecar written for external-dns.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct ExternalDnsWebhook {
-    /// Where the sidecar listens.
-    #[serde(default = "sidecar_url")]
-    #[schemars(regex(pattern = "^http://.+"))]
-    pub url: String,
-}
-
-/// Where a zone's records go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Backend<'a> {
-    /// The controller's own DNS server.
-    Builtin,
-    /// A server that takes dynamic updates.
-    Rfc2136(&'a Rfc2136),
-    /// Amazon Route 53.
-    Route53(&'a Route53),
-    /// A provider sidecar written for external-dns.
-    ExternalDnsWebhook(&'a ExternalDnsWebhook),
 }
 
 pub(super) fn every_namespace() -> Vec<Glob> {
@@ -210,10 +158,6 @@ fn both_families() -> Vec<Family> {
 
 fn ten_minutes() -> Period {
     Period::from_secs(600)
-}
-
-fn sidecar_url() -> String {
-    "http://127.0.0.1:8888".into()
 }
 
 impl Zone {
@@ -244,6 +188,7 @@ impl Zone {
             builtin: Some(Builtin {}),
             rfc2136: None,
             route53: None,
+            designate: None,
             external_dns_webhook: None,
         }
     }
@@ -394,8 +339,8 @@ impl Zone {
     /// Whether its records go to the same place as those of `other`.
     pub(super) fn is_twin_of(&self, other: &Self) -> bool {
         self.name == other.name
-            && match (&self.route53, &other.route53) {
-                (Some(one), Some(other)) => one.zone_id == other.zone_id,
+            && match (self.backend(), other.backend()) {
+                (Backend::Route53(one), Backend::Route53(other)) => one.zone_id == other.zone_id,
                 _ => self.backends().eq(other.backends()),
             }
     }
@@ -405,6 +350,7 @@ impl Zone {
             self.builtin.as_ref().map(|_| Backend::Builtin),
             self.rfc2136.as_ref().map(Backend::Rfc2136),
             self.route53.as_ref().map(Backend::Route53),
+            self.designate.as_ref().map(Backend::Designate),
             self.external_dns_webhook.as_ref().map(Backend::ExternalDnsWebhook),
         ]
         .into_iter()

@@ -145,7 +145,10 @@ impl Shared<'_> {
         let is_in_doubt = !is_asked_for
             && (matches!(self.remote.deletions, Deletions::Doubted(_))
                 || self.facts.entry.is_none_or(|entry| entry.is_held() && !is_braked(entry)));
-        if !is_asked_for && is_sustained && !is_in_doubt {
+        // Were we to leave, the key would pass to a member that `peers` no longer lists.
+        let has_stranger =
+            self.roster.owner() == self.us && !self.others().all(|it| self.facts.zone.has_peer(&it.owner));
+        if !is_asked_for && is_sustained && !is_in_doubt && !has_stranger {
             return Some(self.leave(ours));
         }
 
@@ -157,8 +160,10 @@ impl Shared<'_> {
         let is_listed = |value: &Value| member.targets().any(|target| Value::from(target) == *value);
         let is_frozen = ours.left_alone && !ours.records.values().flat_map(|set| &set.values).all(is_listed);
         roster.put(member);
-        let answer = roster.settle();
-        if let Some(why) = self.overflow(&roster, &answer) {
+        let mut answer = roster.settle();
+        if let Some(why) = self.overflow(&roster, &answer)
+            && !self.make_room(&mut ours, &mut roster, &mut answer)
+        {
             // A name that nobody else has is better published unshared than not at all.
             self.stored.others(self.us).next()?;
             let ours = Desired { roster: Some(Box::new(self.stored.clone())), ..ours };
@@ -228,6 +233,24 @@ impl Shared<'_> {
             .collect();
         claims.extend(&gone);
         Member::new(self.us, self.facts.zone, self.facts.zone.ttl(ours.source), &claims)
+    }
+
+    /// Leaves out our guests' claims, and then the others' guests', if that lets the holder's own fit. Says whether it did.
+    fn make_room(&self, ours: &mut Desired, roster: &mut Roster, answer: &mut Records) -> bool {
+        let (mut smaller, holder) = (roster.clone(), roster.holder.clone());
+        for is_everyone in [false, true] {
+            for member in smaller.members.iter_mut().filter(|member| is_everyone || member.owner == self.us) {
+                member.claims.retain(|claim| claim.namespace == holder);
+            }
+            let fewer = smaller.settle();
+            if smaller.member(self.us).is_some() && !fewer.is_empty() && self.overflow(&smaller, &fewer).is_none() {
+                let guests = ours.admitted.extract_if(.., |(_, claim)| claim.namespace != holder);
+                ours.losers.extend(guests.map(|(id, _)| (id, Loss::NoRoom)));
+                (*roster, *answer) = (smaller, fewer);
+                return true;
+            }
+        }
+        false
     }
 
     /// Why the marker has no room for `roster`. One that is no larger than the last always has.
@@ -341,7 +364,7 @@ fn is_braked(entry: &SetEntry) -> bool {
     entry.deletion.is_some_and(|deletion| deletion.state == DeletionState::HeldByBrake)
 }
 
-/// The bytes that a member takes in a marker.
+/// The bytes that a member takes in a marker. Its priority does not count, so that a failover always fits.
 fn size(member: &Member) -> usize {
-    Roster { members: vec![member.clone()], ..Roster::default() }.to_string().len()
+    Roster { members: vec![Member { priority: 0, ..member.clone() }], ..Roster::default() }.to_string().len()
 }

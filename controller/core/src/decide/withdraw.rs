@@ -58,9 +58,10 @@ pub fn lapse(facts: Facts<'_>, remote: Remote<'_>, desired: Desired, is_asked_fo
     if is_asked_for {
         entry.shared_with.clone_from(&desired.shared_with);
     }
-    let grace = if is_spare { Grace { end: remote.now, is_asked_for } } else { grace(remote, &entry, is_asked_for) };
+    // A spare set's grace runs all the same, in case its siblings go first.
+    let grace = grace(remote, &entry, is_asked_for);
     let verdict = match remote.deletions {
-        _ if grace.end > remote.now => Verdict::Wait(Wait::Grace(grace.end)),
+        _ if grace.end > remote.now && !is_spare => Verdict::Wait(Wait::Grace(grace.end)),
         Deletions::Paused if !entry.is_held() => Verdict::Wait(Wait::Watches),
         Deletions::Paused | Deletions::Doubted(_) => delete(facts, remote, &mut entry, None, is_spare),
         Deletions::Open(brake) => delete(facts, remote, &mut entry, brake, is_spare),

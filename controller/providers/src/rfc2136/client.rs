@@ -1,30 +1,24 @@
 //! Exchanges of signed messages with the server.
 
-use std::{
-    collections::HashMap,
-    io,
-    path::PathBuf,
-    time::{Duration, SystemTime},
-};
+use std::{collections::HashMap, io, path::PathBuf, sync::Arc, time::Duration};
 
+use hickory_proto::op::ResponseCode;
 use nameplate_core::provider::{Error, ErrorKind, Fence, Meter, Purpose};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use nameplate_intent::{Fqdn, config};
+use tokio::io::AsyncWriteExt;
 
 use super::{
+    kerberos::Kerberos,
     key::Key,
-    pool::{Pool, Stream},
+    pool::{Pool, Stream, bounded, bounded_with, receive},
     reply::Reply,
     request::Request,
-    tsig::{self, Distrust, Verifier},
+    tsig::{self, Distrust, Signer, Verifier, now},
 };
-use crate::budget::Turn;
+use crate::{budget::Turn, secret};
 
-/// The longest wait for a connection, or for one message.
-const WAIT: Duration = Duration::from_secs(10);
 /// The longest that one exchange may take, however steadily the server drips.
 const EXCHANGE_LIMIT: Duration = Duration::from_mins(2);
-/// The longest wait for a turn at a server that answers nobody. By then those ahead have timed out and made room.
-const TURN_WAIT: Duration = Duration::from_secs(15);
 /// Requests that may be unanswered at once. BIND takes 100 updates at a time from all its clients.
 const WINDOW: usize = 20;
 const MAX_TRANSFER: usize = 256 << 20;
@@ -32,14 +26,22 @@ const MAX_TRANSFER: usize = 256 << 20;
 #[derive(Clone)]
 pub(super) struct Client {
     pool: Pool,
-    key_file: PathBuf,
-    key: Option<Key>,
+    credential: Credential,
     meter: Meter,
+}
+
+#[derive(Clone)]
+enum Credential {
+    /// A key file, and the key that it had when it was last read.
+    Key(PathBuf, Option<Key>),
+    Kerberos(Arc<Kerberos>),
 }
 
 enum Fault {
     Io(io::Error),
     Final(Error),
+    /// The server no longer has the Kerberos context, as after a restart.
+    Forgotten,
 }
 
 /// How a message of a reply leaves the exchange.
@@ -49,28 +51,58 @@ pub(super) enum Progress {
 }
 
 impl Client {
-    pub fn new(server: &str, key_file: PathBuf, meter: Meter) -> Self {
-        Self { pool: Pool::new(server), key_file, key: None, meter }
+    pub fn new(zone: &Fqdn, settings: &config::Rfc2136, meter: Meter) -> Self {
+        let pool = Pool::new(&settings.server);
+        let credential = match &settings.kerberos {
+            Some(account) => Credential::Kerberos(Arc::new(Kerberos::new(zone, account, pool.clone(), meter.clone()))),
+            None => Credential::Key(settings.key_file.clone(), None),
+        };
+        Self { pool, credential, meter }
     }
 
     pub fn server(&self) -> &str {
         &self.pool.server
     }
 
-    pub fn key_name(&self) -> String {
-        format!("\"{}\"", self.key.as_ref().map(|key| key.name.to_ascii()).unwrap_or_default().trim_end_matches('.'))
+    /// Who signs, for people: `the key "NAME"`, or `the principal NAME@REALM`.
+    pub fn signer_name(&self) -> String {
+        match &self.credential {
+            Credential::Key(_, key) => {
+                let name = key.as_ref().map(|key| key.name.to_ascii()).unwrap_or_default();
+                format!("the key \"{}\"", name.trim_end_matches('.'))
+            }
+            Credential::Kerberos(kerberos) => format!("the principal {}", kerberos.principal()),
+        }
     }
 
     pub fn key(&self) -> Option<&Key> {
-        self.key.as_ref()
+        if let Credential::Key(_, key) = &self.credential { key.as_ref() } else { None }
     }
 
+    pub fn has_kerberos(&self) -> bool {
+        matches!(self.credential, Credential::Kerberos(_))
+    }
+
+    /// Reads the key, the keytab or the password again.
     pub async fn load_key(&mut self) -> Result<(), Error> {
-        let key = Key::read(&self.key_file).await;
-        let key = key
-            .map_err(|error| ErrorKind::Denied.because(format!("the key file {} {error}", self.key_file.display())))?;
-        self.key = Some(key);
-        Ok(())
+        match &mut self.credential {
+            Credential::Key(file, key) => {
+                let parsed = Key::parse(secret::read(file, "key file", "keyFile").await?);
+                let message = |error| ErrorKind::Denied.because(format!("the key file {} {error}", file.display()));
+                *key = Some(parsed.map_err(message)?);
+                Ok(())
+            }
+            Credential::Kerberos(kerberos) => kerberos.load().await,
+        }
+    }
+
+    /// The signer, which is not the context that the server has just `forgotten`.
+    async fn signer(&self, purpose: Purpose, forgotten: Option<&dyn Signer>) -> Result<Arc<dyn Signer>, Error> {
+        match &self.credential {
+            Credential::Key(_, Some(key)) => Ok(Arc::new(key.clone())),
+            Credential::Key(_, None) => Err(ErrorKind::Denied.because("no key has been read")),
+            Credential::Kerberos(kerberos) => Ok(kerberos.context(purpose, forgotten.map(Signer::name)).await?),
+        }
     }
 
     /// Sends one request.
@@ -109,28 +141,39 @@ impl Client {
         fence: Option<&Fence>,
         take: &mut (dyn FnMut(usize, Reply) -> Progress + Send),
     ) -> Result<(), Error> {
-        let mut exchange = Exchange { requests, purpose, fence, take, done: vec![false; requests.len()], torn: false };
-        let turn = self.pool.turn(purpose, TURN_WAIT).await.map_err(|error| self.unreachable(&error))?;
+        let (done, may_renew) = (vec![false; requests.len()], self.has_kerberos());
+        let signer = self.signer(purpose, None).await?;
+        let mut exchange = Exchange { requests, purpose, fence, take, signer, may_renew, done, torn: false };
+        while !self.carry(&mut exchange).await? {
+            (exchange.signer, exchange.may_renew) = (self.signer(purpose, Some(&*exchange.signer)).await?, false);
+        }
+        Ok(())
+    }
+
+    /// Says whether the exchange is complete. It is not if it needs a new context first.
+    async fn carry(&self, exchange: &mut Exchange<'_>) -> Result<bool, Error> {
+        let turn = self.pool.turn(exchange.purpose).await.map_err(|error| self.pool.unreachable(&error))?;
         let deadline = tokio::time::Instant::now() + EXCHANGE_LIMIT;
         loop {
             let kept = self.pool.take();
             let (reused, done_before) = (kept.is_some(), exchange.done.clone());
             let mut stream = match kept {
                 Some(stream) => stream,
-                None => bounded(self.pool.connect()).await.map_err(|error| self.unreachable(&error))?,
+                None => bounded(self.pool.connect()).await.map_err(|error| self.pool.unreachable(&error))?,
             };
             let run = tokio::time::timeout_at(deadline, exchange.run(self, &turn, &mut stream)).await;
             match run.unwrap_or(Err(Fault::Io(io::ErrorKind::TimedOut.into()))) {
                 Ok(()) => {
                     self.pool.put_back(stream);
-                    return Ok(());
+                    return Ok(true);
                 }
+                Err(Fault::Forgotten) => return Ok(false),
                 Err(Fault::Final(error)) => return Err(error),
                 Err(Fault::Io(error)) => {
                     self.pool.clear();
                     let was_working = reused || exchange.done != done_before;
                     if !was_working || exchange.torn || error.kind() == io::ErrorKind::TimedOut {
-                        return Err(self.unreachable(&error));
+                        return Err(self.pool.unreachable(&error));
                     }
                 }
             }
@@ -138,22 +181,11 @@ impl Client {
     }
 
     pub fn nonsense(&self, what: impl std::fmt::Display) -> Error {
-        ErrorKind::Unreachable.because(format!("{} sent {what}; check that it is a DNS server", self.server()))
-    }
-
-    fn unreachable(&self, error: &io::Error) -> Error {
-        let cause = match error.kind() {
-            io::ErrorKind::UnexpectedEof => "it closed the connection".into(),
-            _ => error.to_string(),
-        };
-        ErrorKind::Unreachable.because(format!(
-            "no answer from {}: {cause}; check `server`, and that TCP to that port is open from the controller",
-            self.server()
-        ))
+        self.pool.nonsense(what)
     }
 
     fn distrust(&self, distrust: &Distrust) -> Fault {
-        let message = format!("with the key {}, {} {distrust}", self.key_name(), self.server());
+        let message = format!("with {}, {} {distrust}", self.signer_name(), self.server());
         Fault::Final(ErrorKind::Denied.because(message))
     }
 }
@@ -163,6 +195,9 @@ struct Exchange<'a> {
     purpose: Purpose,
     fence: Option<&'a Fence>,
     take: &'a mut (dyn FnMut(usize, Reply) -> Progress + Send),
+    signer: Arc<dyn Signer>,
+    /// Whether a signature that the server turns down is worth one more try, with a new context.
+    may_renew: bool,
     done: Vec<bool>,
     /// Part of a reply has been passed on, so its request cannot simply be sent again.
     torn: bool,
@@ -171,7 +206,7 @@ struct Exchange<'a> {
 impl Exchange<'_> {
     async fn run(&mut self, client: &Client, turn: &Turn<'_>, stream: &mut Stream) -> Result<(), Fault> {
         let nonsense = |what: String| Fault::Final(client.nonsense(what));
-        let key = client.key.as_ref().ok_or(Fault::Final(ErrorKind::Denied.because("no key has been read")))?;
+        let key = &*self.signer.clone();
         let mut unsent = (0..self.done.len()).filter(|&request| !self.done[request]).collect::<Vec<_>>().into_iter();
         let mut waiting = HashMap::<u16, (usize, Verifier)>::new();
         let (mut id, mut received) = (fastrand::u16(..), 0);
@@ -194,19 +229,29 @@ impl Exchange<'_> {
                 acknowledge(stream);
             }
 
-            let bytes = bounded(receive(stream)).await.map_err(Fault::Io)?;
+            // PowerDNS stores a large set record by record, and reads the whole set for each.
+            let work = Duration::from_millis(output.len() as u64);
+            let bytes = bounded_with(work, receive(stream)).await.map_err(Fault::Io)?;
             turn.answered();
             received += bytes.len();
             if received > MAX_TRANSFER {
                 let message = format!("{} sent more than 256 MiB; refuse this key zone transfers", client.server());
                 return Err(Fault::Final(ErrorKind::Unreachable.because(message)));
             }
-            let reply = Reply::parse(&bytes).map_err(|error| nonsense(format!("a malformed message ({error})")))?;
+            let mut reply = Reply::parse(&bytes).map_err(|error| nonsense(format!("a malformed message ({error})")))?;
             let answered = reply.id;
             let Some((request, verifier)) = waiting.get_mut(&answered).filter(|_| reply.is_response) else {
                 return Err(nonsense("a message that answers no request".into()));
             };
-            verifier.check(&bytes, &reply, key, now()).map_err(|distrust| client.distrust(&distrust))?;
+            let is_turned_down = reply.code == ResponseCode::NotAuth
+                || reply.signature.as_ref().is_some_and(|it| it.data.error.is_some());
+            if self.may_renew && is_turned_down && !self.torn {
+                return Err(Fault::Forgotten);
+            }
+            reply.is_echo = self.requests[*request].is_update() && verifier.is_echo(&reply);
+            if !reply.is_echo {
+                verifier.check(&bytes, &reply, key, now()).map_err(|distrust| client.distrust(&distrust))?;
+            }
             self.torn = matches!((self.take)(*request, reply), Progress::More);
             if !self.torn {
                 if !verifier.is_covered() {
@@ -226,18 +271,4 @@ fn acknowledge(stream: &Stream) {
     let _ = stream.get_ref().set_quickack(true);
     #[cfg(not(target_os = "linux"))]
     let _ = stream;
-}
-
-async fn receive(stream: &mut Stream) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; stream.read_u16().await?.into()];
-    stream.read_exact(&mut bytes).await?;
-    Ok(bytes)
-}
-
-async fn bounded<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    tokio::time::timeout(WAIT, step).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()))
-}
-
-pub(super) fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }

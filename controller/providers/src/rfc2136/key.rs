@@ -7,14 +7,8 @@
 #[cfg(test)]
 mod tests;
 
-use std::{io, path::Path, time::Duration};
-
 use base64::{Engine, engine::general_purpose::STANDARD};
 use hickory_proto::rr::{Name, rdata::tsig::TsigAlgorithm};
-use tokio::io::AsyncReadExt;
-
-const MAX_FILE: usize = 64 * 1024;
-const READ_LIMIT: Duration = Duration::from_secs(10);
 
 /// A shared key. It has no `Debug`, so it cannot reach a log.
 #[derive(Clone, PartialEq, Eq)]
@@ -27,8 +21,6 @@ pub(super) struct Key {
 /// Why a file holds no key. Any word of a damaged file may be the secret, so none is quoted.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum KeyError {
-    #[error("cannot be read: {0}; check keyFile, and that the chart's `secrets` lists the Secret")]
-    Unreadable(String),
     #[error("is not a key as tsig-keygen writes it: expected {expected} on line {line}")]
     Syntax { expected: &'static str, line: usize },
     #[error("has no {0}; make the file with tsig-keygen")]
@@ -44,16 +36,6 @@ pub(super) enum KeyError {
 }
 
 impl Key {
-    pub async fn read(path: &Path) -> Result<Self, KeyError> {
-        let mut bytes = Vec::new();
-        let read = async { tokio::fs::File::open(path).await?.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes).await };
-        let result = tokio::time::timeout(READ_LIMIT, read).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()));
-        if result.map_err(|error| KeyError::Unreadable(error.to_string()))? > MAX_FILE {
-            return Err(KeyError::Unreadable("it is larger than 64 KiB".into()));
-        }
-        Self::parse(bytes)
-    }
-
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self, KeyError> {
         let text = &*encoding_rs::UTF_8.decode(bytes.as_ref()).0;
         let mut tokens = Tokens { text, rest: text };

@@ -8,15 +8,23 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nameplate_core::provider::Purpose;
+use nameplate_core::provider::{Error, ErrorKind, Purpose};
 use parking_lot::Mutex;
-use tokio::{io::BufReader, net::TcpStream};
+use tokio::{
+    io::{AsyncReadExt, BufReader},
+    net::TcpStream,
+};
 
 use crate::{
     budget::{Connections, Registry, Turn},
     resolve::resolve,
 };
 
+pub(super) const DNS_PORT: u16 = 53;
+/// The longest wait for a connection, or for one message.
+const WAIT: Duration = Duration::from_secs(10);
+/// The longest wait for a turn at a server that answers nobody. By then those ahead have timed out and made room.
+const TURN_WAIT: Duration = Duration::from_secs(15);
 /// A firewall forgets an idle connection without a word, and the next message would then wait in vain.
 const MAX_IDLE: Duration = Duration::from_mins(1);
 
@@ -36,14 +44,34 @@ pub(super) struct Pool {
 
 impl Pool {
     pub fn new(server: &str) -> Self {
-        let server = with_port(server);
+        let server = with_port(server, DNS_PORT);
         let key = server.to_ascii_lowercase().replace(".:", ":");
         Self { server, connections: Connections::to(&key), idle: IDLE.get_or_insert_with(&key, Idle::default) }
     }
 
     /// A connection is taken or opened only during a turn, which bounds their number.
-    pub async fn turn(&self, purpose: Purpose, patience: Duration) -> io::Result<Turn<'_>> {
-        self.connections.turn(purpose, patience).await.ok_or(io::ErrorKind::TimedOut.into())
+    pub async fn turn(&self, purpose: Purpose) -> io::Result<Turn<'_>> {
+        self.connections.turn(purpose, TURN_WAIT).await.ok_or(io::ErrorKind::TimedOut.into())
+    }
+
+    /// The host of the server, with no brackets.
+    pub fn host(&self) -> &str {
+        self.server.rsplit_once(':').map_or(&*self.server, |(host, _)| host).trim_matches(['[', ']'])
+    }
+
+    pub fn nonsense(&self, what: impl std::fmt::Display) -> Error {
+        ErrorKind::Unreachable.because(format!("{} sent {what}; check that it is a DNS server", self.server))
+    }
+
+    pub fn unreachable(&self, error: &io::Error) -> Error {
+        let cause = match error.kind() {
+            io::ErrorKind::UnexpectedEof => "it closed the connection".into(),
+            _ => error.to_string(),
+        };
+        ErrorKind::Unreachable.because(format!(
+            "no answer from {}: {cause}; check `server`, and that TCP to that port is open from the controller",
+            self.server
+        ))
     }
 
     pub fn take(&self) -> Option<Stream> {
@@ -62,12 +90,33 @@ impl Pool {
     }
 
     pub async fn connect(&self) -> io::Result<Stream> {
-        let parts = self.server.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
-        let (host, port) = parts.ok_or_else(|| io::Error::other("its port is not a number up to 65535"))?;
-        let stream = TcpStream::connect(&*resolve(host, port).await?).await?;
-        stream.set_nodelay(true)?;
-        Ok(BufReader::new(stream))
+        connect(&self.server).await.map(BufReader::new)
     }
+}
+
+/// Connects to `HOST:PORT`.
+pub(super) async fn connect(server: &str) -> io::Result<TcpStream> {
+    let parts = server.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
+    let (host, port) = parts.ok_or_else(|| io::Error::other("its port is not a number up to 65535"))?;
+    let stream = TcpStream::connect(&*resolve(host, port).await?).await?;
+    stream.set_nodelay(true)?;
+    Ok(stream)
+}
+
+pub(super) async fn receive(stream: &mut Stream) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; stream.read_u16().await?.into()];
+    stream.read_exact(&mut bytes).await?;
+    Ok(bytes)
+}
+
+/// Gives a connection, or one message, its time.
+pub(super) async fn bounded<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    bounded_with(Duration::ZERO, step).await
+}
+
+/// The same, with some more time.
+pub(super) async fn bounded_with<T>(more: Duration, step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    tokio::time::timeout(WAIT + more, step).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()))
 }
 
 /// An idle connection has nothing to read, not even its end.
@@ -76,10 +125,10 @@ fn is_open(stream: &Stream) -> bool {
         && stream.get_ref().try_read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }
 
-pub(super) fn with_port(server: &str) -> String {
+pub(super) fn with_port(server: &str, port: u16) -> String {
     match server.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>() {
-        Ok(address) => SocketAddr::new(address, 53).to_string(),
+        Ok(address) => SocketAddr::new(address, port).to_string(),
         Err(_) if server.contains(':') => server.into(),
-        Err(_) => format!("{server}:53"),
+        Err(_) => format!("{server}:{port}"),
     }
 }

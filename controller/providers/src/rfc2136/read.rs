@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hickory_proto::{op::ResponseCode, rr::RecordType};
 use nameplate_core::{
-    marker::LABEL,
+    marker,
     provider::{Change, Error, ErrorKind, Purpose},
     record::{RecordSet, Records, Type, Value},
 };
@@ -29,7 +29,7 @@ impl Rfc2136 {
     /// The zone's serial. This is also the test of the key and the zone's name, since a query needs no other right.
     pub(super) async fn serial(&self, purpose: Purpose) -> Result<u32, Error> {
         let reply = self.client.ask(Request::query(&self.zone, RecordType::SOA), purpose, None).await?;
-        let (server, key, zone) = (self.client.server(), self.client.key_name(), &self.zone);
+        let (server, key, zone) = (self.client.server(), self.client.signer_name(), &self.zone);
         if let Some(serial) =
             reply.answers.iter().find_map(|found| serial_of(found, zone)).filter(|_| reply.authoritative)
         {
@@ -38,8 +38,14 @@ impl Rfc2136 {
         let parent = reply.authorities.iter().find(|found| matches!(found.data, Data::Soa { .. }));
         Err(if reply.is_bad_key() {
             ErrorKind::Denied.because(format!(
-                "{server} does not know the key {key} (BADKEY); check that its name and algorithm are as on the server, \
+                "{server} does not know {key} (BADKEY); check that its name and algorithm are as on the server, \
                  and on Knot that an acl of the zone {zone} lists it"
+            ))
+        } else if reply.code == ResponseCode::NotAuth && reply.signature.is_none() {
+            // PowerDNS does not say which is wrong.
+            ErrorKind::Denied.because(format!(
+                "{server} turns down the signature of {key} (NOTAUTH); check that its name, algorithm and secret are as \
+                 on the server, and NTP on both machines"
             ))
         } else if reply.code == ResponseCode::ServFail {
             ErrorKind::Unreachable.because(format!(
@@ -52,7 +58,7 @@ impl Rfc2136 {
             ))
         } else {
             ErrorKind::WrongZone.because(format!(
-                "{server} does not serve the zone {zone} to the key {key} (it answers {} without authority); check \
+                "{server} does not serve the zone {zone} to {key} (it answers {} without authority); check \
                  `name` and `server`, and that the key's view has the zone and allows queries",
                 reply.code_name()
             ))
@@ -127,11 +133,10 @@ impl Rfc2136 {
         let mut found: Vec<_> = names.iter().map(|name| within(name, &self.zone).map(|()| Records::new())).collect();
         // A query for a CNAME is never followed, and it settles a name that is one or that does not exist. Only TXT
         // matters where a marker is.
-        let is_marker = |name: &Fqdn| name.as_str().split('.').nth(1) == Some(LABEL);
         let mut asks = Vec::new();
         for (at, name) in names.iter().enumerate().filter(|(at, _)| found[*at].is_ok()) {
             self.known.lock().spellings.forget(name);
-            asks.push((at, if is_marker(name) { Type::Txt } else { Type::Cname }));
+            asks.push((at, if marker::is_place(name) { Type::Txt } else { Type::Cname }));
         }
         let (mut suspect, mut redirections) = (false, BTreeMap::new());
         while !asks.is_empty() {
@@ -156,6 +161,11 @@ impl Rfc2136 {
                     }
                     if kind == Type::Cname && reply.code == ResponseCode::NoError && records.is_empty() {
                         let rare = [Type::Mx, Type::Caa, Type::Ptr].into_iter().filter(|_| self.reads_all_types);
+                        // Samba gives a delegation's records as an answer, and makes no referral.
+                        let rare = rare.chain(
+                            (self.reads_all_types && self.client.has_kerberos() && names[at] != self.zone)
+                                .then_some(Type::Ns),
+                        );
                         asks.extend(
                             [Type::A, Type::Aaaa, Type::Srv, Type::Txt].into_iter().chain(rare).map(|kind| (at, kind)),
                         );

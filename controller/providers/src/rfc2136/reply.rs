@@ -19,6 +19,7 @@ use nameplate_intent::Fqdn;
 /// The number of the DNAME type (RFC 6672).
 pub(super) const DNAME: u16 = 39;
 
+#[expect(clippy::struct_excessive_bools, reason = "they are the flags of a message")]
 pub(super) struct Reply {
     pub id: u16,
     pub is_response: bool,
@@ -29,6 +30,8 @@ pub(super) struct Reply {
     pub answers: Vec<Found>,
     pub authorities: Vec<Found>,
     pub signature: Option<Signature>,
+    /// Whether it answers an update with that update's own signature, so that its code proves nothing.
+    pub is_echo: bool,
 }
 
 pub(super) struct Signature {
@@ -83,6 +86,7 @@ impl Reply {
             answers,
             authorities,
             signature,
+            is_echo: false,
         })
     }
 

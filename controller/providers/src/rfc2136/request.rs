@@ -12,6 +12,8 @@ use nameplate_intent::Fqdn;
 /// The longest message without its signature. TCP carries 65,535 bytes, and a signature takes at most 358.
 pub(super) const MAX_LEN: usize = 65_000;
 const HEADER_LEN: u16 = 12;
+/// The opcode of an update.
+const UPDATE: u8 = 5;
 /// The two bits that make a name's next two bytes a pointer (RFC 1035, section 4.1.4).
 const POINTER: u16 = 0xc000;
 
@@ -54,6 +56,10 @@ impl Request {
         Self(bytes)
     }
 
+    pub fn is_update(&self) -> bool {
+        self.0[2] >> 3 == UPDATE
+    }
+
     /// An update of names in `zone`, unless it is too long. Without actions it only tests the prerequisites.
     pub fn update<'a>(
         zone: &Fqdn,
@@ -61,7 +67,7 @@ impl Request {
         actions: impl IntoIterator<Item = &'a Entry>,
     ) -> Option<Self> {
         let mut request = Self::query(zone, RecordType::SOA);
-        request.0[2] = 5 << 3;
+        request.0[2] = UPDATE << 3;
         let mut owners = HashMap::new();
         let prerequisites = request.append(zone, prerequisites, &mut owners)?;
         let actions = request.append(zone, actions, &mut owners)?;

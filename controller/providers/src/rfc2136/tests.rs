@@ -19,7 +19,7 @@ use tokio::{
     net::TcpListener,
 };
 
-use super::{client::now, key::Key, reply::Reply, *};
+use super::{key::Key, reply::Reply, tsig::now, *};
 
 const KEY: &str = "key k { algorithm hmac-sha256; secret \"c2VjcmV0\"; };";
 
@@ -223,6 +223,6 @@ fn the_port_is_53_unless_one_is_given() {
         ("[2001:db8::1]", "[2001:db8::1]:53"),
         ("[2001:db8::1]:5353", "[2001:db8::1]:5353"),
     ] {
-        assert_eq!(pool::with_port(server), address);
+        assert_eq!(pool::with_port(server, 53), address);
     }
 }

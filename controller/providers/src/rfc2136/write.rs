@@ -12,7 +12,7 @@ use super::{
     Rfc2136,
     reply::Reply,
     request::{Entry, MAX_LEN, Request},
-    update::{Update, Write},
+    update::{Update, Write, record_type},
 };
 use crate::{
     batch::{Batches, Outcomes},
@@ -21,8 +21,11 @@ use crate::{
 
 /// The default of BIND's `max-records-per-type`.
 const BIND_SET_LIMIT: usize = 100;
-/// What is left of a message after the header and the longest zone name.
-const ROOM: usize = MAX_LEN - 300;
+/// What the header and the longest zone name take of a message, and what is left.
+const HEAD_ROOM: usize = 300;
+const ROOM: usize = MAX_LEN - HEAD_ROOM;
+/// Samba repeats an update in its reply, and fails to write a reply of more than 16 KiB once it has made the change.
+const ROOM_WITH_KERBEROS: usize = 12_000;
 
 /// What a write has found out about the zone as a whole, so that it asks only once.
 #[derive(Default)]
@@ -55,6 +58,9 @@ impl Rfc2136 {
                 },
             );
         }
+        if self.client.has_kerberos() {
+            self.rule_out_grown_sets(changes, outcomes).await?;
+        }
         let mut write = Write { changes, updates, fence, outcomes };
         let by_growth = |write: &Write| -> (Vec<_>, Vec<_>) {
             write.outcomes.open().into_iter().partition(|&at| growth(&changes[at]).is_gt())
@@ -80,6 +86,27 @@ impl Rfc2136 {
         Ok(())
     }
 
+    /// Samba takes a prerequisite on a set's values to be met if the set has those and more. So the sets that are about to
+    /// be replaced are looked at first.
+    async fn rule_out_grown_sets(&self, changes: &[Change], outcomes: &mut Outcomes) -> Result<(), Error> {
+        let replaced = |at: usize| {
+            changes[at]
+                .records
+                .iter()
+                .filter(|it| it.alters())
+                .filter_map(move |it| Some((at, it, it.before.as_ref()?)))
+        };
+        let sets: Vec<_> = outcomes.open().into_iter().flat_map(replaced).collect();
+        let queries: Vec<_> =
+            sets.iter().map(|(_, edit, _)| Request::query(&edit.name, record_type(edit.kind))).collect();
+        for ((at, edit, before), reply) in sets.into_iter().zip(self.client.ask_all(&queries, Purpose::Read).await?) {
+            if reply.answers.iter().filter(|found| found.name == edit.name).count() > before.values.len() {
+                outcomes.settle(at, Outcome::Stale);
+            }
+        }
+        Ok(())
+    }
+
     /// Sends the `open` changes. If the zone takes no new record at all, it stops and gives the error. So it does at the
     /// first change that does not fit, in a zone that `was_full` a moment ago.
     async fn send(
@@ -89,7 +116,8 @@ impl Rfc2136 {
         was_full: Option<&Error>,
     ) -> Result<Option<Error>, Error> {
         let (changes, fence) = (write.changes, write.fence);
-        let mut batches = Batches::pack(open.into_iter().map(|at| (at, [write.updates[at].size(&self.zone)])), [ROOM]);
+        let room = if self.client.has_kerberos() { ROOM_WITH_KERBEROS } else { ROOM };
+        let mut batches = Batches::pack(open.into_iter().map(|at| (at, [write.updates[at].size(&self.zone)])), [room]);
         let mut found = Findings { granted: was_full.is_some(), writable: was_full.is_some(), too_large: None };
         while let Some(mut batch) = batches.pop() {
             // Finding each of a thousand such names by halving would take two thousand updates.
@@ -101,7 +129,7 @@ impl Rfc2136 {
                 continue;
             }
             let parts: Vec<_> = batch.iter().map(|&at| &write.updates[at]).collect();
-            let Some(request) = self.request(&parts) else {
+            let Some(request) = self.request(&parts).filter(|request| request.0.len() <= room + HEAD_ROOM) else {
                 if let Some(at) = batches.bisect(batch) {
                     let why = format!("{} has more records than fit in one DNS message", changes[at].name);
                     write.outcomes.settle(at, Outcome::Refused(why));
@@ -111,7 +139,14 @@ impl Rfc2136 {
             let reply = self.client.ask(request, Purpose::Write, Some(fence)).await?;
             if reply.code == ResponseCode::NoError {
                 (found.granted, found.writable) = (true, true);
-                self.verify(write, batch).await?;
+                if reply.is_echo {
+                    // Only signed queries can tell what became of these.
+                    for at in batch {
+                        write.outcomes.settle(at, Outcome::Stale);
+                    }
+                } else {
+                    self.verify(write, batch).await?;
+                }
                 continue;
             }
             let is_failure = reply.code == ResponseCode::ServFail;
@@ -186,10 +221,11 @@ impl Rfc2136 {
             ResponseCode::Refused | ResponseCode::NotAuth | ResponseCode::NotImp => self.no_grant(),
             _ => ErrorKind::Unreachable.because(format!(
                 "{} answers {} to any update of {}; see its log, and check that it can write the zone's journal and that \
-                 the zone is not full",
+                 the zone is not full{}",
                 self.client.server(),
                 reply.code_name(),
-                self.zone
+                self.zone,
+                if self.client.has_kerberos() { ", or on Samba that the account has a grant to create names in it" } else { "" }
             )),
         })
     }
@@ -212,14 +248,25 @@ impl Rfc2136 {
         let (server, name, code) = (self.client.server(), &change.name, reply.code_name());
         match reply.code {
             ResponseCode::Refused if change.after(Type::Mx).is_some() => format!(
-                "{server} refuses the MX records of {name} ({code}): the grant of the key {} does not cover them, or a \
+                "{server} refuses the MX records of {name} ({code}): the grant of {} does not cover them, or a \
                  mail server in the zone has no address (BIND's check-integrity)",
-                self.client.key_name()
+                self.client.signer_name()
+            ),
+            // Samba answers SERVFAIL where its directory denies the write.
+            ResponseCode::Refused | ResponseCode::ServFail if self.client.has_kerberos() && largest_set(change) <= BIND_SET_LIMIT => format!(
+                "{server} refuses to update {name} ({code}), most likely since {} has no grant for it; in Active Directory a name \
+                 belongs to the account that made it, so give ours the right to change it, and in BIND widen update-policy",
+                self.client.signer_name()
             ),
             ResponseCode::Refused | ResponseCode::NotAuth => format!(
-                "{server} refuses to update {name} ({code}): the grant of the key {} does not cover this name or type, or \
-                 the server does not take it for a host name (BIND's check-names)",
-                self.client.key_name()
+                "{server} refuses to update {name} ({code}): the grant of {} does not cover this name or type, or \
+                 the server does not take it for a host name (BIND's check-names){}",
+                self.client.signer_name(),
+                if change.creates_cname() {
+                    ", or a CNAME cannot stand beside its other records (PowerDNS)"
+                } else {
+                    ""
+                }
             ),
             ResponseCode::ServFail => self.too_large(change),
             _ => format!("{server} takes other updates, but not that of {name} ({code}); see its log"),

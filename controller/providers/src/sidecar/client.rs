@@ -1,33 +1,25 @@
 //! The four requests of external-dns's webhook protocol.
 
-use std::{collections::BTreeMap, fmt, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use bytes::Bytes;
 use http::{
     Method, Request, Response, StatusCode,
     header::{ACCEPT, CONTENT_TYPE},
-};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper_util::{
-    client::legacy::connect::{HttpConnector, dns::Name},
-    rt::{TokioExecutor, TokioTimer},
+    request::Builder,
 };
 use nameplate_core::provider::{Error, ErrorKind, Fence, Meter, Purpose};
+use rustls::RootCertStore;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tower::{service_fn, util::BoxCloneSyncService};
 
 use super::{filter::Filter, json::nullable};
 use crate::{
-    budget::{Connections, Registry},
-    resolve::resolve,
+    budget::Registry,
+    http::{Caller, Pool},
     text::{causes, excerpt},
 };
 
 const MEDIA_TYPE: &str = "application/external.dns.webhook+json;version=1";
-const MAX_BODY: usize = 32 << 20;
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
-/// A sidecar often makes one call to its cloud for each set.
-const CALL_LIMIT: Duration = Duration::from_mins(1);
 
 /// One record set, as the protocol has it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -62,31 +54,20 @@ pub(super) struct Changes {
     pub delete: Vec<Endpoint>,
 }
 
-type Http = hyper_util::client::legacy::Client<HttpConnector<Resolver>, Full<Bytes>>;
-type Resolver = BoxCloneSyncService<Name, std::vec::IntoIter<SocketAddr>, io::Error>;
-
 /// The zones of one sidecar share its connections.
-static HTTP: Registry<Http> = Registry::new();
+static POOLS: Registry<Pool> = Registry::new();
 
 pub(super) struct Client {
     url: String,
-    http: Arc<Http>,
-    connections: Connections,
-    meter: Meter,
+    pool: Arc<Pool>,
+    caller: Caller,
 }
 
 impl Client {
     pub fn new(url: &str, meter: Meter) -> Self {
         let url = url.trim_end_matches('/');
-        let http = HTTP.get_or_insert_with(url, || {
-            let resolver = service_fn(|host: Name| async move { resolve(host.as_str(), 0).await.map(Vec::into_iter) });
-            let mut connector = HttpConnector::new_with_resolver(Resolver::new(resolver));
-            connector.set_nodelay(true);
-            connector.set_connect_timeout(Some(CONNECT_LIMIT));
-            let mut http = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-            http.pool_timer(TokioTimer::new()).build(connector)
-        });
-        Self { url: url.into(), http, connections: Connections::to(url), meter }
+        let pool = POOLS.get_or_insert_with(url, || Pool::new(RootCertStore::empty()));
+        Self { url: url.into(), pool, caller: Caller::new(url, meter) }
     }
 
     pub async fn negotiate(&self, purpose: Purpose) -> Result<Filter, Error> {
@@ -127,7 +108,9 @@ impl Client {
     /// Gives what the sidecar said against the changes, if anything. It may have made some of them even so.
     pub async fn apply(&self, changes: &Changes, fence: &Fence) -> Result<Option<Error>, Error> {
         let body = self.encode(changes)?;
-        let response = self.send("/records", Some(body), Purpose::Write, Some(fence)).await?;
+        let answer =
+            self.caller.send(&self.pool, self.head("/records", true), body, Purpose::Write, Some(fence)).await?;
+        let response = answer.map_err(|cause| self.no_answer(&cause))?;
         if response.status() == StatusCode::NO_CONTENT {
             Ok(None)
         } else {
@@ -135,44 +118,21 @@ impl Client {
         }
     }
 
-    /// Sends a request that changes nothing, and again if it fails at once, as it does on a connection that the sidecar
-    /// has just closed.
+    /// Sends a request that changes nothing.
     async fn ask(&self, path: &str, body: Option<Bytes>, purpose: Purpose) -> Result<Response<Bytes>, Error> {
-        let start = tokio::time::Instant::now();
-        match self.send(path, body.clone(), purpose, None).await {
-            Err(_) if start.elapsed() < CONNECT_LIMIT => self.send(path, body, purpose, None).await,
-            result => result,
-        }
+        let has_body = body.is_some();
+        let answer = self.caller.ask(&self.pool, || self.head(path, has_body), body.unwrap_or_default(), purpose).await;
+        answer.map_err(|cause| self.no_answer(&cause))
     }
 
-    async fn send(
-        &self,
-        path: &str,
-        body: Option<Bytes>,
-        purpose: Purpose,
-        fence: Option<&Fence>,
-    ) -> Result<Response<Bytes>, Error> {
-        let no_answer = |cause: &str| {
-            ErrorKind::Unreachable
-                .because(format!("no answer from {self} ({cause}); check `url`, and that the container is running"))
-        };
-        let mut request = Request::builder().uri(format!("{}{path}", self.url)).header(ACCEPT, MEDIA_TYPE);
-        if body.is_some() {
-            request = request.method(Method::POST).header(CONTENT_TYPE, MEDIA_TYPE);
-        }
-        let turn = self.connections.turn(purpose, CALL_LIMIT + CONNECT_LIMIT).await;
-        let turn = turn.ok_or_else(|| no_answer("timed out"))?;
-        fence.map_or(Ok(()), Fence::check)?;
-        let exchange = async {
-            let request = request.body(Full::new(body.unwrap_or_default())).map_err(|error| causes(&error))?;
-            (self.meter)(purpose);
-            let (head, body) = self.http.request(request).await.map_err(|error| causes(&error))?.into_parts();
-            turn.answered();
-            let body = Limited::new(body, MAX_BODY).collect().await.map_err(|error| causes(&*error))?;
-            Ok(Response::from_parts(head, body.to_bytes()))
-        };
-        let answer = tokio::time::timeout(CALL_LIMIT, exchange).await.unwrap_or(Err("timed out".to_owned()));
-        answer.map_err(|cause| no_answer(&cause))
+    fn head(&self, path: &str, has_body: bool) -> Builder {
+        let head = Request::builder().uri(format!("{}{path}", self.url)).header(ACCEPT, MEDIA_TYPE);
+        if has_body { head.method(Method::POST).header(CONTENT_TYPE, MEDIA_TYPE) } else { head }
+    }
+
+    fn no_answer(&self, cause: &str) -> Error {
+        ErrorKind::Unreachable
+            .because(format!("no answer from {self} ({cause}); check `url`, and that the container is running"))
     }
 
     fn encode(&self, body: &impl Serialize) -> Result<Bytes, Error> {

@@ -10,7 +10,7 @@ use std::{
 };
 
 use nameplate_core::{
-    marker::LABEL,
+    marker,
     provider::{Error, ErrorKind, Fence, Purpose},
     record::Type,
 };
@@ -53,16 +53,15 @@ impl Evidence {
     }
 
     fn supports(&self, listing: &Listing) -> bool {
-        self.markers.is_empty() || self.markers.iter().any(|place| listing.set(place, Type::Txt).is_some())
+        self.markers.is_empty() || self.markers.iter().any(|place| listing.stored.set(place, Type::Txt).is_some())
     }
 
     fn believe(&mut self, listing: &Listing, canary: &Fqdn) {
-        let is_marker = |name: &&Fqdn| {
-            name.as_str().split('.').nth(1) == Some(LABEL) && *name != canary && listing.set(name, Type::Txt).is_some()
-        };
-        self.leaving.retain(|place| listing.set(place, Type::Txt).is_some());
+        let is_marker =
+            |name: &&Fqdn| marker::is_place(name) && *name != canary && listing.stored.set(name, Type::Txt).is_some();
+        self.leaving.retain(|place| listing.stored.set(place, Type::Txt).is_some());
         self.markers =
-            listing.names().filter(is_marker).filter(|name| !self.leaving.contains(*name)).cloned().collect();
+            listing.stored.names().filter(is_marker).filter(|name| !self.leaving.contains(*name)).cloned().collect();
         (self.has_listed, self.doubted_since) = (true, None);
     }
 }
@@ -75,7 +74,7 @@ impl Sidecar {
             return self.believe(listing).await;
         }
         let lasts = self.evidence.doubted_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE;
-        match self.fence.clone().filter(|_| lasts || !listing.is_empty()) {
+        match self.fence.clone().filter(|_| lasts || !listing.stored.is_empty()) {
             Some(fence) => self.prove(listing, &fence).await,
             None => Err(ErrorKind::Unreachable.because(format!(
                 "{} lists none of the markers that are known to be in {}, so its own read has probably failed; see its log",
@@ -87,7 +86,7 @@ impl Sidecar {
     /// Writes the canary, and gives the first listing that shows it.
     pub(super) async fn prove(&mut self, mut listing: Listing, fence: &Fence) -> Result<Listing, Error> {
         let edit = canary(&self.marker_domain)?;
-        let shows = |listing: &Listing| listing.set(&edit.name, Type::Txt).is_some();
+        let shows = |listing: &Listing| listing.stored.set(&edit.name, Type::Txt).is_some();
         if !shows(&listing) && self.evidence.canary_sent.is_none_or(|at| at.elapsed() >= CANARY_PAUSE) {
             let request = Changes { create: listing.draft(&edit).into_iter().collect(), ..Changes::default() };
             self.client.apply(&request, fence).await?.map_or(Ok(()), Err)?;
@@ -114,8 +113,8 @@ impl Sidecar {
     async fn believe(&mut self, mut listing: Listing) -> Result<Listing, Error> {
         let edit = canary(&self.marker_domain)?;
         self.evidence.believe(&listing, &edit.name);
-        self.cuts = listing.cuts.clone();
-        self.ttls.retain(|(name, kind), ttl| listing.set(name, *kind).is_some_and(|set| set.ttl == ttl.listed));
+        self.cuts = listing.stored.cuts.clone();
+        self.ttls.retain(|(name, kind), ttl| listing.stored.set(name, *kind).is_some_and(|set| set.ttl == ttl.listed));
         let mut request = Changes::default();
         if let Some(fence) = self.fence.as_ref().filter(|_| self.evidence.canary_sent.is_some())
             && listing.diff(&edit, None, &mut request)
@@ -123,7 +122,7 @@ impl Sidecar {
             // One that the sidecar will not remove does no harm, and is not tried again.
             self.client.apply(&request, fence).await?;
             self.evidence.canary_sent = None;
-            listing.forget(&edit.name);
+            listing.stored.remove(&edit.name, Type::Txt);
         }
         Ok(listing)
     }

@@ -1,13 +1,11 @@
 //! A zone as a sidecar lists it, and the request that takes it from there to what is wanted.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use nameplate_core::{
+    marker,
     provider::Edit,
-    record::{RecordSet, Records, Type, Value},
+    record::{RecordSet, Type, Value},
 };
 use nameplate_intent::{Fqdn, record_data::is_marker};
 
@@ -17,7 +15,7 @@ use super::{
 };
 use crate::{
     change::same_values,
-    cuts::Cuts,
+    stepwise,
     text::{self, Escapes::Decimal, excerpt},
 };
 
@@ -27,10 +25,7 @@ pub(super) const LAG: [Duration; 2] = [Duration::from_millis(250), Duration::fro
 #[derive(Default)]
 pub(super) struct Listing {
     /// Each set with its endpoint, which goes back as it came: sidecars keep their IDs in its labels.
-    sets: BTreeMap<Fqdn, BTreeMap<Type, (RecordSet, Endpoint)>>,
-    pub cuts: Cuts,
-    /// The names that have records of a type that we do not read.
-    pub others: HashSet<Fqdn>,
+    pub stored: stepwise::Listing<Endpoint>,
     /// Whether the markers show that the sidecar puts a second pair of quotes around a text.
     quotes_twice: bool,
 }
@@ -48,18 +43,8 @@ impl Listing {
             else {
                 continue;
             };
-            match Type::parse(&endpoint.record_type) {
-                Some(Type::Ns) => {
-                    listing.cuts.delegations.insert(name.clone());
-                    if name != *zone {
-                        listing.add(name, Type::Ns, endpoint);
-                    }
-                }
-                Some(kind) => listing.add(name, kind, endpoint),
-                None => {
-                    listing.cuts.redirections.extend((endpoint.record_type == "DNAME").then(|| name.clone()));
-                    listing.others.insert(name);
-                }
+            if let Some(kind) = listing.stored.note(&name, &endpoint.record_type, zone) {
+                listing.add(name, kind, endpoint);
             }
         }
         listing
@@ -74,48 +59,21 @@ impl Listing {
         } else {
             endpoint.targets.iter().map(|target| self.parse(kind, target)).collect()
         };
-        let sets = self.sets.entry(name).or_default();
-        if let Some((set, first)) = sets.get_mut(&kind) {
-            set.values.extend(values);
-            first.targets.extend(endpoint.targets);
-        } else {
-            sets.insert(kind, (RecordSet { ttl: endpoint.ttl.try_into().unwrap_or(0), values }, endpoint));
-        }
+        let (set, endpoint) = match self.stored.remove(&name, kind) {
+            Some((mut set, mut first)) => {
+                set.values.extend(values);
+                first.targets.extend(endpoint.targets);
+                (set, first)
+            }
+            None => (RecordSet { ttl: endpoint.ttl.try_into().unwrap_or(0), values }, endpoint),
+        };
+        self.stored.insert(name, kind, set, endpoint);
     }
 
-    /// Whether it shows nothing at all of the zone.
-    pub fn is_empty(&self) -> bool {
-        self.sets.is_empty() && self.cuts.delegations.is_empty() && self.others.is_empty()
-    }
-
-    pub fn forget(&mut self, name: &Fqdn) {
-        self.sets.remove(name);
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &Fqdn> {
-        self.sets.keys()
-    }
-
-    pub fn records(&self, name: &Fqdn) -> Records {
-        self.sets.get(name).into_iter().flatten().map(|(kind, (set, _))| (*kind, set.clone())).collect()
-    }
-
-    pub fn set(&self, name: &Fqdn, kind: Type) -> Option<&RecordSet> {
-        self.sets.get(name)?.get(&kind).map(|(set, _)| set)
-    }
-
-    pub fn endpoint(&self, edit: &Edit) -> Option<&Endpoint> {
-        self.sets.get(&edit.name)?.get(&edit.kind).map(|(_, endpoint)| endpoint)
-    }
-
-    /// Whether the edit's set has the values of `set`.
-    pub fn has(&self, edit: &Edit, set: Option<&RecordSet>) -> bool {
-        same_values(self.set(&edit.name, edit.kind), set)
-    }
-
-    /// What to send for the edit's new set. It keeps the settings of the listed one, and its spelling of what stays.
+    /// What to send for the edit's new set. It keeps the settings of the listed one, and its spelling of what stays. A
+    /// marker has no TTL, since the service may have a least one that would refuse it.
     pub fn draft(&self, edit: &Edit) -> Option<Endpoint> {
-        let (set, listed) = (edit.after.as_ref()?, self.endpoint(edit));
+        let (set, listed) = (edit.after.as_ref()?, self.stored.handle(edit));
         let spellings: BTreeMap<_, _> = listed
             .iter()
             .flat_map(|listed| &listed.targets)
@@ -126,7 +84,7 @@ impl Listing {
             dns_name: edit.name.to_string(),
             targets: set.values.iter().map(spell).collect(),
             record_type: edit.kind.to_string(),
-            ttl: set.ttl.into(),
+            ttl: if marker::is_place(&edit.name) { 0 } else { set.ttl.into() },
             provider_specific: listed.map(|listed| listed.provider_specific.clone()).unwrap_or_default(),
             ..Endpoint::default()
         })
@@ -134,9 +92,12 @@ impl Listing {
 
     /// Adds to `changes` whatever still stands between the listed set and `wanted`, and says whether anything does.
     pub fn diff(&self, edit: &Edit, wanted: Option<&Endpoint>, changes: &mut Changes) -> bool {
-        match (self.endpoint(edit), wanted) {
+        let has_values = same_values(self.stored.set(&edit.name, edit.kind), edit.after.as_ref());
+        match (self.stored.handle(edit), wanted) {
             (None, None) => return false,
-            (Some(old), Some(new)) if old.ttl == new.ttl && self.has(edit, edit.after.as_ref()) => return false,
+            (Some(old), Some(new)) if has_values && (old.ttl == new.ttl || marker::is_place(&edit.name)) => {
+                return false;
+            }
             (None, Some(new)) => changes.create.push(new.clone()),
             (Some(old), None) => changes.delete.push(old.clone()),
             (Some(old), Some(new)) => {

@@ -9,6 +9,7 @@ use nameplate_core::{
     plan::Action,
     problem::{Fate, Problem},
     provider::{Change, Purpose},
+    routing,
     time::Millis,
 };
 use nameplate_intent::SetKey;
@@ -45,7 +46,8 @@ impl Publisher {
         let mut batch = Batch { lane, open: Vec::new(), changes: Vec::new() };
         for key in keys {
             // What becomes of a routing set depends on its siblings, and no write is conditional on those.
-            if key.identifier().is_some() && lane != Lane::Resync {
+            // Only a read tells whether pending records are served by now.
+            if (key.identifier().is_some() || self.provider.is_pending(key.name())) && lane != Lane::Resync {
                 self.queue.track(&key).observed = None;
             }
             self.decide(key, None, None, now, &mut batch);
@@ -113,6 +115,9 @@ impl Publisher {
             // The claims that the holder keeps out learn of that now, and not only at the end of its grace.
             self.report(&job, Status::Pending, false);
             self.queue.track(&job.key).since = None;
+            if let Some(whole) = routing::whole(&job.key).filter(|_| !job.desired.admitted.is_empty()) {
+                self.queue.follow(whole, &job.key);
+            }
         }
         if !matches!(verdict, Verdict::Wait(Wait::Read)) {
             let is_foreign = matches!(verdict, Verdict::Problem(Problem::Foreign { .. }));
@@ -123,7 +128,7 @@ impl Publisher {
                 if batch.lane == Lane::Resync {
                     self.rechecks.compared(&job.key, false);
                 }
-                self.published(&job, false);
+                self.published(&job, false, now);
             }
             Verdict::Problem(problem) => self.failed(&job, problem, false, now),
             Verdict::Wait(wait) => self.wait(job, wait, now, batch),

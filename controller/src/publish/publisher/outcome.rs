@@ -19,6 +19,8 @@ use crate::publish::{task::Fault, work_queue::State};
 
 /// After this many writes in a row that find the name changed, it goes on to its back-off.
 const MAX_STALE: u8 = 3;
+/// The least and the most time between two looks at a name that the service does not serve yet.
+const POLL: std::ops::RangeInclusive<Millis> = 1024..=16_384;
 /// A line of the log shows no more of a name's values than this.
 const LOGGED_VALUES: usize = 8;
 
@@ -165,7 +167,7 @@ impl Publisher {
             self.task.metrics.published(self.task.zone().id(), since.elapsed());
         }
         self.zone.ledger.edit(key, |entry| entry.unconfirmed = false);
-        self.published(&write.job, true);
+        self.published(&write.job, true, now);
     }
 
     fn log(&self, write: &Write, observed: &Observed, is_repair: bool) {
@@ -206,9 +208,18 @@ impl Publisher {
         self.rechecks.forget(key);
     }
 
-    pub(super) fn published(&mut self, job: &Job, written: bool) {
+    pub(super) fn published(&mut self, job: &Job, written: bool, now: Millis) {
         let tracked = self.queue.track(&job.key);
+        let written = std::mem::take(&mut tracked.is_unannounced) || written;
         (tracked.since, tracked.stale) = (None, 0);
+        if self.provider.is_pending(job.key.name()) {
+            // The looks get rarer with time, and fall on round moments, so that one read serves many names.
+            let step = ((now - tracked.written) / 2).clamp(*POLL.start(), *POLL.end());
+            let step = 1 << step.ilog2();
+            tracked.is_unannounced = written;
+            self.queue.set(&job.key, State::Pending, Some((now / step + 1) * step));
+            return self.report(job, Status::Pending, false);
+        }
         let parting = self.zone.ledger.get(&job.key).and_then(|entry| entry.parting.as_ref());
         let parting = parting.filter(|parting| parting.is_held()).map(|parting| parting.owners.join(", "));
         let is_new = self.queue.set(&job.key, if parting.is_some() { State::Held } else { State::Published }, None);

@@ -111,8 +111,12 @@ impl Publisher {
         let (serial, notify) = (self.resync.serial, self.task.state.lock().zone(self.task.zone).changed.notify());
         let (sender, result) = oneshot::channel();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            let listed = match provider.is_unchanged().await {
+                Ok(false) => provider.snapshot(serial, Purpose::Resync).await,
+                result => result.map(|_| Snapshot::Unchanged),
+            };
             // The publisher is gone if nobody receives this.
-            let _ = sender.send(provider.snapshot(serial, Purpose::Resync).await);
+            let _ = sender.send(listed);
             notify.notify_one();
         }));
         self.resync.running = Some(Running { task, result, keys, touched: HashSet::new() });
@@ -126,6 +130,7 @@ impl Publisher {
         touched: &HashSet<SetKey>,
         now: Millis,
     ) -> Result<(), Fault> {
+        let is_unchanged = listed == Ok(Snapshot::Unchanged);
         let (serial, listing) = match listed {
             Ok(Snapshot::Listed(listing)) => (None, Some(listing)),
             Ok(Snapshot::Unlisted { serial }) => (Some(serial), None),
@@ -138,7 +143,6 @@ impl Publisher {
             }
         };
         let every = self.task.zone().resync.get();
-        let is_unchanged = listing.is_none() && serial == self.resync.serial;
         self.resync =
             Resync { at: (!every.is_zero()).then(|| after(now, every)), is_first: false, serial, ..Resync::new(now) };
         for key in self.zone.capacity.expire(now) {

@@ -301,3 +301,26 @@ fn the_name_of_a_node_is_never_shared() {
     assert_eq!(put(&mut us, Manifest::node("www", &[("InternalIP", US)])), [EU]);
     assert!(eu.marker("www").starts_with("nameplate=1,"));
 }
+
+#[test]
+fn a_dropped_peer_does_not_inherit_the_name_while_its_removal_is_held() {
+    let (mut eu, _) = pooled();
+    eu.restart(Some(peer("eu", &json!({})))).pass(0);
+    assert_eq!(remove(&mut eu, "www"), [US]);
+    assert_eq!((eu.pass(3600).held().len(), put(&mut eu, www("www", &[EU])).len()), (1, 2));
+    assert_eq!(eu.approve().pass(0).values("www"), [EU]);
+}
+
+#[test]
+fn a_guest_that_fills_the_marker_gives_way_to_the_holder_in_either_cluster() {
+    let addresses: Vec<_> = (1..MAX_ADDRESSES).map(|at| format!("10.0.0.{at}")).collect();
+    let guest = www("guest/www", &addresses.iter().map(String::as_str).collect::<Vec<_>>());
+    for at in 0..2 {
+        let mut rigs = <[Rig; 2]>::from(pair());
+        put(&mut rigs[0], www("www", &[EU]).annotate(SHARE_WITH, "guest"));
+        assert_eq!(put(&mut rigs[at], guest.clone()).len(), MAX_ADDRESSES);
+        assert_eq!(put(&mut rigs[1], www("www", &[US])), [EU, US]);
+        assert_eq!(rigs[0].pass(600).writes(), rigs[1].pass(600).writes());
+        assert_eq!((rigs[at].pass(600).writes(), rigs[at].reason("guest/www")), (3, Reason::Refused));
+    }
+}

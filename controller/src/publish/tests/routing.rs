@@ -187,3 +187,22 @@ fn a_set_that_is_its_own_cname_is_never_written() {
     rig.cluster.apply(routed("www", &[], "set-identifier=eu,aws-weight=1,target=www.example.com"));
     assert_eq!((rig.pass(0).writes(), rig.reason("www")), (0, Reason::Invalid));
 }
+
+#[test]
+fn of_two_sets_that_go_together_the_last_has_its_grace() {
+    let mut rig = rig();
+    rig.cluster.apply(blue()).apply(green("green"));
+    rig.pass(0).cluster.delete(Service, "blue").delete(Service, "green");
+    assert_eq!([rig.pass(29).values("www").len(), rig.pass(1).values("www").len()], [1, 0]);
+}
+
+#[test]
+fn a_multivalue_name_keeps_an_answer_while_its_service_has_no_ready_endpoint() {
+    let mut rig = rig();
+    let service = routed("www", &["192.0.2.1", "192.0.2.2"], "set-identifier=eu,aws-multi-value-answer=");
+    rig.cluster.apply(endpoint("www", true)).apply(service.annotate(NEEDS_ENDPOINTS, "true"));
+    rig.pass(0).cluster.apply(endpoint("www", false));
+    assert_eq!(rig.pass(3600).restart(None).pass(3601).values("www").len(), 1);
+    rig.cluster.delete(Service, "www");
+    assert_eq!(rig.pass(30).values("www"), NONE);
+}

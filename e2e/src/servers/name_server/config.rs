@@ -1,11 +1,11 @@
-//! The files of BIND and Knot.
+//! The files of a name server.
 //!
 //! Each view has two keys: Nameplate's, which is named after the view, and one with every right for the test itself.
 
 use std::{fs, path::PathBuf};
 
-use super::Setup;
-use crate::{Command, scratch, seal::write};
+use super::{Setup, Software, powerdns};
+use crate::{Command, Process, scratch, seal::write};
 
 const EMPTY_ZONE: &str = "@ 60 SOA ns.invalid. hostmaster.invalid. 1 3600 600 86400 1\n@ 60 NS ns.invalid.\n";
 
@@ -40,12 +40,25 @@ impl Files {
     }
 
     pub fn configure(&self, setup: &Setup) {
-        write(self.0.join("server.conf"), if setup.is_knot { self.knot(setup) } else { self.bind(setup) });
+        match setup.software {
+            Software::Bind => _ = write(self.0.join("server.conf"), self.bind(setup)),
+            Software::Knot => _ = write(self.0.join("server.conf"), self.knot(setup)),
+            Software::PowerDns => powerdns::configure(&self.0, setup, |name| self.secret(name)),
+        }
     }
 
-    pub fn command(&self, setup: &Setup) -> Command {
-        let program = if setup.is_knot { Command::new("knotd") } else { Command::new("named").args("-g -4 -n 1") };
-        program.arg("-c").arg(self.0.join("server.conf"))
+    pub fn start(&self, setup: &Setup) -> Process {
+        let (name, command) = match setup.software {
+            Software::Bind => ("named", Command::new("named").args("-g -4 -n 1")),
+            Software::Knot => ("knotd", Command::new("knotd")),
+            Software::PowerDns => return Process::start("powerdns", powerdns::program("pdns_server", &self.0)),
+        };
+        let command = command.arg("-c").arg(self.0.join("server.conf"));
+        Process::start(name, if let Some(kdc) = &setup.kdc { kdc.join(command) } else { command })
+    }
+
+    fn secret(&self, name: &str) -> String {
+        self.key_text(name).split('"').nth(3).unwrap().into()
     }
 
     fn key_text(&self, name: &str) -> String {
@@ -55,16 +68,18 @@ impl Files {
     fn bind(&self, setup: &Setup) -> String {
         let mut lines = vec![format!(
             "options {{ directory \"{}\"; listen-on port {} {{ {}; }}; listen-on-v6 {{ none; }}; pid-file none; \
-             session-keyfile none; recursion no; dnssec-validation no; notify no; max-cache-size 2m; }};\ncontrols {{ }};",
+             session-keyfile none; recursion no; dnssec-validation no; notify no; max-cache-size 2m; {} }};\ncontrols {{ }};",
             self.0.display(),
             setup.address.port(),
             setup.address.ip(),
+            setup.kdc.as_ref().map(|kdc| format!("tkey-gssapi-keytab {:?};", kdc.service_keytab())).unwrap_or_default(),
         )];
         // The first view takes whatever the others do not, so it comes last.
         for (position, view) in setup.views.iter().enumerate().rev() {
             let admin = format!("{view}-admin");
             let clients = if position == 0 { "any;".into() } else { format!("key {view}; key {admin};") };
-            let transfers = if setup.transfers { format!("key {view};") } else { String::new() };
+            let signer = setup.kdc.as_ref().map_or(view.clone(), |_| format!("\"{}\"", super::Kdc::PRINCIPAL));
+            let transfers = if setup.transfers { format!("key {signer};") } else { String::new() };
             lines.extend([
                 self.key_text(view),
                 self.key_text(&admin),
@@ -77,7 +92,7 @@ impl Files {
                 lines.push(format!("allow-transfer {{ key {admin}; {transfers} }};"));
                 lines.push(format!("update-policy {{ grant {admin} zonesub ANY;"));
                 lines.extend(
-                    subtrees.iter().map(|name| format!("grant {view} subdomain {name}. {};", setup.grant_types)),
+                    subtrees.iter().map(|name| format!("grant {signer} subdomain {name}. {};", setup.grant_types)),
                 );
                 lines.push("}; };".into());
             }
@@ -87,10 +102,7 @@ impl Files {
     }
 
     fn knot(&self, setup: &Setup) -> String {
-        let key = |name| {
-            let text = self.key_text(name);
-            format!("  - id: {name}\n    algorithm: hmac-sha256\n    secret: {}", text.split('"').nth(3).unwrap())
-        };
+        let key = |name| format!("  - id: {name}\n    algorithm: hmac-sha256\n    secret: {}", self.secret(name));
         let update = "update\n    update-type: [A, AAAA, CNAME, SRV, TXT, MX, CAA, NS, PTR]";
         let update = match setup.grant.as_deref() {
             None => update.into(),

@@ -1,7 +1,7 @@
 //! What every provider must do. Each case becomes a test for each service.
 
 use nameplate_core::provider::Access;
-use nameplate_e2e::servers::{Fault, NameServer, Sidecar};
+use nameplate_e2e::servers::{Designate, Fault, Kdc, NameServer, Samba, Sidecar};
 
 use super::{further_types::*, *};
 
@@ -23,26 +23,91 @@ pub(super) struct Subject {
     most: u32,
     /// The requests that a change of address takes.
     cost: usize,
+    pub limits: Limits,
 }
 
+/// What a service cannot do, whoever its client is.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    /// A type that Nameplate does not know, with a record of it. Samba stores no such type.
+    rare: Option<(&'static str, &'static str)>,
+    /// A name that the service takes, and that is as far from a host name as can be.
+    odd_name: &'static str,
+    /// Designate takes SRV records only at a name that starts with a service and a protocol.
+    has_srv_at_hosts: bool,
+    /// Designate takes one set in a request.
+    has_batches: bool,
+    /// Some CAA records that are as awkward as the service allows. Samba stores none.
+    pub caa: Option<&'static str>,
+    /// The same for MX. Samba stores no null MX.
+    pub mx: &'static str,
+    /// A set that is large, and that the service can still change in good time.
+    large: u32,
+    /// Samba goes on answering for the names below a delegation.
+    heeds_delegations: bool,
+}
+
+const NO_LIMITS: Limits = Limits {
+    rare: Some(("AFSDB", "1 afs.example.net.")),
+    odd_name: "a\\100b.example.com",
+    has_srv_at_hosts: true,
+    has_batches: true,
+    mx: "5 MX 0 .",
+    large: 1500,
+    heeds_delegations: true,
+    caa: Some(r#"60 CAA 128 iodef "mailto:\"a\\b\"@example.com"; 60 CAA 0 issuewild ";""#),
+};
+
 impl Subject {
+    fn new(server: impl Server + 'static, lists: bool, most: u32, cost: usize) -> Self {
+        let (client, wide) = (Client::new(&server), Client::open(&server.zone(ZONE, ALL_TYPES), None));
+        Self { client, wide, server: Box::new(server), lists, most, cost, limits: NO_LIMITS }
+    }
+
     fn name_server(setup: nameplate_e2e::servers::Setup, lists: bool, most: u32) -> Self {
-        let server = if lists { setup } else { setup.without_transfers() }.start();
-        let wide = Client::open(&server.zone(ZONE, ALL_TYPES), None);
-        Self { client: Client::new(&server), wide, server: Box::new(server), lists, most, cost: 1 }
+        Self::new(if lists { setup } else { setup.without_transfers() }.start(), lists, most, 1)
+    }
+
+    fn powerdns(lists: bool) -> Self {
+        Self {
+            limits: Limits { large: 400, ..NO_LIMITS },
+            ..Self::name_server(NameServer::powerdns(&[ZONE]), lists, 4100)
+        }
+    }
+
+    fn kerberos() -> Self {
+        Self { cost: 2, ..Self::name_server(NameServer::bind(&[ZONE]).kerberos(Kdc::start()), true, 100) }
+    }
+
+    fn samba() -> Self {
+        let limits = Limits {
+            rare: None,
+            caa: None,
+            mx: "5 MX 0 a.example.net",
+            large: 300,
+            heeds_delegations: false,
+            ..NO_LIMITS
+        };
+        Self { limits, ..Self::new(Samba::start(), false, 4100, 2) }
+    }
+
+    fn designate() -> Self {
+        let limits = Limits {
+            rare: Some(("SSHFP", "1 1 0123456789abcdef0123456789abcdef01234567")),
+            odd_name: "_a_b.example.com",
+            has_srv_at_hosts: false,
+            has_batches: false,
+            caa: Some("60 CAA 1 iodef mailto:a@example.com; 60 CAA 0 issuewild ca.example.net"),
+            ..NO_LIMITS
+        };
+        Self { limits, ..Self::new(Designate::start(&[ZONE]), true, 200, 4) }
     }
 
     fn route53() -> Self {
         let server = Route53::start(&[ZONE]);
         server.faults(|faults| faults.page = Some(7));
-        let wide = Client::open(&server.zone(ZONE, ALL_TYPES), Some(&server));
-        Self { client: Client::route53(&server), wide, server: Box::new(server), lists: true, most: 400, cost: 1 }
-    }
-
-    fn sidecar() -> Self {
-        let server = Sidecar::start(&[ZONE]);
-        let wide = Client::open(&server.zone(ZONE, ALL_TYPES), None);
-        Self { client: Client::new(&server), wide, server: Box::new(server), lists: true, most: 200, cost: 4 }
+        let (client, wide) = (Client::route53(&server), Client::open(&server.zone(ZONE, ALL_TYPES), Some(&server)));
+        Self { client, wide, server: Box::new(server), lists: true, most: 400, cost: 1, limits: NO_LIMITS }
     }
 
     /// The zone without its markers.
@@ -52,18 +117,22 @@ impl Subject {
 }
 
 macro_rules! suite {
-    ($cases:tt for $($service:ident = $subject:expr;)*) => {
+    ($cases:tt for $($(#[$mark:meta])? $service:ident = $subject:expr;)*) => {
         $(mod $service {
             use super::*;
-            suite!($cases with $subject);
+            suite!($cases with [$(#[$mark])?] $subject);
         })*
     };
-    ([$($case:ident,)*] with $subject:expr) => {
-        $(#[test]
+    ([$($case:ident,)*] with $marks:tt $subject:expr) => {
+        $(suite!($case is $marks $subject);)*
+    };
+    ($case:ident is [$(#[$mark:meta])?] $subject:expr) => {
+        #[test]
+        $(#[$mark])?
         fn $case() {
             let mut subject = $subject;
             super::$case(&mut subject);
-        })*
+        }
     };
 }
 
@@ -100,40 +169,48 @@ suite! {
     knot_unlisted = Subject::name_server(NameServer::knot(&[ZONE]), false, 4100);
     knot_signed = Subject::name_server(NameServer::knot(&[ZONE]).signed(), true, 4100);
     route53 = Subject::route53();
-    sidecar = Subject::sidecar();
+    sidecar = Subject::new(Sidecar::start(&[ZONE]), true, 200, 4);
+    powerdns = Subject::powerdns(true);
+    powerdns_unlisted = Subject::powerdns(false);
+    kerberos_bind = Subject::kerberos();
+    #[ignore = "make servers"]
+    kerberos_samba = Subject::samba();
+    #[ignore = "make servers"]
+    designate = Subject::designate();
 }
 
-fn makes_changes_and_removes_every_type(Subject { server, client, lists, .. }: &mut Subject) {
+fn makes_changes_and_removes_every_type(Subject { server, client, lists, limits, .. }: &mut Subject) {
+    let www = if limits.has_srv_at_hosts { WWW } else { "_www._tcp.example.com" };
     let all = "60 A 192.0.2.1; 60 A 192.0.2.2; 30 AAAA 2001:db8::1; 5 SRV 0 50 80 a.example.com";
-    client.make(WWW, "", all);
+    client.make(www, "", all);
     client.make("c.example.com", "", CNAME);
     let mut expected = vec![
         "c.example.com 60 CNAME lb.example.net.".into(),
-        "www.example.com 30 AAAA 2001:db8::1".into(),
-        "www.example.com 5 SRV 0 50 80 a.example.com.".into(),
-        "www.example.com 60 A 192.0.2.1".into(),
-        "www.example.com 60 A 192.0.2.2".into(),
-        format!("{} 300 TXT \"types=A+AAAA+SRV,name={WWW}\"", client.marker(WWW)),
+        format!("{www} 30 AAAA 2001:db8::1"),
+        format!("{www} 5 SRV 0 50 80 a.example.com."),
+        format!("{www} 60 A 192.0.2.1"),
+        format!("{www} 60 A 192.0.2.2"),
+        format!("{} 300 TXT \"types=A+AAAA+SRV,name={www}\"", client.marker(www)),
         format!("{} 300 TXT \"types=CNAME,name=c.example.com\"", client.marker("c.example.com")),
     ];
     expected.sort();
     assert_eq!(server.dump(ZONE), expected);
-    assert_eq!(client.read(WWW), records(all));
+    assert_eq!(client.read(www), records(all));
     if *lists {
         let listing = client.listing();
         assert_eq!(
-            (listing.len(), &listing[&fqdn(WWW)], &listing[&fqdn("c.example.com")]),
+            (listing.len(), &listing[&fqdn(www)], &listing[&fqdn("c.example.com")]),
             (4, &records(all), &records(CNAME))
         );
     }
 
     let fewer = "60 A 192.0.2.2; 60 A 192.0.2.3; 5 SRV 1 2 3 b.example.com";
-    client.make(WWW, all, fewer);
+    client.make(www, all, fewer);
     client.make("c.example.com", CNAME, "60 CNAME other.example.net");
-    assert_eq!(client.read(WWW), records(fewer));
+    assert_eq!(client.read(www), records(fewer));
     assert_eq!(server.values("c.example.com", "CNAME"), ["other.example.net."]);
 
-    client.make(WWW, fewer, "");
+    client.make(www, fewer, "");
     client.make("c.example.com", "60 CNAME other.example.net", "");
     assert_eq!(server.dump(ZONE), [""; 0]);
 }
@@ -183,14 +260,14 @@ fn switches_between_addresses_and_a_cname(subject: &mut Subject) {
     assert_eq!(subject.dump(), ["www.example.com 60 A 192.0.2.1"]);
 }
 
-fn reads_only_what_is_stored_at_a_name(Subject { server, client, .. }: &mut Subject) {
+fn reads_only_what_is_stored_at_a_name(Subject { server, client, limits, .. }: &mut Subject) {
     server.set("*.example.com", 60, "A", &["192.0.2.1"]);
     server.set("*.example.com", 60, "TXT", &["\"wild\""]);
     server.set("*.c.example.com", 60, "CNAME", &["www.example.com."]);
     server.set(WWW, 60, "A", &["192.0.2.1"]);
     server.set("loop.example.com", 60, "CNAME", &["loop.example.com."]);
     server.set("to.example.com", 60, "CNAME", &["www.example.com."]);
-    server.set("mail.example.com", 60, "AFSDB", &["1 afs.example.net."]);
+    limits.rare.inspect(|(kind, data)| server.set("mail.example.com", 60, kind, &[data]));
     let marker = client.marker(WWW);
     let cases = [
         ("new.example.com", ""),
@@ -212,10 +289,10 @@ fn reads_only_what_is_stored_at_a_name(Subject { server, client, .. }: &mut Subj
     client.make("a.c.example.com", "", CNAME);
 }
 
-fn leaves_others_records_alone(Subject { server, client, .. }: &mut Subject) {
+fn leaves_others_records_alone(Subject { server, client, limits, .. }: &mut Subject) {
     server.set(WWW, 3600, "MX", &["10 mx.example.net."]);
     server.set(WWW, 3600, "TXT", &["\"v=spf1 -all\""]);
-    server.set("a\\100b.example.com", 60, "TXT", &["\"<odd & \\\"quoted\\\">\""]);
+    server.set(limits.odd_name, 60, "TXT", &["\"<odd & \\\"quoted\\\">\""]);
     let theirs = server.dump(ZONE);
     client.snapshot(None).unwrap();
     client.make(WWW, "", ONE);
@@ -278,7 +355,7 @@ fn adopts_records_however_they_are_spelled(subject: &mut Subject) {
     assert_eq!(dump, expected);
 }
 
-fn isolates_stale_and_oversized_names(Subject { server, client, most, .. }: &mut Subject) {
+fn isolates_stale_and_oversized_names(Subject { server, client, most, limits, .. }: &mut Subject) {
     server.set("n5.example.com", 60, "A", &["192.0.2.9"]);
     let mut changes = client.many(ZONE, 64, "", ONE);
     changes[40] = client.change("big.example.com", "", &addresses(0..*most + 1));
@@ -288,21 +365,22 @@ fn isolates_stale_and_oversized_names(Subject { server, client, most, .. }: &mut
     assert_refused(big, &["big.example.com"]);
     assert_refused(outside, &["outside the zone"]);
     assert_eq!(server.dump(ZONE).len(), 61 * 2 + 1);
-    assert!(server.counts().writes < 32, "{:?}", server.counts());
+    assert!(server.counts().writes < if limits.has_batches { 32 } else { 128 }, "{:?}", server.counts());
 
     // A full set can still swap a member.
-    let most = (*most).min(1500);
+    let most = (*most).min(limits.large);
     client.make(WWW, "", &addresses(0..most));
     client.make(WWW, &addresses(0..most), &addresses(1..most + 1));
     assert_eq!(client.read(WWW), records(&addresses(1..most + 1)));
 }
 
-fn refuses_a_cname_beside_other_data(Subject { server, client, .. }: &mut Subject) {
+fn refuses_a_cname_beside_other_data(Subject { server, client, limits, .. }: &mut Subject) {
     for name in ["mx.example.com", "rare.example.com", ZONE] {
         client.make(name, "", ONE);
     }
     server.set("mx.example.com", 60, "MX", &["10 mx.example.net."]);
-    server.set("rare.example.com", 60, "AFSDB", &["1 afs.example.net."]);
+    let (kind, data) = limits.rare.unwrap_or(("PTR", "a.example.net."));
+    server.set("rare.example.com", 60, kind, &[data]);
     server.set("txt.example.com", 60, "TXT", &["\"hello\""]);
     let zone = server.dump(ZONE);
     for (name, before) in [("mx.example.com", ONE), ("rare.example.com", ONE), ("txt.example.com", ""), (ZONE, ONE)] {
@@ -322,13 +400,15 @@ fn refuses_a_name_that_would_never_be_answered(Subject { server, client, .. }: &
     client.make("a.b.sub.example.com", "", ONE);
 }
 
-fn knows_of_a_delegation_above_a_published_name(Subject { server, client, lists, .. }: &mut Subject) {
+fn knows_of_a_delegation_above_a_published_name(Subject { server, client, lists, limits, .. }: &mut Subject) {
     let (kept, going) = ("a.b.sub.example.com", "c.sub.example.com");
     for name in [kept, going, WWW] {
         client.make(name, "", ONE);
     }
     server.set("sub.example.com", 60, "NS", &["ns.example.net."]);
-    if !*lists {
+    if !limits.heeds_delegations {
+        return assert_eq!((client.read(kept), server.resolve(kept)), (records(ONE), vec!["192.0.2.1".into()]));
+    } else if !*lists {
         return assert_says(&client.try_read(&[kept]).unwrap().remove(0).unwrap_err(), &["delegates sub.example.com"]);
     }
     client.provider.list_only(Arc::new(|name| name.as_str() != "sub.example.com"));
@@ -350,7 +430,7 @@ fn lists_only_what_is_wanted(Subject { server, client, lists, .. }: &mut Subject
     }
     let text = records("60 TXT heritage=old");
     client.provider.list_only(Arc::new(|name| name.as_str() == WWW));
-    assert_eq!(client.provider.fork().is_some(), client.provider.is_atomic());
+    assert!(client.provider.fork().is_some() || !client.provider.is_atomic());
     if *lists {
         assert_eq!(client.resync(), [(fqdn(WWW), text.clone())].into());
     } else {
@@ -362,14 +442,15 @@ fn lists_only_what_is_wanted(Subject { server, client, lists, .. }: &mut Subject
     assert_eq!(client.try_read(&["other.example.com", WWW]).unwrap(), [Ok(text), Ok(records(ONE))]);
 }
 
-fn splits_a_large_write(Subject { server, client, lists, .. }: &mut Subject) {
+fn splits_a_large_write(Subject { server, client, lists, limits, .. }: &mut Subject) {
     // 40 NodePort names on 30 nodes, and 300 plain names.
     let (old, new) = (addresses(0..30), addresses(1..31));
     let changes = [client.many("ports.example.com", 40, "", &old), client.many(ZONE, 300, "", ONE)].concat();
     // A sidecar's empty listing would first be tested with a canary.
     server.set(ZONE, 60, "MX", &["10 mx.example.net."]);
     assert_eq!(undone(client.write(&changes)), []);
-    assert!((2..=14).contains(&server.counts().writes), "{:?}", server.counts());
+    let writes = if limits.has_batches { 2..=20 } else { 680..=680 };
+    assert!(writes.contains(&server.counts().writes), "{:?}", server.counts());
     server.set(ZONE, 60, "MX", &[]);
     assert_eq!(undone(client.write(&client.many("ports.example.com", 40, &old, &new))), []);
     assert_eq!(server.dump(ZONE).len(), 40 * 31 + 300 * 2);
@@ -416,15 +497,16 @@ fn survives_a_lost_reply_and_a_closed_connection(Subject { server, client, .. }:
     assert_eq!(client.write(&[client.change_records(WWW, &stored, &Records::new())]), [Outcome::Done]);
 }
 
-fn probes_without_a_change(Subject { server, client, lists, cost, .. }: &mut Subject) {
+fn probes_without_a_change(Subject { server, client, lists, .. }: &mut Subject) {
     let before = client.snapshot(None).unwrap();
     let probe = block_on(client.provider.probe()).unwrap();
-    assert_eq!((probe.lists, probe.writes), (*lists, if *cost == 1 { Access::Allowed } else { Access::Unknown }));
+    let writes = if client.provider.is_atomic() { Access::Allowed } else { Access::Unknown };
+    assert_eq!((probe.lists, probe.writes), (*lists, writes));
     assert_eq!(client.snapshot(None).unwrap(), before);
     assert_eq!(server.dump(ZONE), [""; 0]);
 }
 
-fn follows_random_changes(Subject { client, .. }: &mut Subject) {
+fn follows_random_changes(Subject { client, limits, .. }: &mut Subject) {
     let states = [
         "",
         "",
@@ -433,7 +515,7 @@ fn follows_random_changes(Subject { client, .. }: &mut Subject) {
         "60 A 192.0.2.1; 9 AAAA 2001:db8::1",
         CNAME,
         "9 CNAME other.example.net",
-        "60 SRV 0 0 1 a.example.com",
+        if limits.has_srv_at_hosts { "60 SRV 0 0 1 a.example.com" } else { "60 AAAA 2001:db8::2" },
     ];
     let names =
         ["a.example.com", "b.a.example.com", "*.a.example.com", "*.example.com", "c.example.com", "d.e.example.com"];

@@ -6,7 +6,7 @@ const WWW: &str = "www.example.com";
 
 impl Client {
     /// Takes the one set of this type, which has a marker of its own, from one text of [`records`] to another.
-    fn swap_set(&mut self, name: &str, kind: Type, before: &str, after: &str) -> Outcome {
+    pub(super) fn swap_set(&mut self, name: &str, kind: Type, before: &str, after: &str) -> Outcome {
         let (before, after) = (records(before), records(after));
         let mut change = self.change_records(name, &before, &after);
         change.marker.name = fqdn(&self.marker(&format!("{name} {kind}")));
@@ -18,17 +18,14 @@ impl Client {
 
 pub(super) fn writes_each_further_type_on_its_own(subject: &mut Subject) {
     subject.server.set(WWW, 60, "A", &["192.0.2.9"]);
-    for (kind, first, stored, second) in [
-        (Type::Mx, "60 MX 10 mx.example.net", "10 mx.example.net.", "5 MX 0 ."),
+    let caa =
+        subject.limits.caa.map(|odd| (Type::Caa, "60 CAA 0 issue ca.example.net", "0 issue \"ca.example.net\"", odd));
+    let common = [
+        (Type::Mx, "60 MX 10 mx.example.net", "10 mx.example.net.", subject.limits.mx),
         (Type::Txt, "60 TXT v=spf1 -all", "\"v=spf1 -all\"", "60 TXT a; 60 TXT b"),
-        (
-            Type::Caa,
-            "60 CAA 0 issue ca.example.net",
-            "0 issue \"ca.example.net\"",
-            r#"60 CAA 128 iodef "mailto:\"a\\b\"@example.com"; 60 CAA 0 issuewild ";""#,
-        ),
         (Type::Ptr, "60 PTR a.example.net", "a.example.net.", "60 PTR a.example.net; 60 PTR b.example.net"),
-    ] {
+    ];
+    for (kind, first, stored, second) in common.into_iter().chain(caa) {
         let Subject { server, wide, lists, .. } = subject;
         assert_eq!(wide.swap_set(WWW, kind, "", first), Outcome::Done, "{kind}");
         assert_eq!(server.values(WWW, kind.as_str()), [stored]);

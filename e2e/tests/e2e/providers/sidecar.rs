@@ -61,6 +61,14 @@ fn records_that_are_silently_dropped_are_not_reported_as_published() {
 }
 
 #[test]
+fn no_address_is_written_to_a_sidecar_that_loses_the_marker() {
+    let (server, mut client) = start(Quirks { ignores_types: vec!["TXT"], ..Quirks::default() });
+    server.set(ZONE, 60, "MX", &["10 mx.example.net."]);
+    assert_refused(&client.swap(WWW, "", ONE), &["the TXT marker", "stores TXT records"]);
+    assert_eq!(server.take_history(), [""; 0]);
+}
+
+#[test]
 fn a_sidecar_that_takes_no_write_blames_no_name() {
     let (server, mut client) = start(Quirks { read_only: true, ..Quirks::default() });
     server.set(ZONE, 60, "MX", &["10 mx.example.net."]);
@@ -181,8 +189,8 @@ fn a_missing_ttl_is_no_reason_to_write_after_a_restart() {
 }
 
 #[test]
-fn the_designate_example_renders_and_has_a_valid_config() {
-    let example = repository("examples/designate.yaml");
+fn the_example_renders_and_has_a_valid_config() {
+    let example = repository("examples/sidecar.yaml");
     let rendered = Command::new("helm").args(["template", "nameplate", &chart(), "--values"]).arg(&example).run().ok();
     assert_says(&rendered, &["external-dns-openstack-webhook", "secretName: designate", "8081"]);
     let values: serde_json::Value = serde_saphyr::from_str(&std::fs::read_to_string(example).unwrap()).unwrap();

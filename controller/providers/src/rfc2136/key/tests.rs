@@ -70,13 +70,6 @@ fn a_damaged_file_never_panics_or_shows_its_secret() {
     assert!(errors > 2500);
 }
 
-#[tokio::test]
-async fn a_huge_file_is_not_read() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    file.as_file().set_len(1 << 30).unwrap();
-    assert_eq!(Key::read(file.path()).await.err(), Some(KeyError::Unreadable("it is larger than 64 KiB".into())));
-}
-
 #[test]
 fn a_file_that_powershell_saved_as_utf_16_holds_the_same_key() {
     let text = file("k", "hmac-sha256", SECRET);

@@ -43,3 +43,15 @@ fn a_route_that_only_shares_the_gateway_does_not_bring_it_out_of_standby() {
     assert_eq!(cluster.values(WWW), ["192.0.2.2"]);
     assert_eq!(cluster.index.report(&Manifest::headless("other/web").key().of(Kind::HttpRoute)).standby, []);
 }
+
+#[test]
+fn nor_does_one_that_is_also_attached_to_the_gateway_that_answers() {
+    let mut cluster = cluster();
+    cluster
+        .apply(Manifest::gateway("old", &["192.0.2.1"]))
+        .apply(Manifest::gateway("new", &["192.0.2.2"]))
+        .apply(Manifest::route("shop/old", &[WWW], &["ns/old"]).created(1))
+        .apply(Manifest::route("shop/new", &[WWW], &["ns/new"]).annotate(PRIORITY, "-1").created(2))
+        .apply(Manifest::route("other/web", &[WWW], &["ns/old", "ns/new"]).created(3));
+    assert_eq!(cluster.values(WWW), ["192.0.2.1"]);
+}
