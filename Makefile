@@ -3,11 +3,11 @@
 IMAGE ?= nameplate:dev
 DURATION ?= 30m
 
-.PHONY: help demo shell test lint unit e2e servers soak compat fuzz bench image
+.PHONY: help demo shell test lint unit e2e servers conformance soak compat fuzz bench image
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Start a throwaway cluster, install the chart and show it at work
 	@e2e/bin/run cluster e2e/bin/demo
@@ -17,7 +17,7 @@ shell: ## Open a shell beside such a cluster
 
 test: lint unit e2e ## Run the lints, the unit tests and the end-to-end tests
 
-lint: ## Run rustfmt, shellcheck, helm lint, cargo-deny and clippy
+lint: ## Run rustfmt, shellcheck, ruff, helm lint, cargo-deny and clippy
 	@scripts/lint
 
 unit: ## Run the tests that need no cluster
@@ -26,8 +26,11 @@ unit: ## Run the tests that need no cluster
 e2e: ## Run the end-to-end tests; T=FILTER picks some
 	@e2e/bin/run tests $(T)
 
-servers: ## Run the tests against Designate and Samba, which are slow; T=FILTER picks some
+servers: ## Run the tests against Designate, Samba and the clouds' SDKs; T=FILTER picks some
 	@e2e/bin/run servers $(T)
+
+conformance: ## Run the provider suite in a zone of your own, whose settings are in ZONE=FILE
+	@E2E_ZONE='$(abspath $(ZONE))' cargo test --locked --workspace --test e2e -- --ignored --nocapture own_zone::the_suite
 
 soak: ## Run faults at random for DURATION; SEED repeats a run, FAULTS='A B' runs just those
 	@E2E_SOAK_DURATION='$(DURATION)' E2E_SOAK_SEED='$(SEED)' E2E_SOAK_FAULTS='$(FAULTS)' \

@@ -8,8 +8,9 @@ export KUBERNETES_VERSION=${KUBERNETES_VERSION:-1.34}
 export HELM_VERSION=${HELM_VERSION:-4}
 export NAMEPLATE_ROOT=$root
 export NAMEPLATE_HELM3=$NAMEPLATE_TOOLS/helm-3.19/bin/helm
+export NAMEPLATE_SDK_PYTHON=$NAMEPLATE_TOOLS/sdks/bin/python
 
-for folder in cargo-deny promtool servers traefik "helm-$HELM_VERSION" "kubernetes-$KUBERNETES_VERSION"; do
+for folder in cargo-deny ruff promtool servers traefik "helm-$HELM_VERSION" "kubernetes-$KUBERNETES_VERSION"; do
   PATH=$NAMEPLATE_TOOLS/$folder/bin:$PATH
 done
 # moto comes last because it brings an interpreter and an OpenSSL, which must not hide the machine's.

@@ -1,9 +1,10 @@
-//! DNS services to publish into: BIND, Knot, PowerDNS, Samba, Designate, Route 53's API and an external-dns sidecar. And
+//! DNS services to publish into: BIND, Knot, PowerDNS, Samba, Designate, the clouds' APIs and an external-dns sidecar. And
 //! CoreDNS, to compare with.
 //!
 //! Each is a [`Server`], which gives its zones' config and lets a test read and change records behind Nameplate's back.
 //! Nameplate reaches it through a [`Proxy`], which counts what arrives and can break it.
 
+mod cloud;
 mod coredns;
 mod designate;
 mod kdc;
@@ -12,10 +13,12 @@ mod proxy;
 mod route53;
 mod samba;
 mod sidecar;
+mod tls;
 
 use serde_json::Value;
 
 pub use self::{
+    cloud::{Cloud, CloudFaults},
     coredns::{coredns, coredns_with, forwarder},
     designate::Designate,
     kdc::Kdc,

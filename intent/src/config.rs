@@ -24,7 +24,7 @@ use serde_json::Value;
 pub(crate) use self::scalar::glob_matches;
 pub use self::{
     adopt::{Adopt, AdoptFrom},
-    backend::{Backend, Builtin, Designate, ExternalDnsWebhook, Kerberos, Rfc2136, Route53},
+    backend::{Azure, Backend, Builtin, Cloudflare, Designate, ExternalDnsWebhook, Google, Kerberos, Rfc2136, Route53},
     deletion::{Approval, Deletion},
     policy::{AnnotationSchema, Check, Checks, Level, Mode, Policy, Rules},
     repair::Repair,

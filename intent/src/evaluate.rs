@@ -11,6 +11,7 @@ mod keys;
 mod map;
 mod names;
 mod per_endpoint;
+mod proxy;
 mod rank;
 pub(crate) mod replica;
 mod report;
@@ -107,6 +108,10 @@ pub struct Details {
     pub priority: i32,
     /// Whether it is a Service that has an address only while it has a ready endpoint.
     pub needs_endpoints: bool,
+    /// Whether its names ask to be behind Cloudflare's proxy, or not to be.
+    pub proxied: Option<bool>,
+    /// Whether it says so in a way that cannot be read, so that its names in Cloudflare should stay as they are.
+    pub mistypes_proxied: bool,
     /// Those of a pod's names that come from `{ordinal}`.
     pub by_ordinal: Vec<Fqdn>,
     /// The zones whose selectors leave it out.
@@ -151,6 +156,8 @@ pub struct RecordRequest {
     pub takes_zone_target: bool,
     /// Whether the right records are not known, so that what is published should stay.
     pub left_alone: bool,
+    /// Whether it asks to be behind Cloudflare's proxy, or not to be.
+    pub proxied: Option<bool>,
     /// Its routing policy, whose identifier is the key's.
     pub routing: Option<Arc<Routing>>,
 }
@@ -242,6 +249,8 @@ pub(crate) struct Evaluation<'a> {
     size: Size,
     /// The host that the names of external-dns's annotations, or an Ingress's hosts, are written to be a CNAME to.
     cname: Option<Fqdn>,
+    /// Whether those names ask to be behind Cloudflare's proxy, or not to be.
+    proxied: Option<bool>,
     /// The routing policy of those names.
     routing: Option<Arc<Routing>>,
     /// The Gateways that the object is attached to, or is.
@@ -268,6 +277,7 @@ impl<'a> Evaluation<'a> {
             contested: Vec::new(),
             size: Size::default(),
             cname: None,
+            proxied: None,
             routing: None,
             gateways: Vec::new(),
             shown_internal: Vec::new(),

@@ -38,6 +38,8 @@ pub enum Feature {
     NeedsEndpoints,
     /// A name whose marker lists the claims of each installation, so that peers can share it.
     Peers,
+    /// A name that was adopted in Cloudflare, and stays behind its proxy or not, as it was found.
+    AdoptedProxy,
     /// The source that it comes from.
     #[serde(untagged)]
     Source(Source),
@@ -85,6 +87,7 @@ mod tests {
             (Feature::Priority, "priority"),
             (Feature::NeedsEndpoints, "needs-endpoints"),
             (Feature::Peers, "peers"),
+            (Feature::AdoptedProxy, "adopted-proxy"),
             (Feature::Source(Source::Ingress), "ingress"),
         ] {
             assert_eq!((&*feature.to_string(), Feature::parse(text)), (text, Some(feature)));

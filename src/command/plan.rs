@@ -97,6 +97,7 @@ fn zone(zone: &ZonePlan, all: bool) -> String {
     let cause = escaped(zone.cause.as_deref().unwrap_or_default());
     let _ = match zone.reading {
         Reading::Builtin => writeln!(text, "  {} answered from memory", count(zone.names.len(), "name")),
+        Reading::Listed if zone.cause.is_some() => writeln!(text, "  {DOUBT}Mind the quota:{DOUBT:#} {cause}"),
         Reading::Listed => Ok(()),
         Reading::ByName => {
             writeln!(text, "  It cannot be listed, so only names that are wanted or in the ledger were read.")

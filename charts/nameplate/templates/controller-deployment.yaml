@@ -40,8 +40,8 @@ in the image, or come from an injector, which a pod annotation can also point at
 {{- $config := .Values.config | default dict }}
 {{- range $zone := append ($config.zones | default list) ($config.zoneDefaults | default dict) }}
 {{- $rfc2136 := .rfc2136 | default dict }}
-{{- $settings := merge dict $rfc2136 ($rfc2136.kerberos | default dict) (.designate | default dict) }}
-{{- range $key, $path := pick $settings "keyFile" "keytabFile" "passwordFile" "cloudsFile" }}
+{{- $settings := merge dict $rfc2136 ($rfc2136.kerberos | default dict) (.designate | default dict) (.cloudflare | default dict) }}
+{{- range $key, $path := pick $settings "keyFile" "keytabFile" "passwordFile" "cloudsFile" "tokenFile" }}
 {{- $file := $path | default "" | clean }}
 {{- $isMounted := $isInjected }}
 {{- range $mounts }}

@@ -48,6 +48,8 @@ pub struct Claim {
     pub left_alone: bool,
     /// See [`Admitted::awaits_endpoints`].
     pub awaits_endpoints: bool,
+    /// Whether it asks to be behind Cloudflare's proxy, or not to be.
+    pub proxied: Option<bool>,
     /// The routing policy, if its key is a routing set.
     pub routing: Option<Arc<Routing>>,
     /// The Gateways that the name goes through, as [`Origin::gateway`] names them, each with its part of the targets.
@@ -75,6 +77,8 @@ pub struct Desired {
     pub left_alone: bool,
     /// Whether one of them wants that for as long as none has an address.
     pub awaits_endpoints: bool,
+    /// What the claims in the answer ask of Cloudflare's proxy. If they differ, `true` wins.
+    pub proxied: Option<bool>,
     /// The claims of every installation, if its marker lists them.
     pub roster: Option<Box<Roster>>,
     /// What a release must know to come to the same result: all that any of the claims needs.
@@ -130,6 +134,7 @@ impl Claim {
             is_from_status: false,
             left_alone: false,
             awaits_endpoints: false,
+            proxied: None,
             routing: None,
             gateways: Box::default(),
             needs: Feature::needed_by(source),
@@ -174,6 +179,7 @@ impl Desired {
             losers: BTreeMap::new(),
             left_alone: false,
             awaits_endpoints: false,
+            proxied: None,
             roster: None,
             needs: Needs::new(),
             origin: None,
@@ -329,6 +335,10 @@ fn answer(zone: &Zone, entrants: &[(&Claim, bool)], holder: &Holder, desired: &m
         entrants.iter().enumerate().any(|(at, (claim, may_freeze))| claim.left_alone && *may_freeze && matters(at));
     desired.awaits_endpoints = candidates.iter().any(|it| it.claim.awaits_endpoints);
 
+    // A guest has no say while the holder has a claim, so that it cannot take the holder's address out from behind it.
+    let has_host = candidates.iter().any(|it| !it.is_guest);
+    let with_a_say = ranking.winners.iter().filter(|at| !(has_host && candidates[**at].is_guest));
+    desired.proxied = with_a_say.filter_map(|at| entrants[*at].0.proxied).max();
     let ttl = ranking.ttl.unwrap_or(zone.ttl(desired.source));
     desired.records = records(ranking.targets.into_iter().map(Value::from), ttl);
     if let Some(policy) = ranking.winners.first().and_then(|at| entrants[*at].0.routing.as_ref()) {

@@ -6,6 +6,7 @@
 mod builtin;
 mod facts;
 mod holder;
+mod proxy;
 mod publish;
 mod shared;
 #[cfg(test)]

@@ -71,11 +71,25 @@ pub trait Provider: Send {
     /// list when its own read has failed is not believed while it shows none of them.
     fn expect_markers(&mut self, _places: &[Fqdn]) {}
 
+    /// How many records the zone has and may have, where the service has a quota that is soon reached.
+    async fn quota(&mut self) -> Option<Quota> {
+        None
+    }
+
     /// Checks that the zone can be reached, and what may be done in it, without changing it.
     async fn probe(&mut self) -> Result<Probe, Error> {
         let lists = matches!(self.snapshot(None, Purpose::Read).await?, Snapshot::Listed(_));
         Ok(Probe { service: "the provider".into(), lists, writes: Access::Unknown })
     }
+}
+
+/// A service's limit on the records of one zone. Each value counts, and so does each marker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Quota {
+    /// The records that the zone has.
+    pub used: usize,
+    /// The most that it may have.
+    pub limit: usize,
 }
 
 /// What a zone that can be read allows.

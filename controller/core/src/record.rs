@@ -68,13 +68,18 @@ pub struct Alias {
 }
 
 /// The records of one name and type. It has at least one value.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RecordSet {
-    /// Seconds for which resolvers may keep it.
+    /// Seconds for which resolvers may keep it, or [`PROXIED`].
     pub ttl: u32,
     /// The records' data.
     pub values: BTreeSet<Value>,
 }
+
+/// In the place of the TTL of a set that is behind Cloudflare's proxy, which has none of its own. No real TTL is as high.
+pub const PROXIED: u32 = u32::MAX;
+/// The TTL with which Cloudflare answers for such a set.
+const PROXIED_TTL: u32 = 300;
 
 /// The record sets of one name.
 pub type Records = BTreeMap<Type, RecordSet>;
@@ -170,6 +175,20 @@ impl fmt::Display for Value {
                 write!(f, "[{}]", set.routing)
             }
         }
+    }
+}
+
+impl Serialize for RecordSet {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            ttl: u32,
+            values: &'a BTreeSet<Value>,
+            #[serde(skip_serializing_if = "std::ops::Not::not")]
+            proxied: bool,
+        }
+        let proxied = self.ttl == PROXIED;
+        Shown { ttl: if proxied { PROXIED_TTL } else { self.ttl }, values: &self.values, proxied }.serialize(serializer)
     }
 }
 

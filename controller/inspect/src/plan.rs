@@ -29,7 +29,7 @@ pub struct ZonePlan {
     pub provider: String,
     /// How its records were found.
     pub reading: Reading,
-    /// Why it could not be read as the controller reads it.
+    /// Why it could not be read as the controller reads it. For a zone that was listed, a warning of its quota.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// The names that are wanted or ours, by action and then by name.

@@ -85,7 +85,8 @@ pub struct PlannedChange {
 
 /// Records on one line, as `A 192.0.2.1 192.0.2.2 (TTL 60)`, with at most `most` values of a type.
 pub fn show(records: &Records, most: usize) -> String {
-    let sets = records.iter().map(|(kind, set)| format!("{kind} {} (TTL {})", up_to(most, &set.values, " "), set.ttl));
+    let ttl = |ttl| if ttl == nameplate_core::record::PROXIED { "proxied".into() } else { format!("TTL {ttl}") };
+    let sets = records.iter().map(|(kind, set)| format!("{kind} {} ({})", up_to(most, &set.values, " "), ttl(set.ttl)));
     if records.is_empty() { "no records".into() } else { sets.collect::<Vec<_>>().join(", ") }
 }
 

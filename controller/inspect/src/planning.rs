@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures::future::join_all;
-use nameplate_core::{id::Id, problem::Reason};
+use nameplate_core::{id::Id, problem::Reason, provider::Quota, record::Records};
 use nameplate_intent::{RecordType, SetKey, config::Source};
 use nameplate_sources::{
     Index,
@@ -73,11 +73,34 @@ impl Inspector {
             None => (Reading::Builtin, None, zone.keys().iter().map(|key| PlannedChange::builtin(zone, key)).collect()),
             Some(Err(cause)) => (Reading::Unreadable, Some(cause), Vec::new()),
             Some(Ok(mut dry_run)) => {
-                let names = dry_run.all(zones).await.into_values().collect();
-                (dry_run.reader.reading, dry_run.reader.cause, names)
+                let names: Vec<_> = dry_run.all(zones).await.into_values().collect();
+                let reader = &mut dry_run.reader;
+                if reader.reading == Reading::Listed {
+                    reader.cause = reader.provider.quota().await.and_then(|quota| quota_warning(quota, &names));
+                }
+                (reader.reading, reader.cause.take(), names)
             }
         };
         let zone = &zone.config;
         ZonePlan { id: zone.id().into(), name: zone.name.clone(), provider: describe(zone), reading, cause, names }
     }
+}
+
+/// Warns if the plan would take the zone to four fifths of its quota.
+fn quota_warning(Quota { used, limit }: Quota, names: &[PlannedChange]) -> Option<String> {
+    let size = |records: &Records| records.values().map(|set| set.values.len()).sum::<usize>();
+    let (mut added, mut removed, mut markers) = (0, 0, 0);
+    for name in
+        names.iter().filter(|it| matches!(it.action, Action::Create | Action::Change | Action::Adopt | Action::Delete))
+    {
+        // An adopted name's marker is made before its former owner's goes, if it has one.
+        markers += usize::from(matches!(name.action, Action::Create | Action::Adopt));
+        added += size(&name.wanted);
+        removed += size(&name.current) + usize::from(name.action == Action::Delete);
+    }
+    let after = (used + added + markers).saturating_sub(removed);
+    let fate = if after > limit { "so some names would be refused" } else { "so it is nearly full" };
+    (after * 5 >= limit * 4).then(|| {
+        format!("the zone may have {limit} records and would have {after}, counting {markers} new markers, {fate}")
+    })
 }

@@ -7,8 +7,22 @@ use nameplate_core::{
 };
 use nameplate_intent::Fqdn;
 
-/// Says why no DNS service could make the change in `zone`.
-pub(super) fn vet(change: &Change, zone: &Fqdn, takes_aliases: bool) -> Result<(), String> {
+/// What a service can do beyond plain DNS.
+#[derive(Clone, Copy)]
+pub(super) struct Abilities {
+    /// It has aliases and routing sets.
+    pub takes_aliases: bool,
+    /// It takes a CNAME at the apex, beside other records, and answers with the target's addresses.
+    pub flattens_apex: bool,
+}
+
+impl Abilities {
+    pub const PLAIN: Self = Self { takes_aliases: false, flattens_apex: false };
+}
+
+/// Says why a service with these abilities could not make the change in `zone`.
+pub(super) fn vet(change: &Change, zone: &Fqdn, abilities: Abilities) -> Result<(), String> {
+    let Abilities { takes_aliases, flattens_apex } = abilities;
     for edit in change.edits_in(zone) {
         within(&edit.name, zone)?;
         for value in edit.values() {
@@ -24,7 +38,7 @@ pub(super) fn vet(change: &Change, zone: &Fqdn, takes_aliases: bool) -> Result<(
         return Err(format!("{zone} is the zone's apex, whose NS records belong to its server"));
     }
     let Some(cname) = change.after(Type::Cname) else { return Ok(()) };
-    if change.name == *zone {
+    if change.name == *zone && !flattens_apex {
         Err(format!("{zone} is the zone's apex, which cannot be a CNAME; give it addresses, or use a name below it"))
     } else if cname.values.len() > 1 {
         Err(format!("a CNAME has one target, and {} would have {}", change.name, cname.values.len()))

@@ -8,14 +8,11 @@ mod keystone;
 mod sets;
 mod write;
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Instant,
-};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use async_trait::async_trait;
 use nameplate_core::{
+    marker,
     provider::{
         Access, Change, Error, ErrorKind, Fence, Meter, NameFilter, Outcome, Probe, Provider, Purpose, Snapshot,
     },
@@ -26,18 +23,22 @@ use parking_lot::Mutex;
 
 use self::{
     api::{Api, Zone},
-    sets::{Delivery, View},
+    sets::Delivery,
 };
-use crate::{batch::Outcomes, change::within, cuts::Cuts, settings::Settings};
-
-/// Up to so many names are asked for one by one. For more, listing the zone is less work for Designate.
-const MOST_BY_NAME: usize = 16;
+use crate::{
+    listing::{Listing, Wanted},
+    reader::{Listable, Reader},
+    settings::Settings,
+    stepwise::write_set_by_set,
+};
 
 #[derive(Clone)]
-pub(super) struct Designate {
-    zone: Fqdn,
+pub(super) struct Designate(Reader<Service>);
+
+#[derive(Clone)]
+struct Service {
+    apex: Fqdn,
     api: Api,
-    is_wanted: NameFilter,
     known: Arc<Mutex<Known>>,
 }
 
@@ -47,7 +48,6 @@ struct Known {
     zone: Option<Zone>,
     /// The zone as it was just before the last listing.
     listed: Option<Zone>,
-    cuts: Cuts,
     /// The names that are not served as they are stored, each with when that was seen.
     undelivered: HashMap<Fqdn, (Delivery, Instant)>,
     /// The least TTL that Designate takes, once it has refused a lower one.
@@ -71,91 +71,58 @@ impl Settings for config::Designate {
 impl Designate {
     pub fn new(zone: &config::Zone, settings: &config::Designate, meter: Meter) -> Self {
         let api = Api::new(&zone.name, settings, meter);
-        Self { zone: zone.name.clone(), api, is_wanted: Arc::new(|_| true), known: Arc::default() }
+        Self(Reader::new(Service { apex: zone.name.clone(), api, known: Arc::default() }, &zone.name))
     }
+}
 
+impl Service {
     async fn find_zone(&self, purpose: Purpose) -> Result<Zone, Error> {
         let zone = self.api.zone(purpose).await?;
         Ok(self.known.lock().zone.insert(zone).clone())
     }
 
-    /// An empty view of the zone that was last found.
-    async fn view(&self, purpose: Purpose) -> Result<View, Error> {
+    /// The zone as it was last found.
+    async fn known_zone(&self, purpose: Purpose) -> Result<Zone, Error> {
         let known = self.known.lock().zone.clone();
-        Ok(View::new(if let Some(zone) = known { zone } else { self.find_zone(purpose).await? }))
+        if let Some(zone) = known { Ok(zone) } else { self.find_zone(purpose).await }
     }
 
-    /// Adds the sets that pass the filter, and whose names are wanted, to the view.
-    async fn add(
-        &self,
-        view: &mut View,
-        filter: Option<(&str, &str)>,
-        is_wanted: &(dyn Fn(&Fqdn) -> bool + Sync),
-        purpose: Purpose,
-    ) -> Result<(), Error> {
-        let zone = view.zone.clone();
-        let result = self.api.each_set(&zone, filter, purpose, &mut |set| view.add(set, &self.zone, is_wanted)).await;
-        // A zone that was deleted and made again has another ID.
-        self.known.lock().zone.take_if(|_| result.as_ref().is_err_and(|error| error.kind == ErrorKind::WrongZone));
-        result
-    }
-
-    async fn look_at(&self, name: &Fqdn, view: &mut View, purpose: Purpose) -> Result<(), Error> {
-        self.add(view, Some(("name", &format!("{name}."))), &|found| found == name, purpose).await
-    }
-
-    /// Looks at these names, and at all below the `cuts` that are about to be made. Also says whether it has seen every
-    /// delegation.
-    async fn look(&self, names: &BTreeSet<&Fqdn>, cuts: &[&Fqdn], purpose: Purpose) -> Result<(View, bool), Error> {
-        let mut view = self.view(purpose).await?;
-        let is_whole = names.len() > MOST_BY_NAME || !cuts.is_empty();
-        if is_whole {
-            let is_wanted = |name: &Fqdn| names.contains(name) || cuts.iter().any(|cut| name.is_within(cut));
-            self.add(&mut view, None, &is_wanted, purpose).await?;
-        } else {
-            for name in names {
-                self.look_at(name, &mut view, purpose).await?;
+    /// Takes in what a request that began at `start` has `found` undelivered, among the names that it `covers`. What was
+    /// learned later stays.
+    fn learn(&self, found: impl IntoIterator<Item = (Fqdn, Delivery)>, start: Instant, covers: Wanted<'_>) {
+        let undelivered = &mut self.known.lock().undelivered;
+        undelivered.retain(|name, (_, seen)| *seen > start || !covers(name));
+        for (name, delivery) in found.into_iter().filter(|(name, _)| !marker::is_place(name)) {
+            let (known, seen) = undelivered.entry(name).or_insert((delivery, start));
+            if *seen < start || (*seen == start && delivery > *known) {
+                (*known, *seen) = (delivery, start);
             }
         }
-        self.learn(&view, |name| names.contains(name));
-        Ok((view, is_whole))
+    }
+}
+
+#[async_trait]
+impl Listable for Service {
+    type Handle = String;
+
+    async fn list(
+        &self,
+        only: Option<&Fqdn>,
+        listing: &mut Listing<String>,
+        is_wanted: Wanted<'_>,
+        purpose: Purpose,
+    ) -> Result<usize, Error> {
+        let (zone, start, mut found) = (self.known_zone(purpose).await?, Instant::now(), Vec::new());
+        let mut add = |set| found.extend(sets::add(listing, set, (&self.apex, &zone), is_wanted));
+        let result = self.api.each_set(&zone, only, purpose, &mut add).await;
+        // A zone that was deleted and made again has another ID.
+        self.known.lock().zone.take_if(|_| result.as_ref().is_err_and(|error| error.kind == ErrorKind::WrongZone));
+        result.inspect(|_| self.learn(found, start, is_wanted))
     }
 
-    /// Looks at all that bears on these changes.
-    async fn look_for(&self, changes: &[&Change]) -> Result<View, Error> {
-        let edits = changes.iter().flat_map(|change| change.edits_in(&self.zone));
-        let names = edits.map(|edit| &edit.name).filter(|name| name.is_within(&self.zone)).collect();
-        let cuts: Vec<_> = changes.iter().filter(|it| it.creates_delegation()).map(|change| &change.name).collect();
-        let (mut view, has_delegations) = self.look(&names, &cuts, Purpose::Read).await?;
-        if !has_delegations {
-            self.add(&mut view, Some(("type", "NS")), &|_| false, Purpose::Read).await?;
-        }
-        self.known.lock().cuts = view.listing.cuts.clone();
-        Ok(view)
-    }
-
-    /// Takes from a view how the names that it `covers` stand, unless a write has told of them since it began.
-    fn learn(&self, view: &View, covers: impl Fn(&Fqdn) -> bool) {
-        let undelivered = &mut self.known.lock().undelivered;
-        undelivered.retain(|name, (_, seen)| *seen > view.start || !covers(name));
-        for (name, delivery) in &view.undelivered {
-            undelivered.entry(name.clone()).or_insert((*delivery, view.start));
-        }
-    }
-
-    /// Learns from the answer to a write at `name`. If that was of NS records, it `is_delegated` or not.
-    fn written(&self, view: &View, name: &Fqdn, is_delegated: Option<bool>) {
-        let mut known = self.known.lock();
-        if view.undelivered.contains_key(name) && !view.listing.records(name).is_empty() {
-            known.undelivered.insert(name.clone(), (Delivery::Pending, Instant::now()));
-        } else {
-            known.undelivered.remove(name);
-        }
-        match is_delegated {
-            Some(true) => _ = known.cuts.delegations.insert(name.clone()),
-            Some(false) => _ = known.cuts.delegations.remove(name),
-            None => {}
-        }
+    /// A whole page is much more work for Designate than one name.
+    fn most_by_name(_pages: usize) -> usize {
+        16
     }
 }
 
@@ -166,40 +133,31 @@ impl Provider for Designate {
     }
 
     async fn snapshot(&mut self, _serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error> {
-        let mut view = View::new(self.find_zone(purpose).await?);
-        self.add(&mut view, None, &*self.is_wanted, purpose).await?;
-        self.learn(&view, |_| true);
-        let (View { zone, listing, .. }, mut known) = (view, self.known.lock());
-        (known.listed, known.cuts) = (Some(zone), listing.cuts.clone());
-        Ok(Snapshot::Listed(listing.names().map(|name| (name.clone(), listing.records(name))).collect()))
+        let zone = self.0.service.find_zone(purpose).await?;
+        self.0.snapshot(purpose).await.inspect(|_| self.0.service.known.lock().listed = Some(zone))
     }
 
     /// Later versions of Designate raise the serial some seconds after a change, and say `PENDING` until then.
     async fn is_unchanged(&mut self) -> Result<bool, Error> {
-        let zone = self.find_zone(Purpose::Resync).await?;
-        Ok(zone.status == "ACTIVE" && self.known.lock().listed == Some(zone))
+        let zone = self.0.service.find_zone(Purpose::Resync).await?;
+        Ok(zone.status == "ACTIVE" && self.0.service.known.lock().listed == Some(zone))
     }
 
     async fn read(&mut self, names: &[Fqdn], purpose: Purpose) -> Result<Vec<Result<Records, String>>, Error> {
-        let inside = names.iter().filter(|name| name.is_within(&self.zone)).collect();
-        let (view, _) = self.look(&inside, &[], purpose).await?;
-        Ok(names.iter().map(|name| within(name, &self.zone).map(|()| view.listing.records(name))).collect())
+        self.0.read(names, purpose).await
     }
 
     async fn write(&mut self, changes: &[Change], fence: &Fence) -> Vec<Outcome> {
-        let mut outcomes = Outcomes::new(changes.len());
-        let result = write::write(self, changes, fence, &mut outcomes).await;
-        outcomes.finish(result)
+        write_set_by_set(&self.0, changes, fence).await
     }
 
     fn is_pending(&self, name: &Fqdn) -> bool {
-        self.known.lock().undelivered.contains_key(name)
+        self.0.service.known.lock().undelivered.contains_key(name)
     }
 
     fn occlusion(&self, name: &Fqdn) -> Option<String> {
-        let known = self.known.lock();
-        let has_failed = known.undelivered.get(name).is_some_and(|(delivery, _)| *delivery == Delivery::Failed);
-        known.cuts.occlusion(name, &self.zone).or_else(|| has_failed.then(|| undelivered(name)))
+        let delivery = self.0.service.known.lock().undelivered.get(name).map(|(delivery, _)| *delivery);
+        self.0.occlusion(name).or_else(|| (delivery == Some(Delivery::Failed)).then(|| undelivered(name)))
     }
 
     fn fork(&self) -> Option<Box<dyn Provider>> {
@@ -207,15 +165,16 @@ impl Provider for Designate {
     }
 
     fn list_only(&mut self, is_wanted: NameFilter) {
-        self.is_wanted = is_wanted;
+        self.0.is_wanted = is_wanted;
     }
 
     async fn probe(&mut self) -> Result<Probe, Error> {
-        if self.find_zone(Purpose::Read).await?.status == "ERROR" {
-            return Err(ErrorKind::Unreachable.because(undelivered(&self.zone)));
+        let Reader { service, zone, .. } = &self.0;
+        if service.find_zone(Purpose::Read).await?.status == "ERROR" {
+            return Err(ErrorKind::Unreachable.because(undelivered(zone)));
         }
-        self.look(&[&self.zone].into(), &[], Purpose::Read).await?;
-        Ok(Probe { service: self.api.describe().await?, lists: true, writes: Access::Unknown })
+        self.0.look([zone.clone()].into(), Purpose::Read).await?;
+        Ok(Probe { service: service.api.describe().await?, lists: true, writes: Access::Unknown })
     }
 }
 

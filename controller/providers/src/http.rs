@@ -1,21 +1,16 @@
 //! Requests to a DNS service's HTTP API, within the budget of connections that its zones share.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{Response, request::Builder};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::{
-    client::legacy::{
-        Client,
-        connect::{HttpConnector, dns::Name},
-    },
-    rt::{TokioExecutor, TokioTimer},
+use http_body_util::{BodyExt, Limited};
+use nameplate_core::provider::{Error, ErrorKind, Fence, Meter, Purpose};
+use reqwest::{
+    Certificate, Client, ClientBuilder,
+    dns::{Addrs, Name, Resolve, Resolving},
+    redirect::Policy,
 };
-use nameplate_core::provider::{Error, Fence, Meter, Purpose};
-use rustls::{ClientConfig, RootCertStore};
-use tower::{service_fn, util::BoxCloneSyncService};
 
 use crate::{budget::Connections, resolve::resolve, text::causes};
 
@@ -24,11 +19,11 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 /// A sidecar often makes one call to its cloud for each set.
 const CALL_LIMIT: Duration = Duration::from_mins(1);
 
-type Resolver = BoxCloneSyncService<Name, std::vec::IntoIter<SocketAddr>, io::Error>;
-
 /// The open connections to some servers.
 #[derive(Clone)]
-pub(super) struct Pool(Client<HttpsConnector<HttpConnector<Resolver>>, Full<Bytes>>);
+pub(super) struct Pool(pub Client);
+
+struct Resolver;
 
 /// One zone's turns at those connections, and the count of its requests.
 #[derive(Clone)]
@@ -40,20 +35,54 @@ pub(super) struct Caller {
 /// An answer of any status, or the cause for which none came.
 pub(super) type Answer = Result<Response<Bytes>, String>;
 
-impl Pool {
-    /// Over HTTPS it trusts these roots.
-    pub fn new(roots: RootCertStore) -> Self {
-        let resolver = service_fn(|host: Name| async move { resolve(host.as_str(), 0).await.map(Vec::into_iter) });
-        let mut tcp = HttpConnector::new_with_resolver(Resolver::new(resolver));
-        tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(CONNECT_LIMIT));
-        tcp.enforce_http(false);
-        let tls = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
-        let tls = tls.with_safe_default_protocol_versions().expect("aws-lc-rs has TLS 1.2 and 1.3");
-        let tls = tls.with_root_certificates(Arc::new(roots)).with_no_client_auth();
-        let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1();
-        Self(Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector.wrap_connector(tcp)))
+impl Resolve for Resolver {
+    fn resolve(&self, host: Name) -> Resolving {
+        Box::pin(async move { Ok(Box::new(resolve(host.as_str(), 0).await?.into_iter()) as Addrs) })
     }
+}
+
+impl Pool {
+    /// For plain HTTP within the pod or the cluster, past any proxy.
+    pub fn local() -> Result<Self, Error> {
+        Self::new(Client::builder().no_proxy().tls_certs_only([]))
+    }
+
+    /// For a cloud's API, through `HTTPS_PROXY` if that is set. It trusts these roots, or with none the machine's.
+    pub fn remote(roots: Vec<Certificate>) -> Result<Self, Error> {
+        Self::new(if roots.is_empty() { Client::builder() } else { Client::builder().tls_certs_only(roots) })
+    }
+
+    /// A redirection could take a token to another host.
+    fn new(client: ClientBuilder) -> Result<Self, Error> {
+        let client = client.dns_resolver(Arc::new(Resolver)).connect_timeout(CONNECT_LIMIT).redirect(Policy::none());
+        let failed = |error| {
+            ErrorKind::Unreachable.because(format!("HTTPS cannot be set up ({}); check the CA roots", causes(&error)))
+        };
+        client
+            .user_agent(concat!("nameplate/", env!("CARGO_PKG_VERSION")))
+            .http1_only()
+            .build()
+            .map(Self)
+            .map_err(failed)
+    }
+}
+
+/// The certificates in the PEM file that `setting` names.
+pub(super) async fn read_roots(path: &std::path::Path, setting: &str) -> Result<Vec<Certificate>, Error> {
+    let pem = crate::secret::read(path, "CA file", setting).await?;
+    let roots =
+        Certificate::from_pem_bundle(encoding_rs::UTF_8.decode(&pem).0.as_bytes()).ok().filter(|it| !it.is_empty());
+    roots.ok_or_else(|| {
+        ErrorKind::Denied
+            .because(format!("the CA file {} has no certificate; give {setting} a file in PEM", path.display()))
+    })
+}
+
+/// Text as a part of a URL's path or query.
+pub(super) fn escape(text: &str) -> impl std::fmt::Display {
+    const RESERVED: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    percent_encoding::utf8_percent_encode(text, RESERVED)
 }
 
 impl Caller {
@@ -88,9 +117,11 @@ impl Caller {
         };
         fence.map_or(Ok(()), Fence::check)?;
         let exchange = async {
-            let request = head.body(Full::new(body)).map_err(|error| causes(&error))?;
+            let request = head.body(body).map_err(|error| causes(&error))?;
+            let request = request.try_into().map_err(|error: reqwest::Error| causes(&error))?;
             (self.meter)(purpose);
-            let (head, body) = pool.0.request(request).await.map_err(|error| causes(&error))?.into_parts();
+            let response = pool.0.execute(request).await.map_err(|error| causes(&error.without_url()))?;
+            let (head, body) = Response::from(response).into_parts();
             turn.answered();
             let body = Limited::new(body, MAX_BODY).collect().await.map_err(|error| causes(&*error))?;
             Ok(Response::from_parts(head, body.to_bytes()))

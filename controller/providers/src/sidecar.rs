@@ -5,7 +5,6 @@ mod evidence;
 mod filter;
 mod json;
 mod listing;
-mod unicode;
 mod write;
 
 use std::{collections::HashMap, sync::Arc};

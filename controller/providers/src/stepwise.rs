@@ -3,7 +3,7 @@
 //! Each change is compared with a fresh listing and made in steps, in an order that is safe to break off anywhere: the
 //! marker is made first and read back, and is removed last. A change that does not get through is undone.
 
-mod listing;
+mod set_by_set;
 #[cfg(test)]
 mod tests;
 mod work;
@@ -13,18 +13,19 @@ use std::time::Duration;
 use async_trait::async_trait;
 use nameplate_core::{
     provider::{Change, Edit, Error, Outcome},
-    record::{RecordSet, Records, Type},
+    record::{RecordSet, Records},
 };
 use nameplate_intent::Fqdn;
 
 use self::work::is_in_the_way;
 pub(super) use self::{
-    listing::Listing,
+    set_by_set::{SetStore, Stop, write_set_by_set},
     work::{Step, Work},
 };
 use crate::{
     batch::Outcomes,
-    change::{cname_clash, exposed_name, is_part_of, publishes, vet, vet_delegation},
+    change::{Abilities, is_part_of},
+    listing::Listing,
 };
 
 /// Each stage must show in the listing before the next begins.
@@ -39,6 +40,7 @@ pub(super) trait Service: Send {
     const GROUP: usize;
     /// The waits for a listing that lags behind a write.
     const LAG: &'static [Duration] = &[];
+    const ABILITIES: Abilities = Abilities::PLAIN;
 
     fn zone(&self) -> &Fqdn;
 
@@ -68,7 +70,7 @@ pub(super) trait Service: Send {
 }
 
 /// Settles those of the changes at `positions` that the listing rules out.
-pub(super) fn admit(service: &impl Service, changes: &[Change], positions: &[usize], outcomes: &mut Outcomes) {
+pub(super) fn admit<S: Service>(service: &S, changes: &[Change], positions: &[usize], outcomes: &mut Outcomes) {
     for &at in positions {
         if outcomes.is_open(at)
             && let Err(outcome) = admit_one(service, &changes[at], changes)
@@ -113,27 +115,11 @@ fn turn(change: &Change) -> (bool, bool) {
     (change.grows(), change.records.iter().any(|edit| is_in_the_way(edit, change)))
 }
 
-fn admit_one(service: &impl Service, change: &Change, others: &[Change]) -> Result<(), Outcome> {
-    let (zone, name, listing) = (service.zone(), &change.name, service.listing());
-    vet(change, zone, false).map_err(Outcome::Refused)?;
-    let mut altered = change.edits_in(zone).filter(|edit| edit.alters());
+fn admit_one<S: Service>(service: &S, change: &Change, others: &[Change]) -> Result<(), Outcome> {
+    let mut altered =
+        change.edits_in(service.zone()).filter(|edit| edit.alters() && edit.name.is_within(service.zone()));
     altered.try_for_each(|edit| service.vet(edit)).map_err(Outcome::Refused)?;
-    if !change.edits_in(zone).all(|edit| listing.has(edit, edit.before.as_ref())) {
-        return Err(Outcome::Stale);
-    }
-    if let Some(why) = listing.cuts.occlusion(&exposed_name(change), zone).filter(|_| publishes(change)) {
-        return Err(Outcome::Refused(why));
-    }
-    vet_delegation(change, listing.names().chain(&listing.others), others).map_err(Outcome::Refused)?;
-    let stays = |kind| {
-        let is_edited = change.edits_in(zone).any(|edit| edit.name == *name && edit.kind == kind);
-        listing.set(name, kind).is_some() && !is_edited
-    };
-    let has_others = Type::SEPARATE.into_iter().any(stays) || listing.others.contains(name);
-    if (change.creates_cname() && has_others) || (change.records.iter().any(Edit::creates) && stays(Type::Cname)) {
-        return Err(Outcome::Refused(cname_clash(name)));
-    }
-    Ok(())
+    service.listing().admit(change, others, service.zone(), S::ABILITIES)
 }
 
 /// With the `changes` that the work came from, each must still find its records as it expects once its marker stands.

@@ -33,6 +33,22 @@ pub(super) fn print(value: &Value, escapes: Escapes) -> String {
     }
 }
 
+/// Reads the data of a set's records, as a zone file has them.
+pub(super) fn parse_set(kind: Type, records: &[String]) -> std::collections::BTreeSet<Value> {
+    match records {
+        [] => [Value::Opaque("a set without values".into())].into(),
+        _ => records.iter().map(|record| parse(kind, record, Escapes::Decimal)).collect(),
+    }
+}
+
+/// Writes one record's data as a zone file has it, with a dot after each name.
+pub(super) fn print_absolute(value: &Value) -> String {
+    match value {
+        Value::Cname(_) | Value::Ns(_) | Value::Ptr(_) | Value::Mx(Mx { exchange: Some(_), .. }) => format!("{value}."),
+        _ => print(value, Escapes::Decimal),
+    }
+}
+
 /// Joins quoted strings, if `text` is nothing else.
 pub(super) fn unquote(text: &str, escapes: Escapes) -> Option<String> {
     quoting::unquote(text, escapes).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())

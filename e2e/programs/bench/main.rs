@@ -10,6 +10,7 @@ mod fixture;
 mod floor;
 mod foreign;
 mod growth;
+mod idle;
 mod measure;
 mod noisy;
 mod peers;
@@ -29,13 +30,14 @@ use self::table::Row;
 type Race = fn() -> Vec<Row>;
 
 /// The cluster with a kubelet cannot be stopped, so its race is the last.
-const RACES: [(&str, Race); 15] = [
+const RACES: [(&str, Race); 16] = [
     ("review", review::race),
     ("synthetic", synthetic::race),
     ("queries", builtin::queries),
     ("builtin", builtin::new_address),
     ("remote", remote::race),
     ("peers", peers::race),
+    ("idle", idle::race),
     ("noisy", noisy::race),
     ("zones", zones::race),
     ("unrelated", unrelated::race),

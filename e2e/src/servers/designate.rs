@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use self::{
     openstack::{OpenStack, PASSWORD},
-    rest::{Rest, with_tls},
+    rest::Rest,
 };
 use super::{Counts, Fault, Proxy, Server, dig, dug, owned, proxy::Traffic};
 use crate::{RecordType, dns, eventually, eventually_eq, free_address, scratch, seal::write};
@@ -67,7 +67,7 @@ impl Cloud {
     fn start() -> Self {
         let stack = OpenStack::start();
         let proxies = [stack.keystone, stack.api].map(|it| Proxy::listen(free_address(), it, Traffic::Http));
-        let ([auth, api], ca) = with_tls(proxies.each_ref().map(Proxy::address));
+        let ([auth, api], ca) = super::tls::with_tls(crate::NODE_IP.into(), proxies.each_ref().map(Proxy::address));
         let admin = stack.log_in("admin", "admin", stack.keystone);
         let make = |kind: &str, fields| {
             admin.call(&format!("POST /v3/{kind}s"), &json!({kind: fields}))[kind]["id"].as_str().unwrap().to_owned()

@@ -37,7 +37,8 @@ impl Kdc {
              default_principal_flags = +preauth\n}}\n[logging]\nkdc = FILE:{place}/log\n"
         );
         let config = write(folder.join("krb5.conf"), config);
-        let program = |name| Command::new(name).env("KRB5_CONFIG", &config).env("KRB5_KDC_PROFILE", &config);
+        // The KDC reads both files, and would log each line twice if they were the same.
+        let program = |name| Command::new(name).env("KRB5_CONFIG", &config).env("KRB5_KDC_PROFILE", "/dev/null");
         program("kdb5_util").args("create -s -P master").run().ok();
         // The loader fills in `$LIB`.
         let kdc = program("krb5kdc")
@@ -92,6 +93,6 @@ impl Kdc {
     /// Puts a program in the realm.
     pub(super) fn join(&self, command: Command) -> Command {
         let config = self.folder.join("krb5.conf");
-        command.env("KRB5_CONFIG", &config).env("KRB5_KDC_PROFILE", &config).env("KRB5RCACHEDIR", &self.folder)
+        command.env("KRB5_CONFIG", &config).env("KRB5_KDC_PROFILE", "/dev/null").env("KRB5RCACHEDIR", &self.folder)
     }
 }

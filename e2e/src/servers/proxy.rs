@@ -155,6 +155,11 @@ impl Proxy {
         *self.counts.lock().unwrap()
     }
 
+    /// The connections that are open now.
+    pub fn open_connections(&self) -> usize {
+        self.open.lock().unwrap().now
+    }
+
     /// The most connections that have been open at once.
     pub fn peak_connections(&self) -> usize {
         self.open.lock().unwrap().peak

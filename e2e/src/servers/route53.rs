@@ -40,6 +40,8 @@ pub struct Route53Faults {
     pub rate: Option<usize>,
     /// Requests go to moto as they are, and moto answers them.
     pub is_stock_moto: bool,
+    /// The ARN and the external ID of a role, without which the zones cannot be reached.
+    pub role: Option<[&'static str; 2]>,
 }
 
 /// An AWS account with hosted zones. An alias is dumped as `NAME 0 A alias TARGET HOSTED-ZONE CHECKS-HEALTH`.
@@ -136,6 +138,11 @@ impl Route53 {
         (aws_config::from_env().region(Region::from_static("us-east-1")))
             .credentials_provider(Credentials::new(ACCESS_KEY, SECRET_KEY, None, None, "test"))
             .endpoint_url(format!("http://{}", self.proxy.address()))
+    }
+
+    /// How often the role has been assumed.
+    pub fn assumed(&self) -> usize {
+        self.front.lock().unwrap().assumed
     }
 
     fn put(&self, name: &str, set: Set) {

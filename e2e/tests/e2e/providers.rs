@@ -1,15 +1,18 @@
 //! The providers, each against its service, with no cluster and no controller.
 
 mod budget;
+mod clouds;
 mod conformance;
 mod designate;
 mod further_types;
 mod kerberos;
 mod lookup;
+mod own_zone;
 mod powerdns;
 mod read_back;
 mod rfc2136;
 mod route53;
+mod sdks;
 mod sidecar;
 
 use std::{
@@ -29,7 +32,7 @@ use nameplate_e2e::{
     block_on, json,
     servers::{Route53, Server},
 };
-use nameplate_intent::{Config, Fqdn, quoting::Escapes};
+use nameplate_intent::{Config, Fqdn, config::Zone, quoting::Escapes};
 
 const ZONE: &str = "example.com";
 
@@ -42,7 +45,15 @@ struct Client {
 
 impl Client {
     fn new(server: &dyn Server) -> Self {
-        Self::open(&server.zone(ZONE, ""), None)
+        Self::of(server, "")
+    }
+
+    /// `more` is further keys of the zone.
+    fn of(server: &dyn Server, more: &str) -> Self {
+        let environment = nameplate_providers::Environment::of(server.env());
+        Self::with(&server.zone(ZONE, more), |zone, meter| {
+            block_on(nameplate_providers::open_in_environment(zone, meter, &environment))
+        })
     }
 
     fn route53(server: &Route53) -> Self {
@@ -51,13 +62,16 @@ impl Client {
 
     /// `zone` is an item of the config's `zones`.
     fn open(zone: &str, aws: Option<&Route53>) -> Self {
+        Self::with(zone, |zone, meter| block_on(nameplate_providers::open_with(zone, meter, || aws.unwrap().sdk())))
+    }
+
+    fn with(zone: &str, open: impl FnOnce(&Zone, Meter) -> Option<Box<dyn Provider>>) -> Self {
         let zone: serde_json::Value = serde_saphyr::from_str(zone).unwrap();
         let config = Config::from_value(json!({"zones": [zone]})).unwrap();
         let metered = Arc::new(AtomicUsize::new(0));
         let count = metered.clone();
         let meter: Meter = Arc::new(move |_| _ = count.fetch_add(1, Ordering::Relaxed));
-        let provider =
-            block_on(nameplate_providers::open_with(&config.zones[0], meter, || aws.unwrap().sdk())).unwrap();
+        let provider = open(&config.zones[0], meter).unwrap();
         Self { provider, marker_domain: config.zones[0].marker_domain().clone(), metered }
     }
 
@@ -88,6 +102,15 @@ impl Client {
 
     fn write(&mut self, changes: &[Change]) -> Vec<Outcome> {
         block_on(self.provider.write(changes, &Fence::new(|| true)))
+    }
+
+    /// Replaces or removes one set, as a hand that keeps no markers would.
+    #[track_caller]
+    fn put(&mut self, name: &Fqdn, kind: Type, after: Option<RecordSet>) {
+        let before = self.read(name.as_str()).remove(&kind);
+        let marker = Edit { name: fqdn(&self.marker("none")), kind: Type::Txt, before: None, after: None };
+        let records = vec![Edit { name: name.clone(), kind, before, after }];
+        assert_eq!(self.write(&[Change { name: name.clone(), records, marker, retired: Vec::new() }]), [Outcome::Done]);
     }
 
     /// Takes `name` from one text of [`records`] to another.
@@ -144,22 +167,26 @@ fn records(text: &str) -> Records {
             panic!("{record:?} is no record")
         };
         let kind = Type::parse(kind).unwrap();
-        let value = match (kind, &data.split(' ').collect::<Vec<_>>()[..]) {
-            (Type::Txt, _) => Value::Txt(data.into()),
-            (Type::Cname, _) => Value::Cname(fqdn(data)),
-            (Type::Mx, _) => Value::Mx(Mx::parse(data).unwrap()),
-            (Type::Caa, _) => Value::Caa(Caa::parse(data, Escapes::Decimal).unwrap().into()),
-            (Type::Ns, _) => Value::Ns(fqdn(data)),
-            (Type::Ptr, _) => Value::Ptr(fqdn(data)),
-            (Type::Srv, [priority, weight, port, target]) => {
-                let [priority, weight, port] = [priority, weight, port].map(|number| number.parse().unwrap());
-                Value::Srv(Srv { priority, weight, port, target: fqdn(target) })
-            }
-            _ => data.parse::<std::net::IpAddr>().unwrap().into(),
-        };
+        let value = value(kind, data);
         records.entry(kind).or_insert(RecordSet { ttl: ttl.parse().unwrap(), values: [].into() }).values.insert(value);
     }
     records
+}
+
+fn value(kind: Type, data: &str) -> Value {
+    match (kind, &data.split(' ').collect::<Vec<_>>()[..]) {
+        (Type::Txt, _) => Value::Txt(data.into()),
+        (Type::Cname, _) => Value::Cname(fqdn(data)),
+        (Type::Mx, _) => Value::Mx(Mx::parse(data).unwrap()),
+        (Type::Caa, _) => Value::Caa(Caa::parse(data, Escapes::Decimal).unwrap().into()),
+        (Type::Ns, _) => Value::Ns(fqdn(data)),
+        (Type::Ptr, _) => Value::Ptr(fqdn(data)),
+        (Type::Srv, [priority, weight, port, target]) => {
+            let [priority, weight, port] = [priority, weight, port].map(|number| number.parse().unwrap());
+            Value::Srv(Srv { priority, weight, port, target: fqdn(target) })
+        }
+        _ => data.parse::<std::net::IpAddr>().unwrap().into(),
+    }
 }
 
 /// A text of [`records`] with one address for each number.

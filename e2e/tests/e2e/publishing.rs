@@ -1,6 +1,7 @@
 //! From objects in an API server to records in real DNS servers, through the whole controller.
 
 mod builtin;
+mod clouds;
 mod company_dns;
 mod crds;
 mod deletion;

@@ -19,13 +19,19 @@ use crate::publishing::{await_reason, bare_balancer};
 pub const ZONE: &str = "example.com";
 pub const SHOP: &str = "shop.example.com";
 
-/// Makes two tests of each function that takes a server.
-macro_rules! on_both_services {
+/// Makes a test for each service with conditional writes, of each function that takes a server.
+macro_rules! on_each_service {
     ($($test:ident),+ $(,)?) => {
         mod bind {
             $(#[test]
             fn $test() {
                 super::$test(&super::NameServer::bind(&[super::ZONE]).start());
+            })+
+        }
+        mod google {
+            $(#[test]
+            fn $test() {
+                super::$test(&nameplate_e2e::servers::Cloud::google(super::ZONE));
             })+
         }
         mod route53 {
@@ -36,7 +42,7 @@ macro_rules! on_both_services {
         }
     };
 }
-use on_both_services;
+use on_each_service;
 
 /// Resolves [`SHOP`] all the time. An empty answer fails the test, and so does a value that should not be in one.
 pub struct Client<'a> {

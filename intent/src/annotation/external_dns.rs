@@ -9,6 +9,9 @@ use crate::{Config, Fqdn, Needs, config::Source, duration, routing::Routing};
 /// The prefix from external-dns v0.22 on, which wins where an object has a key under both, and the one before.
 pub(crate) const PREFIXES: [&str; 2] = ["external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/"];
 
+/// The suffix of the key that puts names behind Cloudflare's proxy, or keeps them from it.
+pub(crate) const PROXIED: &str = "cloudflare-proxied";
+
 /// What follows the prefix in each key that is read, or that [`changes_records`].
 const SUFFIXES: [&str; 24] = [
     "hostname",
@@ -23,7 +26,7 @@ const SUFFIXES: [&str; 24] = [
     "alias",
     "set-identifier",
     "record-type",
-    "cloudflare-proxied",
+    PROXIED,
     "aws-weight",
     "aws-region",
     "aws-failover",
@@ -102,7 +105,7 @@ pub(crate) fn changes_records(suffix: &str, value: &str) -> bool {
     match suffix {
         "set-identifier" => !value.is_empty(),
         "record-type" => !value.is_empty() && !asks_for_ptr(suffix, value),
-        "cloudflare-proxied" => !value.eq_ignore_ascii_case("false"),
+        PROXIED => !value.eq_ignore_ascii_case("false"),
         _ => suffix.strip_prefix("aws-").is_some_and(|name| ROUTING.iter().any(|routing| name.starts_with(routing))),
     }
 }

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The keys of a zone that each name a [`Backend`].
-pub(super) const KEYS: [&str; 5] = ["builtin", "rfc2136", "route53", "designate", "externalDnsWebhook"];
+pub(super) const KEYS: [&str; 8] =
+    ["builtin", "rfc2136", "route53", "cloudflare", "azure", "google", "designate", "externalDnsWebhook"];
 
 /// The built-in server has no settings.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -81,6 +82,73 @@ pub struct Route53 {
     /// Publish external-dns's `set-identifier`, with its weighted, latency, failover, geolocation or multivalue policy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub routing_policies: bool,
+    /// A role to assume, as for a zone in another account.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^arn:aws[a-z-]*:iam::[0-9]{12}:role/.+$"))]
+    pub role_arn: Option<String>,
+    /// The external ID that the role's trust policy asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1))]
+    pub external_id: Option<String>,
+}
+
+/// A zone in Cloudflare.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Cloudflare {
+    /// A file with an API token. A changed file is picked up.
+    #[schemars(length(min = 1))]
+    pub token_file: PathBuf,
+    /// Put names behind Cloudflare's proxy, unless external-dns's `cloudflare-proxied` says otherwise.
+    #[serde(default)]
+    pub proxied: bool,
+    /// The zone's ID. Without it the zone is found by name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^[0-9a-f]{32}$"))]
+    pub zone_id: Option<String>,
+    /// The API's URL. Default: `https://api.cloudflare.com/client/v4`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^https?://.+"))]
+    pub endpoint: Option<String>,
+}
+
+/// A zone in Azure DNS or Azure Private DNS.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Azure {
+    /// The subscription that has the zone.
+    #[schemars(length(min = 1))]
+    pub subscription_id: String,
+    /// Its resource group.
+    #[schemars(length(min = 1))]
+    pub resource_group: String,
+    /// Whether it is a zone of Private DNS.
+    #[serde(default)]
+    pub private: bool,
+    /// The URL of Resource Manager. Default: `https://management.azure.com`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^https?://.+"))]
+    pub endpoint: Option<String>,
+}
+
+/// A managed zone in Google Cloud DNS.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Google {
+    /// The ID of the project that has the zone.
+    #[schemars(length(min = 1))]
+    pub project: String,
+    /// The zone's resource name, which is not its domain. Without it the zone is found by its domain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1))]
+    pub managed_zone: Option<String>,
+    /// The API's URL. Default: `https://dns.googleapis.com`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^https?://.+"))]
+    pub endpoint: Option<String>,
 }
 
 /// A provider sidecar written for external-dns.
@@ -103,6 +171,12 @@ pub enum Backend<'a> {
     Rfc2136(&'a Rfc2136),
     /// Amazon Route 53.
     Route53(&'a Route53),
+    /// Cloudflare.
+    Cloudflare(&'a Cloudflare),
+    /// Azure DNS, or Azure Private DNS.
+    Azure(&'a Azure),
+    /// Google Cloud DNS.
+    Google(&'a Google),
     /// OpenStack Designate.
     Designate(&'a Designate),
     /// A provider sidecar written for external-dns.

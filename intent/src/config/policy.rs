@@ -95,6 +95,8 @@ pub enum Check {
     NeedsEndpoints,
     /// A routing policy for Route 53 is invalid.
     RoutingPolicy,
+    /// external-dns's `cloudflare-proxied` is invalid.
+    Proxied,
 }
 
 impl Check {

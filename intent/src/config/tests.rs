@@ -76,7 +76,10 @@ fn each_mistake_is_named_with_its_path() {
             zone(json!({"route53": null, "designate": {"cloudsFile": "c"}, "peers": ["us"]})),
             "zones[0].peers: Designate has no conditional write",
         ),
-        (zone(json!({"route53": {"id": "Z"}})), "zones[0].route53: unknown key \"id\"; use routingPolicies, zoneId"),
+        (
+            zone(json!({"route53": {"id": "Z"}})),
+            "zones[0].route53: unknown key \"id\"; use externalId, roleArn, routingPolicies, zoneId",
+        ),
         (zone(json!({"sources": ["pods"]})), "zones[0].sources[0]: \"pods\" is not one of"),
         (zone(json!({"ttl": "1.5s"})), "zones[0].ttl: must be whole seconds"),
         (zone(json!({"nodeDomain": "example.net"})), "zones[0].nodeDomain: \"example.net\" must be the zone"),

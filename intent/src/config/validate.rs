@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{
     AdoptFrom, AnnotationSchema, Backend, Config, Glob, Id, NO_REVERSE_SOURCE, NamePattern, Period, Rfc2136, Source,
-    Zone,
+    Zone, backend,
     filter::{GatewayPattern, Network, WrittenTarget},
     scalar::needless_wildcard,
     zone_defaults,
@@ -223,10 +223,14 @@ fn refuse_peers(zone: &Zone, owner: Option<&Id>) -> Option<String> {
             Some("a sidecar has no conditional write, so peers would lose each other's changes")
         }
         Backend::Designate(_) => Some("Designate has no conditional write, so peers would lose each other's changes"),
-        Backend::Rfc2136(_) | Backend::Route53(_) => None,
+        Backend::Cloudflare(_) => Some("Cloudflare has no conditional write, so peers would lose each other's changes"),
+        Backend::Azure(_) => {
+            Some("Azure cannot change a name and its marker in one write, so peers would mix their answers")
+        }
+        Backend::Rfc2136(_) | Backend::Route53(_) | Backend::Google(_) => None,
     };
     match (lacking, owner) {
-        (Some(why), _) => Some(format!("{why}; use rfc2136 or route53, or set peers: [] on this zone")),
+        (Some(why), _) => Some(format!("{why}; use rfc2136, route53 or google, or set peers: [] on this zone")),
         (_, None) => Some("needs the top-level owner, which is the name that the peers list".into()),
         (_, Some(owner)) if zone.has_peer(owner.as_str()) => Some(format!(
             "lists {owner}, which is this installation's own owner; each needs its own, and lists the others"
@@ -238,7 +242,10 @@ fn refuse_peers(zone: &Zone, owner: Option<&Id>) -> Option<String> {
 
 fn check_zone(zone: &Zone, earlier: &[Zone], report: &mut dyn FnMut(&str, String)) {
     if zone.backends().count() != 1 {
-        report("", "needs exactly one of builtin: {}, rfc2136, route53, designate and externalDnsWebhook".into());
+        report("", format!("needs exactly one of builtin: {{}}, {}", backend::KEYS[1..].join(", ")));
+    }
+    if zone.route53.as_ref().is_some_and(|it| it.external_id.is_some() && it.role_arn.is_none()) {
+        report(".route53.externalId", "has no effect without roleArn".into());
     }
     if let Some((key, message)) = zone.rfc2136.as_ref().and_then(Rfc2136::mistake) {
         report(key, message);

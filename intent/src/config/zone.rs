@@ -8,7 +8,7 @@ use strum::Display;
 
 use super::{
     Adopt, Glob, Id, Period,
-    backend::{Backend, Builtin, Designate, ExternalDnsWebhook, Rfc2136, Route53},
+    backend::{Azure, Backend, Builtin, Cloudflare, Designate, ExternalDnsWebhook, Google, Rfc2136, Route53},
     filter::{GatewayPattern, Networks, WrittenTarget},
 };
 use crate::{Fqdn, selector::Selector, syntax::target::Target};
@@ -62,7 +62,7 @@ pub enum Family {
     Ipv6,
 }
 
-/// A DNS zone. It needs exactly one of `builtin`, `rfc2136`, `route53`, `designate` and `externalDnsWebhook`.
+/// A DNS zone. It needs exactly one key that says where its records go, such as `builtin` or `rfc2136`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Zone {
@@ -140,6 +140,15 @@ pub struct Zone {
     /// Publish to Amazon Route 53.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) route53: Option<Route53>,
+    /// Publish to Cloudflare.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) cloudflare: Option<Cloudflare>,
+    /// Publish to Azure DNS, or to Azure Private DNS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) azure: Option<Azure>,
+    /// Publish to Google Cloud DNS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) google: Option<Google>,
     /// Publish to OpenStack Designate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) designate: Option<Designate>,
@@ -188,6 +197,9 @@ impl Zone {
             builtin: Some(Builtin {}),
             rfc2136: None,
             route53: None,
+            cloudflare: None,
+            azure: None,
+            google: None,
             designate: None,
             external_dns_webhook: None,
         }
@@ -221,6 +233,11 @@ impl Zone {
     /// Whether it publishes routing sets.
     pub fn has_routing_policies(&self) -> bool {
         self.route53.as_ref().is_some_and(|route53| route53.routing_policies)
+    }
+
+    /// Whether its names are behind Cloudflare's proxy by default. `None` in a zone that has no such proxy.
+    pub fn proxies(&self) -> Option<bool> {
+        self.cloudflare.as_ref().map(|cloudflare| cloudflare.proxied)
     }
 
     /// The owners that it may share names with.
@@ -340,7 +357,10 @@ impl Zone {
     pub(super) fn is_twin_of(&self, other: &Self) -> bool {
         self.name == other.name
             && match (self.backend(), other.backend()) {
-                (Backend::Route53(one), Backend::Route53(other)) => one.zone_id == other.zone_id,
+                (Backend::Route53(one), Backend::Route53(other)) => {
+                    one.zone_id == other.zone_id && (one.zone_id.is_some() || one.role_arn == other.role_arn)
+                }
+                (Backend::Cloudflare(one), Backend::Cloudflare(other)) => one.zone_id == other.zone_id,
                 _ => self.backends().eq(other.backends()),
             }
     }
@@ -350,6 +370,9 @@ impl Zone {
             self.builtin.as_ref().map(|_| Backend::Builtin),
             self.rfc2136.as_ref().map(Backend::Rfc2136),
             self.route53.as_ref().map(Backend::Route53),
+            self.cloudflare.as_ref().map(Backend::Cloudflare),
+            self.azure.as_ref().map(Backend::Azure),
+            self.google.as_ref().map(Backend::Google),
             self.designate.as_ref().map(Backend::Designate),
             self.external_dns_webhook.as_ref().map(Backend::ExternalDnsWebhook),
         ]

@@ -68,7 +68,10 @@ impl<'a> Evaluation<'a> {
             if !self.may_have(entry, &request, allowed.as_deref()) {
                 continue;
             }
-            if let Some(RecordRequest { ttl, mut targets, left_alone, routing, .. }) = requests.remove(&request.key) {
+            if let Some(RecordRequest { ttl, mut targets, left_alone, proxied, routing, .. }) =
+                requests.remove(&request.key)
+            {
+                request.proxied = request.proxied.max(proxied);
                 if routing != request.routing {
                     let fault = Fault::new("has another routing policy in an earlier entry", "give both the same");
                     let value = Some(&*entry.written.set_identifier);
@@ -107,8 +110,15 @@ impl<'a> Evaluation<'a> {
         let key = SetKey::new(entry.name.clone(), entry.kind, routing.as_ref().map(|it| &*it.identifier));
         let takes_zone_target =
             entry.written.targets.is_empty() && key.kind().is_none() && entry.kind != RecordType::Srv;
-        let mut request =
-            RecordRequest { key, ttl: None, targets: Vec::new(), takes_zone_target, left_alone: false, routing };
+        let mut request = RecordRequest {
+            key,
+            ttl: None,
+            targets: Vec::new(),
+            takes_zone_target,
+            left_alone: false,
+            proxied: self.proxied,
+            routing,
+        };
         for (at, text) in entry.written.targets.iter().enumerate() {
             match record::parse_value(text, entry.kind).and_then(|target| needs_no_glue(target, &entry.name)) {
                 Ok(target) => request.targets.push(target),
@@ -140,6 +150,7 @@ impl<'a> Evaluation<'a> {
         let is_unsupported =
             entry.written.provider_specific.iter().any(|it| routing::is_unsupported(&suffix(&it.name)));
         let mut is_understood = self.read_routing(|suffix| entry.find(suffix).filter(|_| !is_unsupported));
+        is_understood &= self.read_proxied(entry.find(external_dns::PROXIED));
         if !entry.written.set_identifier.is_empty() && !self.reads_routing(routing::IDENTIFIER) {
             let value = Some(&*entry.written.set_identifier);
             self.report.withhold(Check::NoEffect, entry.field("setIdentifier"), value, cannot());
@@ -147,7 +158,7 @@ impl<'a> Evaluation<'a> {
         }
         for (at, property) in entry.written.provider_specific.iter().enumerate() {
             let suffix = suffix(&property.name);
-            if self.reads_routing(&suffix) {
+            if self.reads_routing(&suffix) || self.reads_proxied(&suffix) {
                 continue;
             }
             let withheld = external_dns::changes_records(&suffix, &property.value);

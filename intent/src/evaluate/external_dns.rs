@@ -5,7 +5,7 @@ use crate::{
     Feature, Field, Kind, Object,
     annotation::{
         Fault,
-        external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES, Target, asks_for_ptr},
+        external_dns::{self, Access, EndpointsType, ExternalDns, PREFIXES, PROXIED, Target, asks_for_ptr},
         routing,
     },
     config::{Check, NO_REVERSE_SOURCE, Source, View},
@@ -93,6 +93,10 @@ impl<'a> Evaluation<'a> {
         }
         asked.left_alone |= !self.annotated_routing();
         asked.routing.clone_from(&self.routing);
+        self.details.mistypes_proxied =
+            !self.read_proxied(self.their_annotation(PROXIED).map(|(key, value)| (self.field(key), value)));
+        asked.left_alone |= self.details.mistypes_proxied;
+        self.details.proxied = self.proxied;
         let mut hosts = HostFields::NONE;
         if kind.has_hosts() {
             hosts = self.host_fields();
@@ -187,7 +191,9 @@ impl<'a> Evaluation<'a> {
         let mut understood = true;
         for (key, value) in self.object.annotations().iter() {
             let Some(suffix) = external_dns::suffix(key) else { continue };
-            let withheld = external_dns::changes_records(suffix, value) && !self.reads_routing(suffix);
+            let withheld = external_dns::changes_records(suffix, value)
+                && !self.reads_routing(suffix)
+                && !self.reads_proxied(suffix);
             let fault = match self.their_annotation(suffix) {
                 _ if withheld => Fault::new(
                     "asks for records that Nameplate cannot make, so this object's external-dns names are left alone",
@@ -198,7 +204,7 @@ impl<'a> Evaluation<'a> {
                     format!("makes no PTR record, though the names are published: {NO_REVERSE_SOURCE}"),
                     "remove it, or keep the PTR records by other means",
                 ),
-                _ if readers(suffix, self.object.kind()).is_none()
+                _ if (readers(suffix, self.object.kind()).is_none() && !self.reads_proxied(suffix))
                     || (routing::reads(suffix) && !self.reads_routing(suffix)) =>
                 {
                     Fault::new("is not supported, and is ignored", "remove it")

@@ -282,6 +282,9 @@ impl<'a> Evaluation<'a> {
                 if let Some(routing) = &routing {
                     self.vet_routing(routing, claim.kind, &zones, claim.field, claim.entry);
                 }
+                if follows_target {
+                    self.vet_proxied(&zones, claim.field, claim.entry);
+                }
                 if claim.exact && self.holders.is_some() {
                     let key = SetKey::new(claim.name.clone(), claim.kind, routing.as_ref().map(|it| &*it.identifier));
                     self.check_holders(&key, &zones, claim.field, claim.entry);

@@ -25,6 +25,7 @@ pub fn publish(facts: Facts<'_>, remote: Remote<'_>, mut desired: Desired) -> De
     let rights = desired.rights(old.map(|old| &old.entry));
     let was_unconfirmed = old.is_some_and(|old| old.unconfirmed);
     desired.records = remote.provider.adapt(key.name(), desired.records, &observed.records);
+    super::proxy::apply(facts, remote, observed, &mut desired);
     let mut entry = desired.entry();
     // Nothing tells which of the records are those of the claim that is left alone, so all of them stay.
     if desired.left_alone && remote.ours(key).is_some() && !observed.records.is_empty() {

@@ -6,13 +6,12 @@ use bytes::Bytes;
 use http::{Method, Request, Response, header::CONTENT_TYPE};
 use nameplate_core::provider::{Error, ErrorKind, Fence, Meter, Purpose};
 use nameplate_intent::{Fqdn, config};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::keystone::{Account, Session, no_answer};
 use crate::{
-    http::Caller,
+    http::{Caller, escape},
     text::{causes, excerpt},
 };
 
@@ -75,10 +74,6 @@ pub(super) enum Objection {
     Invalid(String),
 }
 
-fn escape(text: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(text, NON_ALPHANUMERIC)
-}
-
 /// An error's type and its message. Those of a validation are in a list.
 fn said(response: &Response<Bytes>) -> (String, String) {
     let body: Value = serde_json::from_slice(response.body()).unwrap_or_default();
@@ -128,17 +123,17 @@ impl Api {
         Err(ErrorKind::WrongZone.because(message))
     }
 
-    /// Gives `visit` each set that has this value in this field. A `*` in the value matches any text.
+    /// Gives `visit` each set of the zone, or of `only` one name, in which a `*` matches any text. Counts the pages.
     pub async fn each_set(
         &self,
         zone: &Zone,
-        filter: Option<(&str, &str)>,
+        only: Option<&Fqdn>,
         purpose: Purpose,
         visit: &mut (dyn FnMut(Set) + Send),
-    ) -> Result<(), Error> {
-        let filter = filter.map(|(field, value)| format!("&{field}={}", escape(value))).unwrap_or_default();
+    ) -> Result<usize, Error> {
+        let filter = only.map(|name| format!("&name={}.", escape(name.as_str()))).unwrap_or_default();
         let mut after = String::new();
-        for _ in 0..MAX_PAGES {
+        for pages in 1..=MAX_PAGES {
             // The link to the next page may have a host that we cannot reach, or should not give the token to.
             let path = format!("/zones/{}/recordsets?limit=max{filter}{after}", escape(&zone.id));
             let Page { recordsets, links } = self.get(&path, purpose).await?;
@@ -147,7 +142,7 @@ impl Api {
                 .filter(|_| links["next"].is_string())
                 .map(|last| format!("&marker={}", escape(&last.id)));
             recordsets.into_iter().for_each(&mut *visit);
-            let Some(next) = next else { return Ok(()) };
+            let Some(next) = next else { return Ok(pages) };
             if std::mem::replace(&mut after, next) == after {
                 break;
             }

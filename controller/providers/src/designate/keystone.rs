@@ -11,10 +11,6 @@ use http::{HeaderValue, Request, Response, header::CONTENT_TYPE};
 use jiff::Timestamp;
 use nameplate_core::provider::{Error, ErrorKind, Purpose};
 use nameplate_intent::config;
-use rustls::{
-    RootCertStore,
-    pki_types::{CertificateDer, pem::PemObject},
-};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -22,7 +18,7 @@ use tokio::sync::Mutex;
 use super::clouds::Cloud;
 use crate::{
     budget::Registry,
-    http::{Caller, Pool},
+    http::{Caller, Pool, read_roots},
     secret::{self, Rejection},
     text::excerpt,
 };
@@ -121,7 +117,7 @@ impl Account {
         state.rejection.check(&files)?;
         let cloud = Cloud::parse(&clouds, secure.as_deref(), self.cloud.as_deref())
             .map_err(|why| ErrorKind::Denied.because(format!("the clouds file {} {why}", self.file.display())))?;
-        let (pool, made) = (Pool::new(self.roots(&cloud).await?), Instant::now());
+        let (pool, made) = (Pool::remote(self.roots(&cloud).await?)?, Instant::now());
         let head = || Request::post(format!("{}/auth/tokens", cloud.auth_url)).header(CONTENT_TYPE, "application/json");
         let answer = caller.ask(&pool, head, cloud.login.to_string().into(), purpose).await;
         let response = answer.map_err(|cause| no_answer("Keystone", &cloud.auth_url, &cause))?;
@@ -137,19 +133,9 @@ impl Account {
     }
 
     /// The cloud's own CA, which a relative path finds beside the clouds file, or else the machine's.
-    async fn roots(&self, cloud: &Cloud) -> Result<RootCertStore, Error> {
-        let mut roots = RootCertStore::empty();
-        let Some(path) = &cloud.cacert else {
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-            return Ok(roots);
-        };
-        let path = self.file.parent().unwrap_or(Path::new("")).join(path);
-        let pem = secret::read(&path, "CA file", "`cacert` in clouds.yaml").await?;
-        roots.add_parsable_certificates(
-            CertificateDer::pem_slice_iter(encoding_rs::UTF_8.decode(&pem).0.as_bytes()).flatten(),
-        );
-        let message = || format!("the CA file {} has no certificate; give `cacert` a file in PEM", path.display());
-        if roots.is_empty() { Err(ErrorKind::Denied.because(message())) } else { Ok(roots) }
+    async fn roots(&self, cloud: &Cloud) -> Result<Vec<reqwest::Certificate>, Error> {
+        let Some(path) = &cloud.cacert else { return Ok(Vec::new()) };
+        read_roots(&self.file.parent().unwrap_or(Path::new("")).join(path), "`cacert` in clouds.yaml").await
     }
 
     /// Keystone's own words are left out, since those on a malformed login repeat it.

@@ -1,27 +1,18 @@
 //! Designate's record sets as ours, and ours as Designate takes them.
 
-use std::{collections::HashMap, fmt::Write, time::Instant};
+use std::fmt::Write;
 
 use nameplate_core::record::{RecordSet, Type, Value};
 use nameplate_intent::Fqdn;
 
 use super::api::{Set, Zone};
 use crate::{
-    stepwise::Listing,
+    listing::{Listing, Wanted},
     text::{self, Escapes::Decimal},
 };
 
 /// Designate takes 255 characters in a string of a TXT record, counting its quotes and its escapes as written.
 const STRING_ROOM: usize = 253;
-
-/// What one look at the zone has found. A set's handle is its ID.
-pub(super) struct View {
-    pub zone: Zone,
-    pub listing: Listing<String>,
-    /// The names at which some set is not `ACTIVE`.
-    pub undelivered: HashMap<Fqdn, Delivery>,
-    pub start: Instant,
-}
 
 /// Why Designate's name servers do not have what its API has taken.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,28 +21,19 @@ pub(super) enum Delivery {
     Failed,
 }
 
-impl View {
-    pub fn new(zone: Zone) -> Self {
-        Self { zone, listing: Listing::default(), undelivered: HashMap::new(), start: Instant::now() }
-    }
-
-    /// Takes in a set. Of a name that `is_wanted` refuses, it keeps only whether it is a delegation.
-    pub fn add(&mut self, set: Set, apex: &Fqdn, is_wanted: impl Fn(&Fqdn) -> bool) {
-        let is_there = set.status != "DELETED" && set.action != "DELETE" && set.kind != "SOA";
-        let name = text::parse_name(&set.name, Decimal).filter(|name| is_there && name.is_within(apex));
-        let Some(name) = name.filter(|name| is_wanted(name) || set.kind == "NS") else { return };
-        let Some(kind) = self.listing.note(&name, &set.kind, apex).filter(|_| is_wanted(&name)) else { return };
-        if set.status != "ACTIVE" {
-            let delivery = if set.status == "ERROR" { Delivery::Failed } else { Delivery::Pending };
-            let worst = self.undelivered.entry(name.clone()).or_insert(delivery);
-            *worst = delivery.max(*worst);
-        }
-        let values = match &set.records[..] {
-            [] => [Value::Opaque("a set without values".into())].into(),
-            records => records.iter().map(|record| text::parse(kind, record, Decimal)).collect(),
-        };
-        self.listing.insert(name, kind, RecordSet { ttl: set.ttl.unwrap_or(self.zone.ttl), values }, set.id);
-    }
+/// Adds a set to the listing, with its ID as its handle. Gives its name unless it is `ACTIVE`.
+pub(super) fn add(
+    listing: &mut Listing<String>,
+    set: Set,
+    (apex, zone): (&Fqdn, &Zone),
+    is_wanted: Wanted<'_>,
+) -> Option<(Fqdn, Delivery)> {
+    let name = text::parse_name(&set.name, Decimal).filter(|_| set.status != "DELETED" && set.action != "DELETE")?;
+    let kind = listing.note_if(is_wanted(&name), &name, &set.kind, apex)?;
+    let values = text::parse_set(kind, &set.records);
+    listing.insert(name.clone(), kind, RecordSet { ttl: set.ttl.unwrap_or(zone.ttl), values }, set.id);
+    let delivery = if set.status == "ERROR" { Delivery::Failed } else { Delivery::Pending };
+    (set.status != "ACTIVE").then_some((name, delivery))
 }
 
 /// Says why Designate cannot store these records, where its own message would not.
@@ -78,9 +60,7 @@ pub(super) fn print(value: &Value) -> String {
     match value {
         Value::Txt(text) => quote(text),
         Value::Caa(caa) => format!("{} {} {}", caa.flags, caa.tag, caa.value),
-        Value::Mx(mx) if mx.exchange.is_none() => value.to_string(),
-        Value::Cname(_) | Value::Ns(_) | Value::Ptr(_) | Value::Mx(_) | Value::Srv(_) => format!("{value}."),
-        _ => value.to_string(),
+        _ => text::print_absolute(value),
     }
 }
 

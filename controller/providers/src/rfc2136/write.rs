@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     batch::{Batches, Outcomes},
-    change::{canary, vet, vet_delegation},
+    change::{Abilities, canary, vet, vet_delegation},
 };
 
 /// The default of BIND's `max-records-per-type`.
@@ -49,7 +49,9 @@ impl Rfc2136 {
         for (at, change) in changes.iter().enumerate() {
             let is_occluded = self.occlusion(&change.name).is_some();
             updates.push(
-                match vet(change, &self.zone, false).and_then(|()| vet_delegation(change, hidden.iter(), changes)) {
+                match vet(change, &self.zone, Abilities::PLAIN)
+                    .and_then(|()| vet_delegation(change, hidden.iter(), changes))
+                {
                     Ok(()) => Update::new(change, &self.zone, &self.known.lock().spellings, is_occluded),
                     Err(why) => {
                         outcomes.settle(at, Outcome::Refused(why));
@@ -253,11 +255,15 @@ impl Rfc2136 {
                 self.client.signer_name()
             ),
             // Samba answers SERVFAIL where its directory denies the write.
-            ResponseCode::Refused | ResponseCode::ServFail if self.client.has_kerberos() && largest_set(change) <= BIND_SET_LIMIT => format!(
-                "{server} refuses to update {name} ({code}), most likely since {} has no grant for it; in Active Directory a name \
+            ResponseCode::Refused | ResponseCode::ServFail
+                if self.client.has_kerberos() && largest_set(change) <= BIND_SET_LIMIT =>
+            {
+                format!(
+                    "{server} refuses to update {name} ({code}), most likely since {} has no grant for it; in Active Directory a name \
                  belongs to the account that made it, so give ours the right to change it, and in BIND widen update-policy",
-                self.client.signer_name()
-            ),
+                    self.client.signer_name()
+                )
+            }
             ResponseCode::Refused | ResponseCode::NotAuth => format!(
                 "{server} refuses to update {name} ({code}): the grant of {} does not cover this name or type, or \
                  the server does not take it for a host name (BIND's check-names){}",

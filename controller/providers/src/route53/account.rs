@@ -1,16 +1,22 @@
 //! What the zones of one AWS account share: credentials, connections, the rate of requests and the list of hosted zones.
 
 use std::{
+    collections::BTreeMap,
     sync::{Arc, Weak},
     time::{Duration, Instant},
 };
 
 use aws_config::{
-    ConfigLoader, environment::EnvironmentVariableRegionProvider, meta::region::RegionProviderChain,
-    profile::ProfileFileRegionProvider, retry::RetryConfig, timeout::TimeoutConfig,
+    ConfigLoader, SdkConfig, environment::EnvironmentVariableRegionProvider, meta::region::RegionProviderChain,
+    profile::ProfileFileRegionProvider, retry::RetryConfig, sts::AssumeRoleProvider, timeout::TimeoutConfig,
 };
-use aws_sdk_route53::{Client, config::Region, types::HostedZone};
+use aws_sdk_route53::{
+    Client,
+    config::{Region, SharedCredentialsProvider},
+    types::HostedZone,
+};
 use nameplate_core::provider::Error;
+use nameplate_intent::config;
 use tokio::sync::Mutex;
 
 use crate::budget::{RateLimiter, Registry};
@@ -21,9 +27,11 @@ const CALL_LIMIT: Duration = Duration::from_secs(30);
 const ZONES_FRESH_FOR: Duration = Duration::from_secs(10);
 
 static OF_ENVIRONMENT: Mutex<Weak<Account>> = Mutex::const_new(Weak::new());
-/// By endpoint, since credentials do not say which account they belong to.
+/// By endpoint and by the account of the role, since credentials do not say which account they belong to.
 static RATES: Registry<RateLimiter> = Registry::new();
 
+/// Its ARN and the external ID.
+type Role = (String, Option<String>);
 type HostedZones = Result<Arc<[HostedZone]>, Error>;
 
 pub(crate) struct Account {
@@ -31,6 +39,11 @@ pub(crate) struct Account {
     pub(super) rate: Arc<RateLimiter>,
     /// The last answer, and when it came.
     hosted_zones: Mutex<Option<(Instant, HostedZones)>>,
+    config: SdkConfig,
+    /// By role and external ID, what has been assumed with these credentials.
+    roles: Mutex<BTreeMap<Role, Weak<Self>>>,
+    /// For a role: the credentials that have assumed it, through which its other zones find it.
+    base: Option<Arc<Self>>,
 }
 
 /// The SDK's usual settings, except that it never asks instance metadata for a region: Route 53 has only one endpoint in
@@ -55,14 +68,44 @@ impl Account {
     }
 
     pub async fn new(aws: ConfigLoader) -> Arc<Self> {
-        let shared = Box::pin(aws.load()).await;
+        Arc::new(Self::with_config(Box::pin(aws.load()).await, ""))
+    }
+
+    /// The account of the zone's role, if it has one. The role is assumed at the first request, and again before its
+    /// credentials expire.
+    pub async fn with_role(self: Arc<Self>, settings: &config::Route53) -> Arc<Self> {
+        let Some(role) = &settings.role_arn else { return self };
+        let mut roles = self.roles.lock().await;
+        let known = roles.entry((role.clone(), settings.external_id.clone())).or_default();
+        if let Some(account) = known.upgrade() {
+            return account;
+        }
+        let assumer = AssumeRoleProvider::builder(role).session_name("nameplate").configure(&self.config);
+        let assumer =
+            settings.external_id.iter().fold(assumer, aws_config::sts::AssumeRoleProviderBuilder::external_id);
+        let config =
+            self.config.to_builder().credentials_provider(SharedCredentialsProvider::new(assumer.build().await));
+        let account = Self::with_config(config.build(), role.split(':').nth(4).unwrap_or_default());
+        let account = Arc::new(Self { base: Some(self.clone()), ..account });
+        *known = Arc::downgrade(&account);
+        account
+    }
+
+    /// Whether its credentials are those of a role that has to be assumed.
+    pub(super) fn is_role(&self) -> bool {
+        self.base.is_some()
+    }
+
+    fn with_config(shared: SdkConfig, id: &str) -> Self {
         // The SDK's retries would be neither counted nor fenced.
         let config =
             aws_sdk_route53::config::Builder::from(&shared).retry_config(RetryConfig::disabled()).timeout_config(
                 TimeoutConfig::builder().connect_timeout(CONNECT_LIMIT).operation_timeout(CALL_LIMIT).build(),
             );
-        let rate = RATES.get_or_insert_with(shared.endpoint_url().unwrap_or_default(), RateLimiter::new);
-        Arc::new(Self { client: Client::from_conf(config.build()), rate, hosted_zones: Mutex::new(None) })
+        let rate =
+            RATES.get_or_insert_with(&format!("{} {id}", shared.endpoint_url().unwrap_or_default()), RateLimiter::new);
+        let (client, hosted_zones) = (Client::from_conf(config.build()), Mutex::new(None));
+        Self { client, rate, hosted_zones, config: shared, roles: Mutex::default(), base: None }
     }
 
     /// The answer of `list`, which runs only if no other zone has just asked.

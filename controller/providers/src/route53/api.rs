@@ -60,7 +60,8 @@ impl Api {
         for _ in 0..MAX_PAGES {
             let request = self.account.client.list_hosted_zones().set_marker(marker);
             let page = self.retry(purpose, None, |gate| request.clone().customize().interceptor(gate).send()).await;
-            let page = page.map_err(|error| explain(&error, "ListHostedZones", "every resource, or set zoneId"))?;
+            let page = page
+                .map_err(|error| explain(&self.account, &error, "ListHostedZones", "every resource, or set zoneId"))?;
             zones.extend(page.hosted_zones);
             marker = page.next_marker;
             if !page.is_truncated {
@@ -75,7 +76,7 @@ impl Api {
     pub async fn first_name(&self, id: &str, purpose: Purpose) -> Result<String, Error> {
         let request = self.account.client.list_resource_record_sets().hosted_zone_id(id).max_items(1);
         let page = self.retry(purpose, None, |gate| request.clone().customize().interceptor(gate).send()).await;
-        let page = page.map_err(|error| explain(&error, "ListResourceRecordSets", &resource(id)))?;
+        let page = page.map_err(|error| explain(&self.account, &error, "ListResourceRecordSets", &resource(id)))?;
         page.resource_record_sets.into_iter().next().map(|set| set.name).ok_or_else(endless)
     }
 
@@ -93,7 +94,7 @@ impl Api {
             .set_max_items(only.map(|_| 10));
         for pages in 1..=MAX_PAGES {
             let page = self.retry(purpose, None, |gate| request.clone().customize().interceptor(gate).send()).await;
-            let page = page.map_err(|error| explain(&error, "ListResourceRecordSets", &resource(id)))?;
+            let page = page.map_err(|error| explain(&self.account, &error, "ListResourceRecordSets", &resource(id)))?;
             // Every zone has an SOA record, so this is no listing, and must not be taken for an empty zone.
             if only.is_none() && pages == 1 && page.resource_record_sets.is_empty() {
                 break;
@@ -133,7 +134,7 @@ impl Api {
         let sent = self.retry(purpose, fence, |gate| request.clone().customize().interceptor(gate).send()).await;
         let Err(error) = sent else { return Ok(None) };
         fence.map_or(Ok(()), Fence::check)?;
-        let explained = explain(&error, "ChangeResourceRecordSets", &resource(id));
+        let explained = explain(&self.account, &error, "ChangeResourceRecordSets", &resource(id));
         match (complaints(&error), error.code()) {
             (Some(messages), _) => Ok(Some(Rejection::Invalid(messages))),
             (_, Some(code @ ("InvalidChangeBatch" | "InvalidInput" | "NoSuchHealthCheck"))) => {
@@ -238,6 +239,7 @@ fn is_throttled<E: ProvideErrorMetadata>(error: &SdkError<E>) -> bool {
 }
 
 fn explain<E: ProvideErrorMetadata + std::error::Error + 'static>(
+    account: &Account,
     error: &SdkError<E>,
     action: &str,
     resource: &str,
@@ -264,7 +266,12 @@ fn explain<E: ProvideErrorMetadata + std::error::Error + 'static>(
         )),
         "" => {
             let causes = causes(error);
-            if causes.to_lowercase().contains("credential") {
+            if account.is_role() && causes.to_lowercase().contains("credential") {
+                ErrorKind::Denied.because(format!(
+                    "the role of roleArn cannot be assumed ({causes}); let the controller's own AWS credentials call \
+                     sts:AssumeRole on it, have its trust policy name them, and check externalId"
+                ))
+            } else if causes.to_lowercase().contains("credential") {
                 ErrorKind::Denied.because(format!(
                     "no AWS credentials could be loaded ({causes}); give the controller's service account a role with \
                      IRSA or Pod Identity, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"

@@ -16,7 +16,7 @@ use nameplate_intent::Fqdn;
 use super::{Route53, api::Rejection, routing, sets};
 use crate::{
     batch::{Batches, Outcomes},
-    change::{canary, delegated, exposed_name, publishes, vet, vet_delegation},
+    change::{Abilities, canary, delegated, exposed_name, publishes, vet, vet_delegation},
     text::excerpt,
 };
 
@@ -145,7 +145,7 @@ impl Route53 {
 
     fn prepare(&self, change: &Change, upserts: bool) -> Result<Vec<Step>, String> {
         let name = &change.name;
-        vet(change, &self.zone, true)?;
+        vet(change, &self.zone, Abilities { takes_aliases: true, ..Abilities::PLAIN })?;
         if let Some(cut) = self.cut_above(change) {
             return Err(delegated(name, &cut));
         }

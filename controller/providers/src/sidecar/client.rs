@@ -9,7 +9,6 @@ use http::{
     request::Builder,
 };
 use nameplate_core::provider::{Error, ErrorKind, Fence, Meter, Purpose};
-use rustls::RootCertStore;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{filter::Filter, json::nullable};
@@ -55,18 +54,18 @@ pub(super) struct Changes {
 }
 
 /// The zones of one sidecar share its connections.
-static POOLS: Registry<Pool> = Registry::new();
+static POOLS: Registry<Result<Pool, Error>> = Registry::new();
 
 pub(super) struct Client {
     url: String,
-    pool: Arc<Pool>,
+    pool: Arc<Result<Pool, Error>>,
     caller: Caller,
 }
 
 impl Client {
     pub fn new(url: &str, meter: Meter) -> Self {
         let url = url.trim_end_matches('/');
-        let pool = POOLS.get_or_insert_with(url, || Pool::new(RootCertStore::empty()));
+        let pool = POOLS.get_or_insert_with(url, Pool::local);
         Self { url: url.into(), pool, caller: Caller::new(url, meter) }
     }
 
@@ -109,7 +108,7 @@ impl Client {
     pub async fn apply(&self, changes: &Changes, fence: &Fence) -> Result<Option<Error>, Error> {
         let body = self.encode(changes)?;
         let answer =
-            self.caller.send(&self.pool, self.head("/records", true), body, Purpose::Write, Some(fence)).await?;
+            self.caller.send(self.pool()?, self.head("/records", true), body, Purpose::Write, Some(fence)).await?;
         let response = answer.map_err(|cause| self.no_answer(&cause))?;
         if response.status() == StatusCode::NO_CONTENT {
             Ok(None)
@@ -121,8 +120,13 @@ impl Client {
     /// Sends a request that changes nothing.
     async fn ask(&self, path: &str, body: Option<Bytes>, purpose: Purpose) -> Result<Response<Bytes>, Error> {
         let has_body = body.is_some();
-        let answer = self.caller.ask(&self.pool, || self.head(path, has_body), body.unwrap_or_default(), purpose).await;
+        let answer =
+            self.caller.ask(self.pool()?, || self.head(path, has_body), body.unwrap_or_default(), purpose).await;
         answer.map_err(|cause| self.no_answer(&cause))
+    }
+
+    fn pool(&self) -> Result<&Pool, Error> {
+        (*self.pool).as_ref().map_err(Error::clone)
     }
 
     fn head(&self, path: &str, has_body: bool) -> Builder {

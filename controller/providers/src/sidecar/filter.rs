@@ -6,11 +6,11 @@ use nameplate_intent::Fqdn;
 use regex_lite::Regex;
 use serde::{Deserialize, Deserializer};
 
-use super::{
-    json::nullable,
+use super::json::nullable;
+use crate::{
+    text::excerpt,
     unicode::{to_ascii, to_unicode},
 };
-use crate::text::excerpt;
 
 /// Either lists of domains or regular expressions. An empty filter takes every name.
 #[derive(Default, Deserialize)]

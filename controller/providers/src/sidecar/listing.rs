@@ -9,14 +9,12 @@ use nameplate_core::{
 };
 use nameplate_intent::{Fqdn, record_data::is_marker};
 
-use super::{
-    client::{Changes, Endpoint},
-    unicode::to_ascii,
-};
+use super::client::{Changes, Endpoint};
 use crate::{
     change::same_values,
-    stepwise,
+    listing,
     text::{self, Escapes::Decimal, excerpt},
+    unicode::to_ascii,
 };
 
 /// The waits for a listing that lags behind a write.
@@ -25,7 +23,7 @@ pub(super) const LAG: [Duration; 2] = [Duration::from_millis(250), Duration::fro
 #[derive(Default)]
 pub(super) struct Listing {
     /// Each set with its endpoint, which goes back as it came: sidecars keep their IDs in its labels.
-    pub stored: stepwise::Listing<Endpoint>,
+    pub stored: listing::Listing<Endpoint>,
     /// Whether the markers show that the sidecar puts a second pair of quotes around a text.
     quotes_twice: bool,
 }

@@ -71,7 +71,7 @@ impl Service for Writer<'_> {
         &self.sidecar.zone
     }
 
-    fn listing(&self) -> &stepwise::Listing<Endpoint> {
+    fn listing(&self) -> &crate::listing::Listing<Endpoint> {
         &self.listing.stored
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nameplate_core::record::Value;
+use nameplate_core::record::{Type, Value};
 
 use super::*;
 

@@ -69,7 +69,7 @@ impl DnsEndpoint {
                 Hosts::new(slice::from_ref(request.key.name()).into(), details.view, written_targets(&request.targets));
             hosts.list.kind = request.key.kind().unwrap_or(RecordType::A);
             hosts.list.takes_zone_target = request.takes_zone_target;
-            hosts.list.routing = request.routing.as_ref();
+            (hosts.list.routing, hosts.list.proxied) = (request.routing.as_ref(), request.proxied);
             (hosts.list.ttl, hosts.list.left_alone) = (request.ttl, request.left_alone);
             hosts
         };

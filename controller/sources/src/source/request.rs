@@ -53,6 +53,8 @@ pub struct List<'a> {
     pub ttl: Option<u32>,
     /// In place of the routing policy in `governed_by`.
     pub routing: Option<&'a Arc<Routing>>,
+    /// In place of the object's wish for Cloudflare's proxy.
+    pub proxied: Option<bool>,
     /// Whether its Service has no ready endpoint, and wants no address until it has.
     pub awaits_endpoints: bool,
 }
@@ -128,6 +130,7 @@ impl<'a> List<'a> {
             kind: RecordType::A,
             ttl: None,
             routing: None,
+            proxied: None,
             awaits_endpoints: false,
         }
     }
@@ -199,11 +202,19 @@ impl Request<'_> {
         }
         for (list, routed) in lists.iter().zip(routed) {
             let left_alone = is_frozen || list.left_alone || list.governed_by.is_some_and(|asked| asked.left_alone);
+            let wants_proxy = list.proxied.or(list.governed_by.and(self.asked.details().proxied)) == Some(true);
             let mut offers = BTreeMap::new();
             for (name, zones) in list.names.iter().zip(routed) {
                 let (mut is_placed, mut is_narrowed) = (zones.is_empty(), false);
                 for (zone, feature) in zones {
-                    let offer = offers.entry(zone).or_insert_with(|| Offer::new(&self.config[zone], list, left_alone));
+                    let is_exposed = if self.config[zone].proxies().is_some() {
+                        self.asked.details().mistypes_proxied
+                    } else {
+                        wants_proxy
+                    };
+                    let offer = offers
+                        .entry(zone)
+                        .or_insert_with(|| Offer::new(&self.config[zone], list, left_alone || is_exposed));
                     is_narrowed |= offer.is_narrowed;
                     if !offer.is_refused {
                         let mut claim = self.one(list, offer);
@@ -237,6 +248,7 @@ impl Request<'_> {
             priority: if is_unranked { i32::MAX } else { details.priority },
             left_alone: offer.left_alone,
             awaits_endpoints: list.awaits_endpoints,
+            proxied: list.proxied.or(details.proxied),
             gateways: list.gateways.iter().map(|gateway| (gateway.clone(), offer.taken.clone())).collect(),
             ..Claim::new(Holder::Namespace(self.namespace.into()), self.source, self.meta.created)
         };

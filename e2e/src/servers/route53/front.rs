@@ -18,6 +18,8 @@ use super::{
 };
 use crate::servers::Counts;
 
+const ROLE_KEY: &str = "ASIANAMEPLATEROLE";
+
 /// A status and a body.
 type Answer = (u16, String);
 
@@ -26,6 +28,8 @@ pub(super) struct Front {
     pub faults: Route53Faults,
     pub counts: Counts,
     pub throttled: usize,
+    /// How often the role has been assumed.
+    pub assumed: usize,
     /// The identifier in each change that had one.
     pub changed: Vec<String>,
     /// When the requests of the last second arrived.
@@ -43,6 +47,7 @@ impl Front {
             faults: Route53Faults::default(),
             counts: Counts::default(),
             throttled: 0,
+            assumed: 0,
             changed: Vec::new(),
             accepted: Vec::new(),
             listings: HashMap::new(),
@@ -51,10 +56,14 @@ impl Front {
     }
 
     pub fn answer(&mut self, arrival: Instant, method: &Method, uri: &Uri, headers: &HeaderMap, body: &str) -> Answer {
+        let signature = headers.get("authorization").and_then(|value| value.to_str().ok()).unwrap_or_default();
+        if signature.contains(&format!("Credential={ACCESS_KEY}/")) && signature.contains("/sts/") {
+            return self.assume_role(body);
+        }
         self.counts.requests += 1;
         self.counts.writes += usize::from(method == Method::POST);
-        let signature = headers.get("authorization").and_then(|value| value.to_str().ok()).unwrap_or_default();
-        if !signature.contains(&format!("Credential={ACCESS_KEY}/")) || !signature.contains("/us-east-1/route53/") {
+        let key = if self.faults.role.is_some() { ROLE_KEY } else { ACCESS_KEY };
+        if !signature.contains(&format!("Credential={key}/")) || !signature.contains("/us-east-1/route53/") {
             return error(403, "InvalidClientTokenId", "The security token included in the request is invalid.");
         } else if let Some(code) = self.faults.next_errors.pop_front() {
             return error(if code == "InternalFailure" { 500 } else { 400 }, code, "Injected by the test");
@@ -90,6 +99,19 @@ impl Front {
             _ => self.change(id, body),
         };
         answer.map_or_else(|error| error, |xml| (200, xml))
+    }
+
+    fn assume_role(&mut self, form: &str) -> Answer {
+        let has = |field: String| form.split('&').any(|found| percent_decode_str(found).decode_utf8_lossy() == field);
+        if !self.faults.role.is_some_and(|[arn, id]| has(format!("RoleArn={arn}")) && has(format!("ExternalId={id}"))) {
+            return error(403, "AccessDenied", "User is not authorized to perform: sts:AssumeRole");
+        }
+        self.assumed += 1;
+        let credentials = format!(
+            "<Credentials><AccessKeyId>{ROLE_KEY}</AccessKeyId><SecretAccessKey>secret</SecretAccessKey>\
+             <SessionToken>token</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>"
+        );
+        (200, format!("<AssumeRoleResponse><AssumeRoleResult>{credentials}</AssumeRoleResult></AssumeRoleResponse>"))
     }
 
     pub fn sets(&mut self, id: &str) -> Result<Arc<Vec<Set>>, Answer> {

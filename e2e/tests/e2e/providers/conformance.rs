@@ -1,7 +1,7 @@
 //! What every provider must do. Each case becomes a test for each service.
 
 use nameplate_core::provider::Access;
-use nameplate_e2e::servers::{Designate, Fault, Kdc, NameServer, Samba, Sidecar};
+use nameplate_e2e::servers::{Cloud, Designate, Fault, Kdc, NameServer, Samba, Sidecar};
 
 use super::{further_types::*, *};
 
@@ -28,6 +28,7 @@ pub(super) struct Subject {
 
 /// What a service cannot do, whoever its client is.
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about a service")]
 pub(super) struct Limits {
     /// A type that Nameplate does not know, with a record of it. Samba stores no such type.
     rare: Option<(&'static str, &'static str)>,
@@ -45,6 +46,12 @@ pub(super) struct Limits {
     large: u32,
     /// Samba goes on answering for the names below a delegation.
     heeds_delegations: bool,
+    /// Azure Private DNS has no NS records.
+    pub has_delegations: bool,
+    /// Cloudflare answers for a CNAME at the apex with its target's addresses.
+    flattens_apex: bool,
+    /// A number of names that one request does not take.
+    over_a_batch: usize,
 }
 
 const NO_LIMITS: Limits = Limits {
@@ -52,16 +59,73 @@ const NO_LIMITS: Limits = Limits {
     odd_name: "a\\100b.example.com",
     has_srv_at_hosts: true,
     has_batches: true,
-    mx: "5 MX 0 .",
+    mx: "65 MX 0 .",
     large: 1500,
     heeds_delegations: true,
+    has_delegations: true,
+    flattens_apex: false,
+    over_a_batch: 100,
     caa: Some(r#"60 CAA 128 iodef "mailto:\"a\\b\"@example.com"; 60 CAA 0 issuewild ";""#),
 };
 
+const SSHFP: Option<(&str, &str)> = Some(("SSHFP", "1 1 0123456789abcdef0123456789abcdef01234567"));
+const CLOUD: Limits = Limits { rare: SSHFP, odd_name: "_a_b.example.com", ..NO_LIMITS };
+const CLOUDFLARE: Limits = Limits { flattens_apex: true, ..CLOUD };
+const AZURE: Limits = Limits { rare: None, has_batches: false, large: 20, ..CLOUD };
+const AZURE_PRIVATE: Limits = Limits { caa: None, has_delegations: false, ..AZURE };
+const GOOGLE: Limits = Limits { over_a_batch: 600, ..CLOUD };
+const DESIGNATE: Limits = Limits {
+    has_srv_at_hosts: false,
+    has_batches: false,
+    caa: Some("60 CAA 1 iodef mailto:a@example.com; 60 CAA 0 issuewild ca.example.net"),
+    ..CLOUD
+};
+
+impl Limits {
+    /// Those of the zone with these keys, when only a provider writes to it.
+    pub fn of_own_zone(zone: &serde_json::Value) -> Self {
+        let limits = match zone {
+            _ if zone["designate"].is_object() => DESIGNATE,
+            _ if zone["azure"]["private"] == true => AZURE_PRIVATE,
+            _ => CLOUD,
+        };
+        Self { rare: None, ..limits }
+    }
+}
+
+macro_rules! cases {
+    ($($case:ident,)*) => { &[$((stringify!($case), $case),)*] };
+}
+
+type Case = (&'static str, fn(&mut Subject));
+
+/// The cases that count no requests, break no connection, leave the apex alone and make few records.
+pub(super) const NEEDING_ONLY_A_ZONE: &[Case] = cases![
+    makes_changes_and_removes_every_type,
+    changes_a_ttl_alone,
+    switches_between_addresses_and_a_cname,
+    reads_only_what_is_stored_at_a_name,
+    leaves_others_records_alone,
+    changes_nothing_that_is_not_as_expected,
+    adopts_records_however_they_are_spelled,
+    refuses_a_name_that_would_never_be_answered,
+    follows_random_changes,
+    writes_each_further_type_on_its_own,
+    gives_any_text_back_unchanged,
+];
+
 impl Subject {
+    pub fn of(server: impl Server + 'static, [client, wide]: [Client; 2], limits: Limits) -> Self {
+        Self { client, wide, server: Box::new(server), lists: true, most: 0, cost: 0, limits }
+    }
+
     fn new(server: impl Server + 'static, lists: bool, most: u32, cost: usize) -> Self {
-        let (client, wide) = (Client::new(&server), Client::open(&server.zone(ZONE, ALL_TYPES), None));
-        Self { client, wide, server: Box::new(server), lists, most, cost, limits: NO_LIMITS }
+        let clients = ["", ALL_TYPES].map(|more| Client::of(&server, more));
+        Self { lists, most, cost, ..Self::of(server, clients, NO_LIMITS) }
+    }
+
+    fn cloud(start: fn(&str) -> Cloud, limits: Limits, most: u32, cost: usize) -> Self {
+        Self { limits, ..Self::new(start(ZONE), true, most, cost) }
     }
 
     fn name_server(setup: nameplate_e2e::servers::Setup, lists: bool, most: u32) -> Self {
@@ -83,24 +147,12 @@ impl Subject {
         let limits = Limits {
             rare: None,
             caa: None,
-            mx: "5 MX 0 a.example.net",
+            mx: "65 MX 0 a.example.net",
             large: 300,
             heeds_delegations: false,
             ..NO_LIMITS
         };
         Self { limits, ..Self::new(Samba::start(), false, 4100, 2) }
-    }
-
-    fn designate() -> Self {
-        let limits = Limits {
-            rare: Some(("SSHFP", "1 1 0123456789abcdef0123456789abcdef01234567")),
-            odd_name: "_a_b.example.com",
-            has_srv_at_hosts: false,
-            has_batches: false,
-            caa: Some("60 CAA 1 iodef mailto:a@example.com; 60 CAA 0 issuewild ca.example.net"),
-            ..NO_LIMITS
-        };
-        Self { limits, ..Self::new(Designate::start(&[ZONE]), true, 200, 4) }
     }
 
     fn route53() -> Self {
@@ -170,24 +222,28 @@ suite! {
     knot_signed = Subject::name_server(NameServer::knot(&[ZONE]).signed(), true, 4100);
     route53 = Subject::route53();
     sidecar = Subject::new(Sidecar::start(&[ZONE]), true, 200, 4);
+    cloudflare = Subject::cloud(Cloud::cloudflare, CLOUDFLARE, 200, 2);
+    azure = Subject::cloud(Cloud::azure, AZURE, 20, 2);
+    azure_private = Subject::cloud(Cloud::azure_private, AZURE_PRIVATE, 20, 2);
+    google = Subject::cloud(Cloud::google, GOOGLE, 100, 3);
     powerdns = Subject::powerdns(true);
     powerdns_unlisted = Subject::powerdns(false);
     kerberos_bind = Subject::kerberos();
     #[ignore = "make servers"]
     kerberos_samba = Subject::samba();
     #[ignore = "make servers"]
-    designate = Subject::designate();
+    designate = Subject { limits: DESIGNATE, ..Subject::new(Designate::start(&[ZONE]), true, 200, 3) };
 }
 
 fn makes_changes_and_removes_every_type(Subject { server, client, lists, limits, .. }: &mut Subject) {
     let www = if limits.has_srv_at_hosts { WWW } else { "_www._tcp.example.com" };
-    let all = "60 A 192.0.2.1; 60 A 192.0.2.2; 30 AAAA 2001:db8::1; 5 SRV 0 50 80 a.example.com";
+    let all = "60 A 192.0.2.1; 60 A 192.0.2.2; 90 AAAA 2001:db8::1; 65 SRV 0 50 80 a.example.com";
     client.make(www, "", all);
     client.make("c.example.com", "", CNAME);
     let mut expected = vec![
         "c.example.com 60 CNAME lb.example.net.".into(),
-        format!("{www} 30 AAAA 2001:db8::1"),
-        format!("{www} 5 SRV 0 50 80 a.example.com."),
+        format!("{www} 90 AAAA 2001:db8::1"),
+        format!("{www} 65 SRV 0 50 80 a.example.com."),
         format!("{www} 60 A 192.0.2.1"),
         format!("{www} 60 A 192.0.2.2"),
         format!("{} 300 TXT \"types=A+AAAA+SRV,name={www}\"", client.marker(www)),
@@ -204,7 +260,7 @@ fn makes_changes_and_removes_every_type(Subject { server, client, lists, limits,
         );
     }
 
-    let fewer = "60 A 192.0.2.2; 60 A 192.0.2.3; 5 SRV 1 2 3 b.example.com";
+    let fewer = "60 A 192.0.2.2; 60 A 192.0.2.3; 65 SRV 1 2 3 b.example.com";
     client.make(www, all, fewer);
     client.make("c.example.com", CNAME, "60 CNAME other.example.net");
     assert_eq!(client.read(www), records(fewer));
@@ -233,11 +289,11 @@ fn takes_the_apex_a_wildcard_and_the_longest_name(Subject { server, client, list
 
 fn changes_a_ttl_alone(subject: &mut Subject) {
     subject.client.make(WWW, "", ONE);
-    subject.client.make(WWW, ONE, "5 A 192.0.2.1");
-    assert_eq!(subject.dump(), ["www.example.com 5 A 192.0.2.1"]);
-    subject.client.make(WWW, "5 A 192.0.2.1", CNAME);
-    subject.client.make(WWW, CNAME, "5 CNAME lb.example.net");
-    assert_eq!(subject.dump(), ["www.example.com 5 CNAME lb.example.net."]);
+    subject.client.make(WWW, ONE, "65 A 192.0.2.1");
+    assert_eq!(subject.dump(), ["www.example.com 65 A 192.0.2.1"]);
+    subject.client.make(WWW, "65 A 192.0.2.1", CNAME);
+    subject.client.make(WWW, CNAME, "65 CNAME lb.example.net");
+    assert_eq!(subject.dump(), ["www.example.com 65 CNAME lb.example.net."]);
 }
 
 fn changes_an_address_cheaply_and_counts_each_request(Subject { server, client, cost, .. }: &mut Subject) {
@@ -247,7 +303,9 @@ fn changes_an_address_cheaply_and_counts_each_request(Subject { server, client, 
     let before = server.counts();
     client.make(WWW, ONE, TWO);
     let spent = server.counts() - before;
-    assert_eq!((spent.requests, spent.writes, spent.connections), (*cost, 1, 0));
+    assert_eq!((spent.requests, spent.writes), (*cost, 1));
+    // An HTTP request that follows another at once may start before that one's connection is back in the pool.
+    assert!(spent.connections <= usize::from(*cost > 1), "{spent:?}");
     assert_eq!(client.metered.load(Ordering::Relaxed), server.counts().requests);
 }
 
@@ -383,13 +441,20 @@ fn refuses_a_cname_beside_other_data(Subject { server, client, limits, .. }: &mu
     server.set("rare.example.com", 60, kind, &[data]);
     server.set("txt.example.com", 60, "TXT", &["\"hello\""]);
     let zone = server.dump(ZONE);
-    for (name, before) in [("mx.example.com", ONE), ("rare.example.com", ONE), ("txt.example.com", ""), (ZONE, ONE)] {
+    let apex = (!limits.flattens_apex).then_some((ZONE, ONE));
+    for (name, before) in
+        [("mx.example.com", ONE), ("rare.example.com", ONE), ("txt.example.com", "")].into_iter().chain(apex)
+    {
         assert_refused(&client.swap(name, before, CNAME), &[name, "CNAME"]);
         assert_eq!(server.dump(ZONE), zone, "{name}");
     }
 }
 
-fn refuses_a_name_that_would_never_be_answered(Subject { server, client, .. }: &mut Subject) {
+fn refuses_a_name_that_would_never_be_answered(subject: &mut Subject) {
+    if !subject.limits.has_delegations {
+        return refuses_to_delegate(subject);
+    }
+    let Subject { server, client, .. } = subject;
     server.set("sub.example.com", 60, "NS", &["ns.example.net."]);
     let zone = server.dump(ZONE);
     for name in ["sub.example.com", "a.b.sub.example.com"] {
@@ -400,7 +465,11 @@ fn refuses_a_name_that_would_never_be_answered(Subject { server, client, .. }: &
     client.make("a.b.sub.example.com", "", ONE);
 }
 
-fn knows_of_a_delegation_above_a_published_name(Subject { server, client, lists, limits, .. }: &mut Subject) {
+fn knows_of_a_delegation_above_a_published_name(subject: &mut Subject) {
+    if !subject.limits.has_delegations {
+        return refuses_to_delegate(subject);
+    }
+    let Subject { server, client, lists, limits, .. } = subject;
     let (kept, going) = ("a.b.sub.example.com", "c.sub.example.com");
     for name in [kept, going, WWW] {
         client.make(name, "", ONE);
@@ -443,9 +512,10 @@ fn lists_only_what_is_wanted(Subject { server, client, lists, .. }: &mut Subject
 }
 
 fn splits_a_large_write(Subject { server, client, lists, limits, .. }: &mut Subject) {
-    // 40 NodePort names on 30 nodes, and 300 plain names.
-    let (old, new) = (addresses(0..30), addresses(1..31));
-    let changes = [client.many("ports.example.com", 40, "", &old), client.many(ZONE, 300, "", ONE)].concat();
+    // 40 NodePort names, and some hundreds of plain ones.
+    let (nodes, plain) = (limits.large.min(30), limits.over_a_batch.max(300));
+    let (old, new) = (addresses(0..nodes), addresses(1..nodes + 1));
+    let changes = [client.many("ports.example.com", 40, "", &old), client.many(ZONE, plain, "", ONE)].concat();
     // A sidecar's empty listing would first be tested with a canary.
     server.set(ZONE, 60, "MX", &["10 mx.example.net."]);
     assert_eq!(undone(client.write(&changes)), []);
@@ -453,21 +523,25 @@ fn splits_a_large_write(Subject { server, client, lists, limits, .. }: &mut Subj
     assert!(writes.contains(&server.counts().writes), "{:?}", server.counts());
     server.set(ZONE, 60, "MX", &[]);
     assert_eq!(undone(client.write(&client.many("ports.example.com", 40, &old, &new))), []);
-    assert_eq!(server.dump(ZONE).len(), 40 * 31 + 300 * 2);
-    assert!(!*lists || client.listing().len() == 340 * 2);
+    assert_eq!(server.dump(ZONE).len(), 40 * (nodes as usize + 1) + plain * 2);
+    assert!(!*lists || client.listing().len() == (40 + plain) * 2);
     let names: Vec<_> = changes.iter().map(|change| change.name.as_str()).collect();
-    let expected = [vec![Ok(records(&new)); 40], vec![Ok(records(ONE)); 300]].concat();
+    let expected = [vec![Ok(records(&new)); 40], vec![Ok(records(ONE)); plain]].concat();
     assert_eq!(client.try_read(&names).unwrap(), expected);
 }
 
-fn sends_nothing_past_the_fence(Subject { server, client, .. }: &mut Subject) {
-    let changes = client.many(ZONE, 100, "", &addresses(0..50));
+fn sends_nothing_past_the_fence(Subject { server, client, limits, .. }: &mut Subject) {
+    let changes = client.many(ZONE, limits.over_a_batch, "", &addresses(0..limits.large.min(50)));
     assert_all_failed(&block_on(client.provider.write(&changes, &Fence::new(|| false))), ErrorKind::Fenced, &["lease"]);
     assert_eq!(server.counts().writes, 0);
 
     let asked = AtomicUsize::new(0);
     let once = Fence::new(move || asked.fetch_add(1, Ordering::Relaxed) == 0);
-    assert_all_failed(&block_on(client.provider.write(&changes, &once))[99..], ErrorKind::Fenced, &["lease"]);
+    assert_all_failed(
+        &block_on(client.provider.write(&changes, &once))[changes.len() - 1..],
+        ErrorKind::Fenced,
+        &["lease"],
+    );
     assert_eq!(server.counts().writes, 1);
 }
 
@@ -486,6 +560,7 @@ fn never_takes_an_outage_for_an_empty_zone(Subject { server, client, .. }: &mut 
 fn survives_a_lost_reply_and_a_closed_connection(Subject { server, client, .. }: &mut Subject) {
     client.make(WWW, "", ONE);
     server.proxy().cut();
+    nameplate_e2e::eventually_eq("the open connections", || server.proxy().open_connections(), 0);
     client.make(WWW, ONE, TWO);
 
     server.proxy().set(Fault::CutReplies);
@@ -500,7 +575,8 @@ fn survives_a_lost_reply_and_a_closed_connection(Subject { server, client, .. }:
 fn probes_without_a_change(Subject { server, client, lists, .. }: &mut Subject) {
     let before = client.snapshot(None).unwrap();
     let probe = block_on(client.provider.probe()).unwrap();
-    let writes = if client.provider.is_atomic() { Access::Allowed } else { Access::Unknown };
+    let is_cloud = ["cloudflare", "azure"].iter().any(|key| server.provider(ZONE)[key].is_object());
+    let writes = if client.provider.is_atomic() || is_cloud { Access::Allowed } else { Access::Unknown };
     assert_eq!((probe.lists, probe.writes), (*lists, writes));
     assert_eq!(client.snapshot(None).unwrap(), before);
     assert_eq!(server.dump(ZONE), [""; 0]);
@@ -511,10 +587,10 @@ fn follows_random_changes(Subject { client, limits, .. }: &mut Subject) {
         "",
         "",
         ONE,
-        "5 A 192.0.2.1; 5 A 192.0.2.2",
-        "60 A 192.0.2.1; 9 AAAA 2001:db8::1",
+        "65 A 192.0.2.1; 65 A 192.0.2.2",
+        "60 A 192.0.2.1; 69 AAAA 2001:db8::1",
         CNAME,
-        "9 CNAME other.example.net",
+        "69 CNAME other.example.net",
         if limits.has_srv_at_hosts { "60 SRV 0 0 1 a.example.com" } else { "60 AAAA 2001:db8::2" },
     ];
     let names =

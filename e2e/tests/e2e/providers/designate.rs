@@ -136,7 +136,7 @@ fn a_ttl_below_the_least_is_raised_and_reported() {
 fn records_that_it_cannot_store_are_refused_before_anything_is_written() {
     let (server, mut client) = start();
     assert_refused(&client.swap(WWW, "", "60 SRV 0 0 1 a.example.com"), &["_SERVICE._PROTOCOL", "serviceSrv"]);
-    assert_refused(&client.swap_set(WWW, Type::Caa, "", "60 CAA 0 issue \"ca.test; a=b\""), &["CAA", "one word"]);
+    assert_refused(&client.swap_set(WWW, Type::Caa, "", "60 CAA 0 issue \"ca.test;a=b\""), &["CAA", "one word"]);
     assert_eq!(server.counts().writes, 0);
     assert_refused(&client.swap_set(WWW, Type::Caa, "", "60 CAA 128 issue ca.test"), &["is not a 'CAA' Record"]);
     assert_eq!(server.dump(ZONE), [""; 0]);

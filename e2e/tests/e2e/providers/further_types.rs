@@ -60,7 +60,16 @@ pub(super) fn gives_any_text_back_unchanged(Subject { wide, lists, .. }: &mut Su
     }
 }
 
+/// What the cases about delegations come to, in a zone that can have none.
+pub(super) fn refuses_to_delegate(subject: &mut Subject) {
+    assert_refused(&subject.wide.swap_set(WWW, Type::Ns, "", "60 NS a.example.net"), &["has no NS records"]);
+    assert_eq!(subject.server.dump(ZONE), [""; 0]);
+}
+
 pub(super) fn delegates_only_what_hides_nothing(subject: &mut Subject) {
+    if !subject.limits.has_delegations {
+        return refuses_to_delegate(subject);
+    }
     let (lab, one, two) = ("lab.example.com", "60 NS a.example.net", "60 NS a.example.net; 60 NS b.example.net");
     let Subject { server, wide, lists, .. } = subject;
     assert_refused(&wide.swap_set(ZONE, Type::Ns, "", one), &["apex"]);

@@ -236,3 +236,20 @@ fn takes_its_endpoint_and_credentials_from_the_environment() {
         assert_says(&test.run().ok(), &["1 passed"]);
     }
 }
+
+#[test]
+fn assumes_a_role_once_and_says_when_it_cannot() {
+    const ROLE: &str = "arn:aws:iam::444455556666:role/dns";
+    let server = Route53::start(&[ZONE]);
+    server.faults(|faults| faults.role = Some([ROLE, "prod-eu"]));
+    let open = |id: &str| {
+        Client::open(&format!("{{name: {ZONE}, route53: {{roleArn: '{ROLE}', externalId: {id}}}}}"), Some(&server))
+    };
+    let mut client = open("prod-eu");
+    assert_eq!(server.assumed(), 0);
+    client.make(WWW, "", ONE);
+    client.make(WWW, ONE, "");
+    assert_eq!(server.assumed(), 1);
+    assert_error(open("other").snapshot(None), ErrorKind::Denied, &["cannot be assumed", "check externalId"]);
+    assert_error(by_name(&server, ZONE).snapshot(None), ErrorKind::Denied, &["InvalidClientTokenId"]);
+}

@@ -77,7 +77,12 @@ fn designate_makes_kubectl_exec_work() {
 
 #[test]
 fn the_examples_render_and_helm_refuses_them_without_their_secret() {
-    for (name, key) in [("designate", "cloudsFile"), ("active-directory", "keytabFile"), ("powerdns", "keyFile")] {
+    for (name, key) in [
+        ("designate", "cloudsFile"),
+        ("active-directory", "keytabFile"),
+        ("powerdns", "keyFile"),
+        ("cloudflare", "tokenFile"),
+    ] {
         let helm =
             nameplate_e2e::Command::new("helm").args(["template", "nameplate", &nameplate_e2e::chart(), "-f", "-"]);
         let helm = helm.stdin(example(name));
@@ -89,7 +94,7 @@ fn the_examples_render_and_helm_refuses_them_without_their_secret() {
 }
 
 /// `plan` says what it will take from external-dns, it takes that with no gap, and `doctor` finds nothing wrong.
-fn takes_over_from_external_dns(server: &dyn Server, doctor_says: &str) {
+pub(super) fn takes_over_from_external_dns(server: &dyn Server, doctor_says: &str) {
     let plane = Plane::new();
     for (host, owner, address) in [("web", "old", "192.0.2.9"), ("theirs", "other", "198.51.100.1")] {
         let text =
@@ -99,7 +104,8 @@ fn takes_over_from_external_dns(server: &dyn Server, doctor_says: &str) {
     }
     server.await_values("theirs.example.com", "A", &["198.51.100.1"]);
     plane.put([balancer("web", &["192.0.2.1"]), balancer("theirs", &["192.0.2.2"]), balancer("new", &["192.0.2.3"])]);
-    let mut controller = Controller::new(&plane, &config(server, NO_GRACE, "adopt: [{from: 'external-dns:old'}]"));
+    let mut controller =
+        server.connect(Controller::new(&plane, &config(server, NO_GRACE, "adopt: [{from: 'external-dns:old'}]")));
     let plan = |controller: &Controller| {
         let plan: Value = serde_json::from_str(&controller.cli("plan -o json").stdout).unwrap();
         let text = |name: &Value| format!("{} {}", name["action"], name["name"]).replace('"', "");

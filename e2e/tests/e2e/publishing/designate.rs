@@ -56,7 +56,7 @@ fn an_idle_cluster_of_500_nodes_makes_as_many_calls_as_one_of_5_and_logs_in_once
     let (server, plane) = (Designate::start(&[ZONE]), Plane::new());
     let controller = run(&plane, &server, "", "sources: [nodes], resync: 2s");
     for count in [5, 500] {
-        plane.store((0..count).map(|number| node(&format!("node-{number}"), &address(number))));
+        plane.put((0..count).map(|number| node(&format!("node-{number}"), &address(number))));
         let published = || controller.metrics().sum("nameplate_names", &[("state", "published")]);
         eventually_within(Duration::from_mins(15), "the nodes' names", published, |names| *names == count as u64);
         // The first resync after a change lists the zone. Each later one is a single request, with nothing in between.

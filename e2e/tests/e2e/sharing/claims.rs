@@ -9,7 +9,7 @@ use crate::publishing::{await_warning, ingress, slice};
 const OLD: &str = "192.0.2.1";
 const NEW: &str = "192.0.2.2";
 
-on_both_services!(an_ingress_hands_over_to_a_route, blue_hands_over_to_green_and_back_and_fails_over);
+on_each_service!(an_ingress_hands_over_to_a_route, blue_hands_over_to_green_and_back_and_fails_over);
 
 fn an_ingress_hands_over_to_a_route(server: &dyn Server) {
     let plane = Plane::new();

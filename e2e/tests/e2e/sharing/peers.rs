@@ -11,7 +11,7 @@ use crate::publishing::{await_resync, balanced};
 const EU: &str = "192.0.2.1";
 const US: &str = "198.51.100.1";
 
-on_both_services!(
+on_each_service!(
     two_clusters_pool_change_and_leave_with_no_resync,
     the_survivor_takes_over_by_its_zones_priority,
     a_stranger_a_namespace_with_no_right_and_a_guests_priority_change_nothing,

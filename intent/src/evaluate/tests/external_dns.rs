@@ -199,3 +199,22 @@ fn an_ingress_takes_its_hosts_from_the_sources_that_it_names() {
         );
     }
 }
+
+#[test]
+fn cloudflare_proxied_is_read_only_where_a_zone_can_proxy() {
+    let zones =
+        json!([{"name": "example.com", "cloudflare": {"tokenFile": "t"}}, {"name": "example.org", "route53": {}}]);
+    let config = Config::from_value(json!({"externalDnsAnnotations": true, "zones": zones})).unwrap();
+    let judged = |host: &str, value: &str| {
+        let service = balancer().theirs("hostname", host).theirs("cloudflare-proxied", value);
+        let findings = service.created(&config);
+        (verdict(&findings), findings.iter().map(ToString::to_string).collect::<String>())
+    };
+    for value in ["true", " False ", "1", "t"] {
+        assert_eq!(judged("web.example.com", value).0, "", "{value}");
+    }
+    let (verdict, text) = judged("web.example.com", "yes");
+    assert!(verdict.ends_with("proxied") && text.contains("is neither true nor false"), "{verdict}: {text}");
+    assert!(judged("web.example.org", "true").1.contains("which is not Cloudflare's"));
+    assert_eq!(judged("web.example.org", "false").0, "");
+}

@@ -4,12 +4,18 @@ use std::collections::{BTreeMap, HashSet};
 
 use nameplate_core::{
     marker::{self, Marker},
-    provider::Edit,
+    provider::{Change, Edit, Outcome},
     record::{RecordSet, Records, Type, Value},
 };
 use nameplate_intent::Fqdn;
 
-use crate::{change::same_values, cuts::Cuts};
+use crate::{
+    change::{Abilities, cname_clash, exposed_name, publishes, same_values, vet, vet_delegation},
+    cuts::Cuts,
+};
+
+/// Says whether a listing must have this name.
+pub(crate) type Wanted<'a> = &'a (dyn Fn(&Fqdn) -> bool + Send + Sync);
 
 pub(crate) struct Listing<Handle> {
     sets: BTreeMap<Fqdn, BTreeMap<Type, (RecordSet, Handle)>>,
@@ -37,6 +43,12 @@ impl<Handle> Listing<Handle> {
             }
         }
         known.filter(|kind| *kind != Type::Ns || name != zone)
+    }
+
+    /// The same, where a name that is not wanted leaves no trace unless it is delegated.
+    pub fn note_if(&mut self, is_wanted: bool, name: &Fqdn, kind: &str, zone: &Fqdn) -> Option<Type> {
+        let counts = name.is_within(zone) && kind != "SOA" && (is_wanted || kind == "NS");
+        counts.then(|| self.note(name, kind, zone))?.filter(|_| is_wanted)
     }
 
     pub fn insert(&mut self, name: Fqdn, kind: Type, set: RecordSet, handle: Handle) {
@@ -80,6 +92,31 @@ impl<Handle> Listing<Handle> {
     pub fn has(&self, edit: &Edit, set: Option<&RecordSet>) -> bool {
         let stored = self.set(&edit.name, edit.kind);
         same_values(stored.and_then(|stored| winner(&edit.name, stored)).as_ref().or(stored), set)
+    }
+
+    /// Gives the outcome of a change that the zone rules out, as it is listed here. The `others` go out with it.
+    pub fn admit(&self, change: &Change, others: &[Change], zone: &Fqdn, abilities: Abilities) -> Result<(), Outcome> {
+        let name = &change.name;
+        vet(change, zone, abilities).map_err(Outcome::Refused)?;
+        if !change.edits_in(zone).all(|edit| self.has(edit, edit.before.as_ref())) {
+            return Err(Outcome::Stale);
+        }
+        if let Some(why) = self.cuts.occlusion(&exposed_name(change), zone).filter(|_| publishes(change)) {
+            return Err(Outcome::Refused(why));
+        }
+        vet_delegation(change, self.names().chain(&self.others), others).map_err(Outcome::Refused)?;
+        let stays = |kind| {
+            let is_edited = change.edits_in(zone).any(|edit| edit.name == *name && edit.kind == kind);
+            self.set(name, kind).is_some() && !is_edited
+        };
+        let has_others = Type::SEPARATE.into_iter().any(stays) || self.others.contains(name);
+        let clashes =
+            (change.creates_cname() && has_others) || (change.records.iter().any(Edit::creates) && stays(Type::Cname));
+        if clashes && !(abilities.flattens_apex && name == zone) {
+            Err(Outcome::Refused(cname_clash(name)))
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Names that a sidecar gives in Unicode, as external-dns does. Ours are in Punycode.
+//! Names that a sidecar or Cloudflare gives in Unicode. Ours are in Punycode.
 
 use std::borrow::Cow;
 
