@@ -146,8 +146,8 @@ impl Zone {
                 self.describe(key).map(|set| Answer::new(200, set)).ok_or_else(|| Answer::new(404, missing))
             }
             "DELETE" if etag.is_none() => Ok(Answer::new(204, Value::Null)),
-            _ if request.header("if-match").is_some_and(|wanted| etag.as_deref() != Some(wanted))
-                || request.header("if-none-match") == Some("*") && etag.is_some() =>
+            _ if request.condition("if-match").is_some_and(|wanted| etag.as_deref() != Some(wanted))
+                || request.condition("if-none-match") == Some("*") && etag.is_some() =>
             {
                 Err(error(412, "PreconditionFailed", "The record set has been modified (etag mismatch)."))
             }

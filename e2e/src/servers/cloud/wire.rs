@@ -102,6 +102,11 @@ impl Request {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// Of Azure's two SDKs, one quotes an ETag and the other does not.
+    pub fn condition(&self, header: &str) -> Option<&str> {
+        self.header(header).map(|etag| etag.trim_matches('"'))
+    }
+
     /// All that a write says. Of a read, only the path and the keys of the query, since clients ask about different names.
     pub fn summary(&self) -> String {
         // Google's client names the format that is the default.
@@ -112,7 +117,8 @@ impl Request {
             let path = path.to_lowercase();
             return format!("{path} {:?}", query.map(|(key, _)| key).filter(|key| *key != "page").collect::<Vec<_>>());
         }
-        let (conditions, mut body) = (["if-match", "if-none-match"].map(|name| self.header(name)), self.body.clone());
+        let (conditions, mut body) =
+            (["if-match", "if-none-match"].map(|name| self.condition(name)), self.body.clone());
         body.sort_all_objects();
         format!("{} {path} {:?} {conditions:?} {body}", self.method, query.collect::<Vec<_>>())
     }
