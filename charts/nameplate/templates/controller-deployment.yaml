@@ -40,6 +40,9 @@ in the image, or come from an injector, which a pod annotation can also point at
 {{- $config := .Values.config | default dict }}
 {{- range $zone := append ($config.zones | default list) ($config.zoneDefaults | default dict) }}
 {{- $rfc2136 := .rfc2136 | default dict }}
+{{- if and $rfc2136 (not (or $rfc2136.keyFile $rfc2136.kerberos)) }}
+{{- fail (printf "the rfc2136 of %s needs keyFile, or kerberos" ($zone.name | default "zoneDefaults")) }}
+{{- end }}
 {{- $settings := merge dict $rfc2136 ($rfc2136.kerberos | default dict) (.designate | default dict) (.cloudflare | default dict) }}
 {{- range $key, $path := pick $settings "keyFile" "keytabFile" "passwordFile" "cloudsFile" "tokenFile" }}
 {{- $file := $path | default "" | clean }}
