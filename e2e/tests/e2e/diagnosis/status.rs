@@ -164,8 +164,10 @@ fn a_namespace_with_many_problems_holds_up_no_other_and_a_restart_sends_nothing_
         plane.await_event(&format!("service/{name}"), "Invalid");
     };
     speak("first");
-    assert!(noisy.list("event").len() < SERVICES * 10, "the other namespace came last");
-    eventually_eq("the noisy namespace's Events", || noisy.list("event").len(), SERVICES * 10);
+    // The API server sends Events of its own about Services.
+    let ours = || noisy.list("event").iter().filter(|event| event["reportingComponent"] == "nameplate").count();
+    assert!(ours() < SERVICES * 10, "the other namespace came last");
+    eventually_eq("the noisy namespace's Events", ours, SERVICES * 10);
 
     // The API server also counts the tries that it refuses as repeats.
     let tries = || {

@@ -51,7 +51,12 @@ impl Reader {
         let binary = PathBuf::from(env::var_os("NAMEPLATE_BIN").unwrap());
         let path = format!("{}:{}", binary.parent().unwrap().display(), env::var("PATH").unwrap());
         let shell = Command::new("bash").env("PATH", path).env("KUBECONFIG", self.folder.join("kubeconfig"));
-        shell.args(["-ec", &format!("cd {}\n{block}", self.folder.display())]).run().ok()
+        let output = shell.args(["-ec", &format!("cd {}\n{block}", self.folder.display())]).run();
+        // `plan` reads the whole cluster, and ends with 1 for what other tests have left there unpublished.
+        match output.stdout.split_once("\nNot published\n") {
+            Some((plan, problems)) if output.code == Some(1) && !problems.contains("shop") => plan.into(),
+            _ => output.ok(),
+        }
     }
 
     #[track_caller]
