@@ -165,7 +165,8 @@ fn a_namespace_with_many_problems_holds_up_no_other_and_a_restart_sends_nothing_
     };
     speak("first");
     // The API server sends Events of its own about Services.
-    let ours = || noisy.list("event").iter().filter(|event| event["reportingComponent"] == "nameplate").count();
+    let ours =
+        || noisy.list("event").iter().filter(|event| event["reportingComponent"] == "nameplate-controller").count();
     assert!(ours() < SERVICES * 10, "the other namespace came last");
     eventually_eq("the noisy namespace's Events", ours, SERVICES * 10);
 
