@@ -14,6 +14,7 @@ mod rfc2136;
 mod route53;
 mod sdks;
 mod sidecar;
+mod subject;
 
 use std::{
     collections::BTreeMap,

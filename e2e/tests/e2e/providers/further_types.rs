@@ -1,6 +1,6 @@
 //! The cases of the conformance suite for the types that are owned apart from a name's addresses.
 
-use super::{conformance::Subject, *};
+use super::{subject::Subject, *};
 
 const WWW: &str = "www.example.com";
 

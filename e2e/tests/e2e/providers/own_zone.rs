@@ -9,7 +9,8 @@ use nameplate_e2e::{
 use nameplate_intent::quoting;
 
 use super::{
-    conformance::{Limits, NEEDING_ONLY_A_ZONE, Subject},
+    conformance::NEEDING_ONLY_A_ZONE,
+    subject::{Limits, Subject},
     *,
 };
 
