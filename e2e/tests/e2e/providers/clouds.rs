@@ -131,3 +131,22 @@ fn azure_private_stops_at_the_services_rate_and_blames_no_name() {
     assert!(addresses >= 100 - rest.len() && rest.len() < 100, "{addresses} addresses, {} names undone", rest.len());
     assert_eq!(server.counts().writes, 61);
 }
+
+#[test]
+fn cloudflare_and_google_take_a_zones_id_and_refuse_that_of_another_domain() {
+    for (server, provider, key, id) in [
+        (Cloud::cloudflare(ZONE), "cloudflare", "zoneId", "023e105f4ecef8ad9ca31a8372d0c353"),
+        (Cloud::google(ZONE), "google", "managedZone", "main-zone"),
+    ] {
+        let environment = nameplate_providers::Environment::of(server.env());
+        let open = |name: &str| {
+            let mut zone = server.provider(ZONE);
+            (zone["name"], zone[provider][key]) = (name.into(), id.into());
+            Client::with(&zone.to_string(), |zone, meter| {
+                block_on(nameplate_providers::open_in_environment(zone, meter, &environment))
+            })
+        };
+        open(ZONE).make(WWW, "", ONE);
+        assert_error(open("example.org").snapshot(None), ErrorKind::WrongZone, &[id, "not example.org", key]);
+    }
+}

@@ -168,7 +168,8 @@ fn changes_an_address_cheaply_and_counts_each_request(Subject { server, client, 
     let spent = server.counts() - before;
     assert_eq!((spent.requests, spent.writes), (*cost, 1));
     // An HTTP request that follows another at once may start before that one's connection is back in the pool.
-    assert!(spent.connections <= usize::from(*cost > 1), "{spent:?}");
+    let is_http = server.provider(ZONE)["rfc2136"].is_null();
+    assert!(spent.connections <= usize::from(is_http && *cost > 1), "{spent:?}");
     assert_eq!(client.metered.load(Ordering::Relaxed), server.counts().requests);
 }
 
