@@ -22,6 +22,8 @@ const POD_NETWORK: &str = "10.244.0.0/22";
 pub(super) struct Node {
     pub server: Server,
     pub static_pods: PathBuf,
+    /// The controller manager and the scheduler.
+    controllers: [Process; 2],
     components: Vec<Process>,
 }
 
@@ -59,16 +61,21 @@ impl Node {
                 && node["spec"]["taints"].is_null()
         });
         let coredns = coredns(kube, CLUSTER_DNS);
-        Self { server, static_pods, components: vec![manager, scheduler, coredns, containerd, kubelet, proxy] }
+        let (controllers, components) = ([manager, scheduler], vec![coredns, containerd, kubelet, proxy]);
+        Self { server, static_pods, controllers, components }
     }
 
+    /// The controllers start anew too. Each of their watches would come back after a pause of its own, and until the last
+    /// had, they would make pods for ReplicaSets that are gone.
     pub fn restart_api_server(&mut self, address_type: &str) {
+        self.controllers.iter_mut().for_each(Process::kill);
         self.server.restart(reach_kubelet_by(address_type));
+        self.controllers.iter_mut().for_each(Process::restart);
     }
 
     pub fn print_logs(&self) {
         self.server.print_logs();
-        for component in &self.components {
+        for component in self.controllers.iter().chain(&self.components) {
             component.print_log(5);
         }
     }

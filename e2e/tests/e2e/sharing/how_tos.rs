@@ -54,7 +54,7 @@ impl Reader {
         let output = shell.args(["-ec", &format!("cd {}\n{block}", self.folder.display())]).run();
         // `plan` reads the whole cluster, and ends with 1 for what other tests have left there unpublished.
         match output.stdout.split_once("\nNot published\n") {
-            Some((plan, problems)) if output.code == Some(1) && !problems.contains("shop") => plan.into(),
+            Some((plan, problems)) if output.code == Some(1) && !problems.contains(" shop/") => plan.into(),
             _ => output.ok(),
         }
     }
@@ -124,6 +124,8 @@ fn moving_to_a_new_cluster() {
     let mut reader = Reader::new("new-cluster.md", &server, &[("prod-us", &cluster), ("prod-eu", &old)]);
     Client::watch(&server, &[EU], |client| {
         reader.run("priority=-1");
+        let controllers = || cluster.release().select("pod", "app.kubernetes.io/component=controller").len();
+        eventually_eq("the controller's pods, without the old ones,", controllers, 2);
         reader.run("apply");
         give_address(&shop, "shop", US);
         assert!(reader.run("Standby").contains("1. namespace shop in prod-eu"));
