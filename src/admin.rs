@@ -11,7 +11,11 @@ use axum::{
     routing::get,
 };
 use nameplate_webhook::server::Server;
-use prometheus_client::{encoding::text, registry::Registry};
+use prometheus_client::{
+    encoding::text,
+    metrics::{family::Family, gauge::Gauge},
+    registry::Registry,
+};
 use tokio_util::sync::CancellationToken;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -22,12 +26,21 @@ type Check = Box<dyn Fn() -> bool + Send + Sync>;
 pub struct Admin {
     registry: Registry,
     checks: Vec<(&'static str, Check)>,
+    routes: Router,
 }
 
 impl Admin {
     /// Serves the registry's metrics under the names that they were registered with.
-    pub fn new(registry: Registry) -> Self {
-        Self { registry, checks: Vec::new() }
+    pub fn new(mut registry: Registry) -> Self {
+        let build = Family::<[(&str, &str); 1], Gauge>::default();
+        build.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
+        registry.register("nameplate_build_info", "Always 1, with the program's version as a label", build);
+        Self { registry, checks: Vec::new(), routes: Router::new() }
+    }
+
+    /// Serves these routes too.
+    pub fn with_routes(self, routes: Router) -> Self {
+        Self { routes, ..self }
     }
 
     /// Adds a condition of readiness. `/readyz` lists each by name, and fails while any is false.
@@ -45,11 +58,13 @@ impl Admin {
     }
 
     fn router(self) -> Router {
+        let routes = self.routes.clone();
         Router::new()
             .route("/livez", get(async || "ok\n"))
             .route("/readyz", get(async |State(admin): State<Arc<Self>>| admin.readiness()))
             .route("/metrics", get(async |State(admin): State<Arc<Self>>| admin.metrics()))
             .with_state(Arc::new(self))
+            .merge(routes)
     }
 
     fn readiness(&self) -> (StatusCode, String) {

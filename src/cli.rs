@@ -8,6 +8,7 @@ use crate::command;
 
 const EXAMPLES: &str = "\
 Examples:
+  nameplate names                              List the names, and how each stands
   nameplate explain shop.example.com           Say why a name does not resolve
   nameplate doctor                             Check that a release works
   nameplate check deploy/                      Check manifests before they are applied
@@ -29,7 +30,11 @@ pub enum Command {
     Webhook(Box<command::webhook::Webhook>),
     Controller(command::controller::Controller),
     ApproveDeletions(command::approve_deletions::ApproveDeletions),
+    Transfer(command::transfer::Transfer),
     Check(command::check::Check),
+    Import(command::import::Import),
+    Names(command::names::Names),
+    History(command::history::History),
     Plan(command::plan::Plan),
     Explain(command::explain::Explain),
     Doctor(command::doctor::Doctor),
@@ -43,8 +48,12 @@ impl Command {
             Self::Webhook(command) => command.run().await,
             Self::Controller(command) => command.run().await,
             Self::ApproveDeletions(command) => command.run().await,
+            Self::Transfer(command) => Box::pin(command.run()).await,
             Self::Check(command) => command.run().await,
-            Self::Plan(command) => command.run().await,
+            Self::Import(command) => Box::pin(command.run()).await,
+            Self::Names(command) => Box::pin(command.run()).await,
+            Self::History(command) => Box::pin(command.run()).await,
+            Self::Plan(command) => Box::pin(command.run()).await,
             Self::Explain(command) => Box::pin(command.run()).await,
             Self::Doctor(command) => Box::pin(command.run()).await,
             Self::Schema(_) => command::schema::run(),

@@ -1,145 +1,137 @@
-//! Finds the cluster as kubectl does, and the release in it.
+//! Finds the cluster as kubectl does.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    time::Duration,
+use std::{env, net::IpAddr, path::PathBuf};
+
+use anyhow::Context;
+use http::Uri;
+use hyper_util::client::proxy::matcher::Matcher;
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
+use kube::{
+    Api, Client,
+    api::PostParams,
+    config::{KubeConfigOptions, Kubeconfig},
 };
 
-use anyhow::{Context, bail, ensure};
-use clap::Args;
-use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Api, Client, ResourceExt, api::ListParams, config::KubeConfigOptions};
-use nameplate_inspect::installed;
-use nameplate_intent::Config;
-use tokio::time::timeout;
+use crate::shell::quoted;
 
-use crate::config;
+const NO_CLUSTER: &str = "cannot find a cluster; set KUBECONFIG, or run in a pod";
 
-/// The labels and the key that the chart gives the config's ConfigMap, whatever the release is called.
-const CONFIG_LABELS: &str = "app.kubernetes.io/name=nameplate,app.kubernetes.io/component=config";
-const CONFIG_KEY: &str = "config.yaml";
+/// kubectl's flags for the cluster and the user.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "connection")]
+pub struct Connection {
+    /// The kubeconfig file [default: those in KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+    /// The kubeconfig context to use [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
 
-/// Makes a client from `$KUBECONFIG` or `~/.kube/config`, or else from the pod's service account.
-///
-/// Its `default_namespace()` is the release's: the pod's own, or outside a pod the context's. Nothing is sent yet.
-pub async fn connect(context: Option<&str>) -> anyhow::Result<Client> {
-    client(settings(context).await?)
+    /// The user or service account to act as
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+
+    /// A group to act as, with --as; may be repeated
+    #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
+    groups: Vec<String>,
 }
 
-/// Like [`connect`], but the client does not retry a request that is refused with 429, 503 or 504.
-pub async fn connect_without_retries() -> anyhow::Result<Client> {
-    let mut settings = settings(None).await?;
-    settings.default_retry = false;
-    client(settings)
-}
+impl Connection {
+    /// Makes a client from the kubeconfig, or else from the pod's service account.
+    ///
+    /// Its `default_namespace()` is the pod's own, or outside a pod the context's. Nothing is sent yet.
+    pub async fn client(&self) -> anyhow::Result<Client> {
+        client(self.settings().await?)
+    }
 
-async fn settings(context: Option<&str>) -> anyhow::Result<kube::Config> {
-    Ok(match context {
-        Some(name) => {
-            let options = KubeConfigOptions { context: Some(name.to_owned()), ..KubeConfigOptions::default() };
-            kube::Config::from_kubeconfig(&options).await.with_context(|| format!("cannot use the context {name:?}"))?
+    /// Like [`Connection::client`], but it does not retry a request that is refused with 429, 503 or 504.
+    pub async fn client_without_retries(&self) -> anyhow::Result<Client> {
+        let mut settings = self.settings().await?;
+        settings.default_retry = false;
+        client(settings)
+    }
+
+    /// Whether the cluster is the one whose pod this runs in. A kubeconfig in a pod may lead to another.
+    pub fn is_own_cluster(&self) -> bool {
+        env::var_os("KUBERNETES_SERVICE_HOST").is_some() && matches!(self.kubeconfig(), Ok(None))
+    }
+
+    /// These flags as a shell takes them, each after a space. Helm calls them by other names.
+    pub fn flags(&self, for_helm: bool) -> String {
+        let names =
+            if for_helm { ["kube-context", "kube-as-user", "kube-as-group"] } else { ["context", "as", "as-group"] };
+        let file = self.kubeconfig.as_ref().map(|path| ("kubeconfig", path.to_string_lossy().into_owned()));
+        let rest = [self.context.as_slice(), self.user.as_slice(), &self.groups].into_iter().zip(names);
+        let rest = rest.flat_map(|(values, name)| values.iter().map(move |value| (name, value.clone())));
+        file.into_iter().chain(rest).flat_map(|(name, value)| [format!(" --{name} "), quoted(&value)]).collect()
+    }
+
+    /// As kubectl does, it passes over the files in `KUBECONFIG` that do not exist.
+    fn kubeconfig(&self) -> anyhow::Result<Option<Kubeconfig>> {
+        let paths: Vec<_> = match (&self.kubeconfig, env::var_os("KUBECONFIG").filter(|list| !list.is_empty())) {
+            (Some(path), _) => vec![path.clone()],
+            (None, Some(list)) => env::split_paths(&list).filter(|path| path.exists()).collect(),
+            (None, None) => {
+                env::home_dir().map(|home| home.join(".kube/config")).into_iter().filter(|it| it.exists()).collect()
+            }
+        };
+        paths.iter().try_fold(None, |merged: Option<Kubeconfig>, path| {
+            let next = Kubeconfig::read_from(path).and_then(|next| merged.unwrap_or_default().merge(next));
+            next.map(Some).with_context(|| format!("cannot read the kubeconfig {}", path.display()))
+        })
+    }
+
+    async fn settings(&self) -> anyhow::Result<kube::Config> {
+        let mut settings = match (self.kubeconfig()?, &self.context) {
+            (None, None) => kube::Config::incluster().context(NO_CLUSTER)?,
+            (kubeconfig, context) => {
+                let kubeconfig = kubeconfig.unwrap_or_default();
+                let own_proxy = proxy_url(&kubeconfig, context.as_ref());
+                let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
+                let settings = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
+                let mut settings = settings.with_context(|| {
+                    context
+                        .as_ref()
+                        .map_or("cannot use the kubeconfig".into(), |name| format!("cannot use the context {name:?}"))
+                })?;
+                settings.proxy_url = proxy(&settings, own_proxy).context("cannot use the proxy's address")?;
+                settings
+            }
+        };
+        if let Some(user) = &self.user {
+            settings.auth_info.impersonate = Some(user.clone());
+            settings.auth_info.impersonate_groups = Some(self.groups.clone());
         }
-        None => kube::Config::infer().await.context("cannot find a cluster; set KUBECONFIG, or run in a pod")?,
-    })
+        Ok(settings)
+    }
+}
+
+fn proxy_url(kubeconfig: &Kubeconfig, context: Option<&String>) -> Option<String> {
+    let name = context.or(kubeconfig.current_context.as_ref())?;
+    let context = kubeconfig.contexts.iter().find(|it| it.name == *name)?.context.as_ref()?;
+    let cluster = kubeconfig.clusters.iter().find(|it| it.name == context.cluster)?.cluster.as_ref()?;
+    cluster.proxy_url.clone().filter(|url| !url.is_empty())
+}
+
+/// The proxy that kubectl would use. Unlike kube, it always uses the kubeconfig's `own`. It keeps loopback and the
+/// subdomains of `NO_PROXY` from the one in the environment, which may lack its scheme.
+fn proxy(settings: &kube::Config, own: Option<String>) -> Result<Option<Uri>, http::uri::InvalidUri> {
+    let host = settings.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_direct = host == "localhost"
+        || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        || Matcher::from_env().intercept(&settings.cluster_url).is_none();
+    let url = own.or(settings.proxy_url.as_ref().filter(|_| !is_direct).map(Uri::to_string));
+    url.map(|url| if url.contains("://") { url } else { format!("http://{url}") }.parse()).transpose()
 }
 
 fn client(settings: kube::Config) -> anyhow::Result<Client> {
     Client::try_from(settings).context("cannot use the cluster's credentials")
 }
 
-/// The flags of the commands that people run.
-#[derive(Debug, Args)]
-pub struct ReleaseFlags {
-    /// The kubeconfig context to use [default: the current one]
-    #[arg(long, value_name = "NAME")]
-    pub context: Option<String>,
-
-    /// The namespace that Nameplate is installed in [default: the context's, or that of the cluster's only release]
-    #[arg(short, long)]
-    pub namespace: Option<String>,
-
-    /// The config, in YAML [default: the installed release's]
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-}
-
-/// Where Nameplate is installed, or would be, and with which config.
-pub struct Release {
-    pub client: Client,
-    pub namespace: String,
-    pub config: Config,
-}
-
-impl ReleaseFlags {
-    /// Connects, and reads `--config` or else the installed release's. With neither, it says so and takes the default.
-    pub async fn find(&self) -> anyhow::Result<Release> {
-        let given = self.config.as_deref().map(config::load).transpose()?;
-        let client = connect(self.context.as_deref()).await?;
-        let mut namespace = self.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
-        if self.namespace.is_none() && given.is_none() {
-            // Someone who may not look elsewhere is told below that this namespace has no release.
-            namespace =
-                only_release(&elsewhere(&client, &namespace).await.unwrap_or_default(), "")?.unwrap_or(namespace);
-        }
-        let config = match given {
-            Some(config) => config,
-            None => installed_config(&client, &namespace).await?,
-        };
-        Ok(Release { client, namespace, config })
-    }
-}
-
-/// The namespaces that have a release, unless `namespace` has one itself.
-pub async fn elsewhere(client: &Client, namespace: &str) -> Result<Vec<String>, nameplate_inspect::Error> {
-    let is_here = installed(client, Some(namespace)).await.is_ok_and(|found| !found.is_empty());
-    if is_here { Ok(Vec::new()) } else { installed(client, None).await }
-}
-
-/// The one of these namespaces that must be meant. Between several it does not guess, and adds `more` to its advice.
-pub fn only_release(namespaces: &[String], more: &str) -> anyhow::Result<Option<String>> {
-    ensure!(namespaces.len() < 2, "the cluster has several releases; say which with {}{more}", choices(namespaces));
-    Ok(namespaces.first().cloned().inspect(|only| {
-        let _ = writeln!(io::stderr(), "note: using the release in the namespace {only}");
-    }))
-}
-
-fn choices(namespaces: &[String]) -> String {
-    namespaces.iter().map(|namespace| format!("-n {namespace}")).collect::<Vec<_>>().join(" or ")
-}
-
-async fn installed_config(client: &Client, namespace: &str) -> anyhow::Result<Config> {
-    let found = configs(Api::namespaced(client.clone(), namespace)).await;
-    let found = found.with_context(|| format!("cannot look for a release's config in the namespace {namespace:?}"))?;
-    match found.as_slice() {
-        [map] => {
-            let name = format!("the ConfigMap {namespace}/{}", map.name_any());
-            let text = map.data.as_ref().and_then(|data| data.get(CONFIG_KEY));
-            let text = text.with_context(|| format!("{name} has no {CONFIG_KEY}"))?;
-            config::parse(text).with_context(|| format!("invalid config in {name}"))
-        }
-        [] => {
-            // Other namespaces are searched only to suggest `-n`, so a user who may not list them loses nothing but the
-            // hint.
-            let others = installed(client, None).await.unwrap_or_default();
-            let hint = (!others.is_empty()).then(|| format!("; try {}", choices(&others)));
-            let _ = writeln!(
-                io::stderr(),
-                "note: using the default config, as Nameplate is not installed in the namespace {namespace:?}{}",
-                hint.unwrap_or_default()
-            );
-            Ok(Config::default())
-        }
-        several => {
-            let names: Vec<_> = several.iter().map(ResourceExt::name_any).collect();
-            bail!("the namespace {namespace:?} has several releases' configs ({}); pass --config", names.join(", "))
-        }
-    }
-}
-
-async fn configs(api: Api<ConfigMap>) -> anyhow::Result<Vec<ConfigMap>> {
-    let list = timeout(REQUEST_TIMEOUT, api.list(&ListParams::default().labels(CONFIG_LABELS))).await;
-    Ok(list.context("the API server does not answer")??.items)
+/// Who the API server takes the caller for.
+pub async fn user(client: &Client) -> Option<String> {
+    let reviews = Api::<SelfSubjectReview>::all(client.clone());
+    let review = nameplate_k8s::api::call(reviews.create(&PostParams::default(), &SelfSubjectReview::default())).await;
+    review.ok()?.status?.user_info?.username
 }

@@ -12,6 +12,8 @@ use crate::text;
 /// large.
 const MAX_BYTES: usize = 2 << 20;
 
+const CHART_VALUES: &str = include_str!("../charts/nameplate/values.yaml");
+
 /// Reads a config file.
 pub fn load(path: &Path) -> anyhow::Result<Config> {
     let text = read(path).with_context(|| format!("cannot read the config {}", path.display()))?;
@@ -23,7 +25,7 @@ pub fn load_or_default(path: Option<&Path>) -> anyhow::Result<Config> {
     path.map_or_else(|| Ok(Config::default()), load)
 }
 
-/// Parses a config. Text that holds no document is the default config.
+/// Parses a config, or the values of the chart or of its parent. Text that holds no document is the default config.
 pub fn parse(text: &str) -> anyhow::Result<Config> {
     // With YAML 1.1's booleans, a namespace called `no` or `y` would need quotes.
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
@@ -33,11 +35,30 @@ pub fn parse(text: &str) -> anyhow::Result<Config> {
     match documents.pop() {
         None => Ok(Config::default()),
         Some(_) if !documents.is_empty() => bail!("it has {} YAML documents; a config is one", documents.len() + 1),
-        Some(document) if document.get("config").is_some_and(Value::is_object) => {
-            bail!("it looks like the chart's values; a config is what stands under their key `config`")
-        }
-        Some(document) => Ok(Config::from_value(document)?),
+        Some(document) if !are_values(&document) => match document.get("nameplate") {
+            Some(values) if are_values(values) => of_values(values).context("under the key `nameplate`"),
+            _ => Ok(Config::from_value(document)?),
+        },
+        Some(values) => of_values(&values),
     }
+}
+
+/// Whether it has one of the chart's keys, which share no name with the config's. A parent chart may have `global` and
+/// `enabled` as well.
+fn are_values(document: &Value) -> bool {
+    keys_of(CHART_VALUES).any(|key| !["global", "enabled"].contains(&key) && document.get(key).is_some())
+}
+
+fn keys_of(yaml: &str) -> impl Iterator<Item = &str> {
+    yaml.lines().filter(|line| line.starts_with(char::is_alphabetic)).filter_map(|line| line.split(':').next())
+}
+
+fn of_values(values: &Value) -> anyhow::Result<Config> {
+    let mut keys = values.as_object().into_iter().flat_map(serde_json::Map::keys);
+    if let Some(key) = keys.find(|key| keys_of(CHART_VALUES).all(|known| known != *key)) {
+        bail!("it has the chart's values, and {key:?} is none; the keys of a config go under `config`");
+    }
+    Config::from_value(values["config"].clone()).context("under the key `config`")
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {
@@ -87,6 +108,10 @@ mod tests {
         assert_ne!(plain, meaning(""));
         assert_eq!(plain, meaning("---\n'clusterDomain': \"k8s.test\" # ours\nmode: audit\n---\n"));
         assert_eq!(plain, meaning(r#"{"mode": "audit", "clusterDomain": "k8s.test"}"#));
+        let config = "config: {mode: audit, clusterDomain: k8s.test}";
+        assert_eq!(plain, meaning(&format!("secrets: [tsig]\n{config}")));
+        assert_eq!(plain, meaning(&format!("global: {{}}\nredis: {{}}\nnameplate: {{{config}}}")));
+        assert_eq!(meaning(""), meaning("webhook: {replicas: 3}"));
         assert_eq!(meaning("policies: [{namespaces: [no]}]"), meaning("policies: [{namespaces: ['no']}]"));
     }
 
@@ -98,7 +123,8 @@ mod tests {
             ("mode: audit\n---\nmode: enforce\n", "2 YAML documents"),
             ("mode: [audit\n", "line "),
             ("moed: audit\n", "moed"),
-            ("config: {mode: audit}\n", "the chart's values"),
+            ("config: {moed: audit}\n", "under the key `config`: config: unknown key \"moed\""),
+            ("config: {}\nzones: []\n", "\"zones\" is none"),
         ] {
             assert!(refusal(text).contains(cause), "{text:?}: {}", refusal(text));
         }

@@ -66,6 +66,12 @@ fn every_reason_and_alert_has_its_cure() {
     let alerts = read("charts/nameplate/files/alerts.yaml");
     let alerts: Vec<_> = alerts.lines().filter_map(|line| line.trim().strip_prefix("- alert: ")).collect();
     assert!(!alerts.is_empty());
+    for alert in &alerts {
+        assert!(
+            page.contains(&format!("<a id=\"{}\">", alert.to_lowercase())),
+            "the runbook_url of {alert} has no anchor"
+        );
+    }
     for name in Reason::ALL.map(|reason| reason.to_string()).iter().map(String::as_str).chain(alerts) {
         let row = page.lines().find_map(|line| line.strip_prefix(&format!("| `{name}` |")));
         let filled = row.map(|row| row.split('|').filter(|cell| !cell.trim().is_empty()).count());

@@ -1,14 +1,13 @@
-//! What `explain`, `plan` and `doctor` share: their flags, finding the release, and how a diagnosis is printed.
+//! What the commands that only look share: their flags, and how a diagnosis is printed.
 
-use std::{env, fmt::Write, net::SocketAddr, sync::Arc};
+use std::{fmt::Write, net::SocketAddr};
 
-use anyhow::anyhow;
-use nameplate_inspect::{Diagnosis, Inspector, Link, State};
-use nameplate_intent::{Config, Label};
+use nameplate_inspect::{Diagnosis, Link, State};
 use serde::Serialize;
 
 use crate::{
-    cluster::{self, ReleaseFlags},
+    release::ReleaseFlags,
+    shell::Advice,
     terminal::{self, BAD, DIM, DOUBT, GOOD, STRONG, escaped},
 };
 
@@ -19,7 +18,7 @@ pub struct Flags {
 
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
-    output: Format,
+    pub output: Format,
 }
 
 #[derive(Debug, clap::Args)]
@@ -30,56 +29,12 @@ pub struct DnsFlag {
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }
 
-/// What `-n` names.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Namespace {
-    /// Where the release is, or is to be.
-    OfRelease,
-    /// Either the release's namespace or that of the object to explain. The user may then be a tenant, who has no right
-    /// to see the release at all.
-    OfEither,
-}
-
 impl Flags {
-    /// Finds the release. Where the namespace has none and the cluster has exactly one, that one is meant. Of
-    /// several, the user must name one.
-    pub async fn inspector(&self, meaning: Namespace, dns: Option<SocketAddr>) -> anyhow::Result<Inspector> {
-        let ReleaseFlags { context, namespace: given, config } = &self.release;
-        let client = cluster::connect(context.as_deref()).await?;
-        let mut namespace = given.clone().unwrap_or_else(|| client.default_namespace().into());
-        Label::parse(&namespace).map_err(|error| anyhow!("the namespace {namespace:?} {error}"))?;
-
-        let mut config_unread = None;
-        if given.is_none() || meaning == Namespace::OfEither {
-            match cluster::elsewhere(&client, &namespace).await {
-                Ok(others) => {
-                    let more =
-                        if meaning == Namespace::OfEither { ", and name an object as KIND/NAMESPACE/NAME" } else { "" };
-                    namespace = cluster::only_release(&others, more)?.unwrap_or(namespace);
-                }
-                Err(error) if meaning == Namespace::OfEither && config.is_none() => {
-                    config_unread = Some(format!("the release's config is out of reach: {error}"));
-                }
-                Err(_) => {}
-            }
-        }
-        let config = if config_unread.is_some() {
-            Config::default()
-        } else {
-            let (context, namespace, config) = (context.clone(), Some(namespace.clone()), config.clone());
-            ReleaseFlags { context, namespace, config }.find().await?.config
-        };
-        // A kubeconfig in a pod may lead to another cluster, whose pods' addresses mean nothing here.
-        let is_in_pod = env::var_os("KUBERNETES_SERVICE_HOST").is_some() && kube::config::Kubeconfig::read().is_err();
-        let pod = is_in_pod.then(|| env::var("POD_NAME").or(env::var("HOSTNAME")).unwrap_or_default());
-        Ok(Inspector { client, namespace, config: Arc::new(config), config_unread, pod, dns })
-    }
-
     /// Prints `value` as JSON, or else its `text`.
     pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
         match self.output {
@@ -99,6 +54,14 @@ impl Flags {
         }
         self.print(&Json { first_broken: diagnosis.first_broken(), diagnosis }, || links(diagnosis) + summary)
     }
+}
+
+/// Makes the commands in each fix run as they are pasted.
+pub fn complete(mut diagnosis: Diagnosis, advice: &Advice) -> Diagnosis {
+    for link in diagnosis.sections.iter_mut().flat_map(|section| &mut section.links) {
+        link.fix = link.fix.as_deref().map(|fix| advice.complete(fix));
+    }
+    diagnosis
 }
 
 /// How many links are in this state.

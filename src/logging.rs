@@ -6,6 +6,8 @@ use clap::{Args, ValueEnum};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
+use crate::terminal::escaped;
+
 #[derive(Debug, Args)]
 #[group(id = "log")]
 pub struct Flags {
@@ -58,7 +60,7 @@ pub fn fatal(error: &anyhow::Error) {
     if tracing::dispatcher::has_been_set() {
         tracing::error!("{message}");
     } else {
-        let _ = writeln!(io::stderr(), "error: {message}");
+        let _ = writeln!(io::stderr(), "error: {}", message.lines().map(escaped).collect::<Vec<_>>().join("\n"));
     }
 }
 

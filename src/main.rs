@@ -5,18 +5,21 @@ mod cli;
 mod cluster;
 mod command;
 mod config;
+mod files;
 #[cfg(test)]
 mod generated;
 #[cfg(test)]
 mod imports;
 mod inspection;
 mod logging;
+mod release;
 mod server_flags;
+mod shell;
 mod shutdown;
 mod terminal;
 mod text;
 
-use std::{env, num::NonZero, path::PathBuf, process::ExitCode, thread};
+use std::{num::NonZero, process::ExitCode, thread};
 
 use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches};
@@ -31,12 +34,8 @@ fn main() -> ExitCode {
     })
 }
 
-/// Parses the command line. If the binary is called `kubectl-nameplate`, as a kubectl plugin is, the help says `kubectl
-/// nameplate`.
 fn parse() -> cli::Cli {
-    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
-    let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-nameplate");
-    let command = cli::Cli::command().bin_name(if is_plugin { "kubectl nameplate" } else { "nameplate" });
+    let command = cli::Cli::command().bin_name(shell::program());
     cli::Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 

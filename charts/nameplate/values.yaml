@@ -1,6 +1,13 @@
 # Nameplate's config, exactly as a config file has it. Changing it restarts the pods.
 config: {}
 
+# For a parent chart, whose `condition` may name this. The chart itself does not read it.
+enabled: true
+
+global:
+  # A registry that takes the place of the one in `image.repository`.
+  imageRegistry: ""
+
 image:
   # Where you pushed the image. None is published.
   repository: nameplate
@@ -20,6 +27,10 @@ secrets: []
 fullnameOverride: ""
 # More labels for every object.
 commonLabels: {}
+# More annotations for every object, and for the pods.
+commonAnnotations: {}
+# More objects to install, each as a map or as text. They may use Helm's templates.
+extraObjects: []
 # The address that the pods listen on. Use `::` in an IPv6 or dual-stack cluster.
 bindAddress: 0.0.0.0
 
@@ -35,6 +46,16 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
+
+rbac:
+  # Whether to make the roles and their bindings. Without them there is no `helm test` either.
+  create: true
+
+viewer:
+  # Whether someone with `view` in a namespace can ask the controller about its names.
+  enabled: true
+  # The groups that may reach the controller to ask. Empty is everyone who is logged in.
+  groups: []
 
 crds:
   # Whether to install the CRD of external-dns's DNSEndpoint, for a cluster that lacks it. An uninstall leaves it there.
@@ -148,6 +169,8 @@ webhook:
   env: []
   # More containers, as in a pod.
   sidecars: []
+  # Containers that run first, as in a pod.
+  initContainers: []
   # More volumes, as in a pod.
   volumes: []
   # More mounts for Nameplate's container.
@@ -201,6 +224,8 @@ controller:
   env: []
   # More containers, as in a pod.
   sidecars: []
+  # Containers that run first, as in a pod.
+  initContainers: []
   # More volumes, as in a pod.
   volumes: []
   # More mounts for Nameplate's container.
@@ -260,6 +285,10 @@ serviceMonitor:
   labels: {}
   # How often to scrape. Empty is Prometheus' default.
   interval: ""
+  # Changes to each target's labels, as in a ServiceMonitor. The alerts need `namespace` and `pod`.
+  relabelings: []
+  # Changes to each sample's labels, as in a ServiceMonitor.
+  metricRelabelings: []
 
 prometheusRule:
   # Whether to give the Prometheus Operator the alerts. They need both parts scraped, as by `serviceMonitor`.
@@ -268,6 +297,8 @@ prometheusRule:
   labels: {}
   # More labels for every alert, such as the team to route it to.
   alertLabels: {}
+  # Where your people find docs/troubleshooting.md. Each alert's `runbook_url` is this, with the alert's anchor.
+  runbookUrl: docs/troubleshooting.md
   # Names of alerts to leave out.
   disabled: []
 
@@ -292,5 +323,5 @@ networkPolicy:
   webhookFrom: []
   # Peers that may query the built-in DNS server. Empty is anyone.
   dnsFrom: []
-  # Peers that may read metrics. Empty is anyone.
+  # Peers that may reach the admin port: for metrics, and the API servers for `names` and `history`. Empty is anyone.
   metricsFrom: []

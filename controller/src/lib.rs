@@ -9,12 +9,15 @@
 //!
 //! [`Controller`] is one replica. The public modules are the paths of release 0.1, kept for programs that use them.
 
+mod admission;
 mod backlog;
 mod builtin;
 mod cluster_dns;
 mod fair_queue;
 mod fitness;
 mod follow;
+mod history;
+mod inquiry;
 mod metrics;
 mod publish;
 mod queue;
@@ -27,6 +30,7 @@ mod threads;
 mod writeback;
 
 pub use self::{
+    admission::await_admission,
     released::*,
     run::{Controller, Error, Options},
 };

@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use hickory_proto::op::ResponseCode;
-use nameplate_core::provider::{Meter, Purpose};
+use nameplate_core::{
+    problem::Reason,
+    provider::{Meter, Purpose},
+};
 use prometheus_client::{
     collector::Collector,
     encoding::DescriptorEncoder,
@@ -22,6 +25,33 @@ use crate::state::{Counts, Shared};
 type Labels<const N: usize> = [(&'static str, String); N];
 
 const CODES: [&str; 5] = ["NOERROR", "NXDOMAIN", "SERVFAIL", "REFUSED", "other"];
+
+/// The reasons for which an object can count as unpublished.
+const UNPUBLISHED: [Reason; 17] = {
+    use Reason::{
+        Conflict, ForeignRecord, Invalid, NameTaken, NoAddress, NoEffect, NoService, NoTarget, NoZone, NotAllowed,
+        NotAttached, NotReady, NotSelected, Pending, Refused, Unstamped, ZoneUnavailable,
+    };
+    [
+        Invalid,
+        NotAllowed,
+        NoZone,
+        NoEffect,
+        NameTaken,
+        Conflict,
+        ForeignRecord,
+        Refused,
+        ZoneUnavailable,
+        NoService,
+        NoAddress,
+        NotSelected,
+        NotReady,
+        Pending,
+        Unstamped,
+        NotAttached,
+        NoTarget,
+    ]
+};
 
 #[derive(Clone, Debug)]
 pub struct Metrics {
@@ -121,6 +151,12 @@ impl Collector for Gauges {
             contests.push((vec![id], number(contested)));
             up.push((vec![id], f64::from(zone.is_up())));
         }
+        let mut unpublished = BTreeMap::from(UNPUBLISHED.map(|reason| (<&str>::from(reason), 0)));
+        for reason in state.unpublished.values() {
+            *unpublished.entry(reason.into()).or_default() += 1;
+        }
+        let unpublished = unpublished.into_iter().filter(|_| index.is_leading());
+        let unpublished = unpublished.map(|(reason, count)| (vec![("reason", reason)], number(count)));
         // The ledger has two watches of one resource, and the older sign of life speaks for both.
         let mut ages = BTreeMap::<_, f64>::new();
         for (kind, watch) in &state.watches {
@@ -132,6 +168,7 @@ impl Collector for Gauges {
             ("nameplate_names", "Names by zone and state.", names),
             ("nameplate_held_deletions", "Deletions that wait for approve-deletions.", held),
             ("nameplate_contested_names", "Names of ours that someone else keeps changing.", contests),
+            ("nameplate_unpublished_objects", "Objects with a name that is not published.", unpublished.collect()),
             ("nameplate_zone_up", "Whether the zone and its ledger can be read and written.", up),
             ("nameplate_watch_age_seconds", "Time since the watch last showed a sign of life.", ages.collect()),
         ] {

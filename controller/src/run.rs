@@ -32,6 +32,7 @@ use crate::{
     builtin::authority,
     cluster_dns,
     follow::IndexSink,
+    inquiry,
     metrics::Metrics,
     publish::{self, Task},
     repair::Repair,
@@ -96,6 +97,7 @@ pub struct Controller {
     state: Shared,
     metrics: Metrics,
     threads: Threads,
+    admin: Option<SocketAddr>,
     /// There is none without a built-in zone, so that no port is taken for nothing on the host's network.
     server: Option<Server>,
 }
@@ -115,7 +117,18 @@ impl Controller {
         let state = Arc::new(Mutex::new(State::new(&config, Index::new(config.clone()))));
         let metrics = Metrics::new(&state, registry);
         let threads = Threads::new(config.zones.len()).map_err(Error::Threads)?;
-        Ok(Self { evictions: client.clone(), client, config, name, drain, state, metrics, threads, server })
+        Ok(Self {
+            evictions: client.clone(),
+            client,
+            config,
+            name,
+            drain,
+            state,
+            metrics,
+            threads,
+            admin: None,
+            server,
+        })
     }
 
     /// Sends evictions through `client`, which should not retry by itself. A PodDisruptionBudget refuses with 429, and
@@ -123,6 +136,12 @@ impl Controller {
     #[must_use]
     pub fn evicting_through(self, client: kube::Client) -> Self {
         Self { evictions: client, ..self }
+    }
+
+    /// The routes at which commands ask the leader, for the admin server at `address` to serve.
+    pub fn inquiries(&mut self, address: SocketAddr) -> axum::Router {
+        self.admin = Some(address).filter(|address| !address.ip().is_unspecified());
+        inquiry::router(self.state.clone(), self.client.clone())
     }
 
     /// Tells whether every watch has listed.
@@ -252,11 +271,13 @@ impl Controller {
     /// The Lease tells `doctor` of a watch that keeps failing, or that fails while this replica is not at work.
     fn elector(&self) -> Elector {
         let (state, name) = (self.state.clone(), self.name.clone());
-        Elector::new(self.client.clone(), self.client.default_namespace(), &self.name, move || {
+        let mut elector = Elector::new(self.client.clone(), self.client.default_namespace(), &self.name, move || {
             let state = state.lock();
             let cause = state.trouble(|failure| !state.index().is_leading() || failure.outlasts(failure.first))?;
             Some(format!("{name} {cause}"))
-        })
+        });
+        elector.admin = self.admin;
+        elector
     }
 
     /// Only remote zones have markers, so nothing else needs an owner.

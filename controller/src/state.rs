@@ -9,6 +9,9 @@ use std::{
 use nameplate_core::{
     id::{Id, Key},
     ledger::ZoneLedger,
+    names::Row,
+    problem::Reason,
+    time,
 };
 use nameplate_intent::{Config, Kind, SetKey, config::ZoneRef};
 use nameplate_k8s::watch::ProofDemand;
@@ -16,7 +19,10 @@ use nameplate_sources::{Change, Index};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::queue::Queue;
+use crate::{
+    history::{self, History},
+    queue::Queue,
+};
 
 /// The state, as tasks share it. The lock is never held across an `await`.
 pub type Shared = Arc<Mutex<State>>;
@@ -37,6 +43,10 @@ pub struct State {
     pub watches: BTreeMap<Kind, WatchState>,
     /// Raised while a deletion waits for the watches to show that they are not behind.
     pub proof: ProofDemand,
+    /// The changes to DNS that this leader has made.
+    pub history: History,
+    /// The objects that have a name which is not published, each with the first reason.
+    pub unpublished: HashMap<Id, Reason>,
 }
 
 /// What passes between the index and one zone's task.
@@ -47,6 +57,15 @@ pub struct ZoneWork {
     /// The zone's ConfigMaps that were seen to change, each with its new version if it still exists.
     pub pages: HashMap<Arc<str>, Option<String>>,
     pub counts: Counts,
+    /// The keys that are still in the zone, though nothing asks for them.
+    pub departures: HashMap<SetKey, Departure>,
+}
+
+/// A key that waits for its deletion, as `nameplate names` lists it.
+#[derive(Debug)]
+pub struct Departure {
+    pub namespace: Option<String>,
+    pub rows: Vec<Row>,
 }
 
 /// How many names of a remote zone are in each state.
@@ -96,6 +115,8 @@ impl State {
             put_off: Arc::default(),
             watches: Kind::watched(config).into_iter().map(|kind| (kind, watch.clone())).collect(),
             proof: ProofDemand::default(),
+            history: History::new(time::now()),
+            unpublished: HashMap::new(),
         }
     }
 
@@ -111,6 +132,13 @@ impl State {
         self.zones[zone.position()].counts
     }
 
+    /// The rows of the keys that wait for their deletion, in one namespace or in all.
+    pub fn departures(&self, namespace: Option<&str>) -> Vec<Row> {
+        let all = self.zones.iter().flat_map(|zone| zone.departures.values());
+        let wanted = all.filter(|it| namespace.is_none() || it.namespace.as_deref() == namespace);
+        wanted.flat_map(|it| it.rows.iter().cloned()).collect()
+    }
+
     /// Changes the index, and queues the work that follows from that.
     pub fn update<T>(&mut self, change: impl FnOnce(&mut Index) -> T) -> T {
         let result = change(&mut self.index);
@@ -123,6 +151,11 @@ impl State {
                 Change::Status(id) => self.statuses.push(id),
                 Change::Map(service) => self.maps.push(service),
                 Change::Unstamped(pod) => self.unstamped.push(pod),
+                Change::Served(zone, made) => {
+                    let zone = &self.index.config()[zone];
+                    let line = self.history.record(zone, &made, time::now());
+                    history::log(zone, &made, &line, if made.new.is_empty() { "deleted" } else { "published" }, None);
+                }
                 Change::Page(config_map, version) => self.page_changed(config_map, version),
             }
         }
@@ -139,7 +172,8 @@ impl State {
 
     /// Starts or stops queueing work for the leader's tasks, none of which may be running. A follower's queues are empty.
     pub fn lead(&mut self, is_leading: bool) {
-        (self.maps, self.statuses, self.unstamped) = Default::default();
+        (self.maps, self.statuses, self.unstamped, self.unpublished) = Default::default();
+        self.history = History::new(time::now());
         self.zones.fill_with(ZoneWork::default);
         self.update(|index| index.lead(is_leading));
     }

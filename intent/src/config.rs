@@ -9,6 +9,7 @@ mod filter;
 mod namespaces;
 mod policy;
 mod repair;
+mod reserved;
 mod route;
 mod scalar;
 #[cfg(test)]
@@ -21,15 +22,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::scalar::glob_matches;
 pub use self::{
     adopt::{Adopt, AdoptFrom},
     backend::{Azure, Backend, Builtin, Cloudflare, Designate, ExternalDnsWebhook, Google, Kerberos, Rfc2136, Route53},
     deletion::{Approval, Deletion},
+    filter::{IngressHosts, ServiceAddresses},
     policy::{AnnotationSchema, Check, Checks, Level, Mode, Policy, Rules},
     repair::Repair,
     route::{NO_REVERSE_SOURCE, Unrouted, ZoneRef},
-    scalar::{Glob, Id, NamePattern, Period},
+    scalar::{Glob, Id, NamePattern, Period, glob_matches},
     validate::{Error, Problem},
     zone::{Family, Source, View, Zone, ZoneView},
 };

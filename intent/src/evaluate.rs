@@ -116,6 +116,8 @@ pub struct Details {
     pub by_ordinal: Vec<Fqdn>,
     /// The zones whose selectors leave it out.
     pub unselected: Vec<ZoneRef>,
+    /// The hosts of an Ingress that a zone leaves out by its `ingressHosts`, in order.
+    pub unselected_hosts: Vec<(ZoneRef, Fqdn)>,
     /// The hosts of an object whose kind a CRD defines, whether or not a zone takes them.
     pub hosts: Vec<Fqdn>,
     /// The one view that it keeps its hosts or its records to.

@@ -40,6 +40,8 @@ pub enum Feature {
     Peers,
     /// A name that was adopted in Cloudflare, and stays behind its proxy or not, as it was found.
     AdoptedProxy,
+    /// A name whose addresses follow its zone's `serviceAddresses`.
+    ServiceAddresses,
     /// The source that it comes from.
     #[serde(untagged)]
     Source(Source),
@@ -88,6 +90,7 @@ mod tests {
             (Feature::NeedsEndpoints, "needs-endpoints"),
             (Feature::Peers, "peers"),
             (Feature::AdoptedProxy, "adopted-proxy"),
+            (Feature::ServiceAddresses, "service-addresses"),
             (Feature::Source(Source::Ingress), "ingress"),
         ] {
             assert_eq!((&*feature.to_string(), Feature::parse(text)), (text, Some(feature)));

@@ -7,6 +7,7 @@ mod any_page;
 mod guard;
 mod holders;
 mod page;
+mod pending;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -16,4 +17,5 @@ pub use self::{
     guard::{guarding_name, is_guarded, outside_blocker},
     holders::Holders,
     page::{Deletion, DeletionState, Entry, Error, Format, Holder, KEY, LABEL, Page, shares},
+    pending::{Pending, Transfer},
 };

@@ -170,6 +170,9 @@ impl Object {
 
     /// The key of the selector by which `zone` leaves it out, if one does.
     pub(crate) fn unselected_by(&self, zone: &Zone) -> Option<&'static str> {
+        if matches!(&self.body, Body::Service(spec) if !zone.takes_service_type(&spec.kind)) {
+            return Some("serviceTypes");
+        }
         zone.unselects(|key| self.labels().get(key)?.as_str(), |key| self.annotations().get(key))
     }
 

@@ -12,7 +12,8 @@ use nameplate_intent::{Config, Fqdn, Label, config::Zone, ledger::Holder};
 use nameplate_k8s::ledger::ConfigMaps;
 
 use crate::{
-    cluster::ReleaseFlags,
+    cluster,
+    release::{Namespace, ReleaseFlags},
     terminal::{self, age, columns, count},
 };
 
@@ -94,7 +95,9 @@ fn namespace_of(held: &Held) -> Option<&str> {
 
 impl ApproveDeletions {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let release = self.release.find().await?;
+        let release = self.release.find(Namespace::OfRelease, None).await?;
+        release.require_operator("approve-deletions")?;
+        let release = release.inspector;
         let zone = find_zone(&release.config, &self.zone)?.id();
         let store = ConfigMaps::new(release.client.clone(), &release.namespace);
         let mut held = ledger::held(&store, zone).await?;
@@ -117,7 +120,7 @@ impl ApproveDeletions {
         if !self.yes && !confirm(&question)? {
             return Ok(ExitCode::FAILURE);
         }
-        let approved = ledger::approve(&store, zone, &held).await?;
+        let approved = ledger::approve(&store, zone, &held, cluster::user(&release.client).await.as_deref()).await?;
         let others = match held.len() - approved {
             0 => String::new(),
             others => format!(" {} stopped being held meanwhile.", count(others, "name")),

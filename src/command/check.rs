@@ -1,6 +1,5 @@
 //! `nameplate check`
 
-mod files;
 mod live;
 mod manifest;
 mod place;
@@ -17,7 +16,12 @@ use anyhow::{Context, anyhow};
 use nameplate_intent::{Config, Label, subdomain_service::Absence};
 
 use self::{report::Report, subdomains::Subdomains};
-use crate::{cluster::ReleaseFlags, config, terminal};
+use crate::{
+    cluster::Connection,
+    config, files,
+    release::{Namespace, ReleaseFlags},
+    terminal,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,14 +36,14 @@ Exit status: 0 if nothing is denied, 1 if something is, 2 if some input cannot b
 #[command(after_help = EXAMPLES)]
 pub struct Check {
     /// Files or folders of YAML or JSON, or - for standard input
-    #[arg(value_name = "PATH", required_unless_present = "cluster", conflicts_with = "cluster")]
+    #[arg(value_name = "PATH", required_unless_present = "cluster", conflicts_with_all = ["cluster", "kubeconfig", "context", "user"])]
     paths: Vec<PathBuf>,
 
-    /// Check the live objects of every namespace
+    /// Check the live objects of every namespace, or of your own if you may see no other
     #[arg(long)]
     cluster: bool,
 
-    /// The config, in YAML [default: every key at its default; with --cluster, the installed release's]
+    /// The config or the chart's values, in YAML [default: every key at its default; with --cluster, the installed release's]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
@@ -47,9 +51,8 @@ pub struct Check {
     #[arg(short, long)]
     namespace: Option<String>,
 
-    /// With --cluster, the kubeconfig context to use [default: the current one]
-    #[arg(long, value_name = "NAME", conflicts_with = "paths")]
-    context: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
 
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
@@ -64,14 +67,14 @@ enum Format {
 
 impl Check {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let Self { paths, cluster, config, namespace, context, output } = self;
+        let Self { paths, cluster, config, namespace, connection, output } = self;
         if let Some(namespace) = &namespace {
             Label::parse(namespace).map_err(|error| anyhow!("the namespace {namespace:?} {error}"))?;
         }
         let (mut report, mut subdomains) = (Report::default(), Subdomains::default());
         if cluster {
-            live::check(&ReleaseFlags { context, namespace, config }.find().await?, &mut report, &mut subdomains)
-                .await?;
+            let release = ReleaseFlags { namespace, config, connection }.find(Namespace::OfRelease, None).await?;
+            live::check(&release, &mut report, &mut subdomains).await?;
         } else {
             let mut config = config::load_or_default(config.as_deref())?;
             let namespace = namespace.as_deref().unwrap_or("default");

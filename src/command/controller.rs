@@ -6,7 +6,7 @@ use nameplate_controller::Options;
 use nameplate_intent::duration;
 use prometheus_client::registry::Registry;
 
-use crate::{admin::Admin, cluster, server_flags::ServerFlags, shutdown};
+use crate::{admin::Admin, cluster::Connection, server_flags::ServerFlags, shutdown};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,6 +29,10 @@ pub struct Controller {
     #[arg(long, value_name = "NAME", env = "POD_NAME", default_value = "nameplate")]
     name: String,
 
+    /// In a new release, stay unready until the API server reaches the webhook. This ConfigMap tells the release's age
+    #[arg(long, value_name = "NAME")]
+    await_admission: Option<String>,
+
     #[command(flatten)]
     server: ServerFlags,
 }
@@ -37,20 +41,28 @@ impl Controller {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let config = self.server.start()?;
         let stop = shutdown::on_signal()?;
-        let client = cluster::connect(None).await?;
+        let client = Connection::default().client().await?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace = client.default_namespace(), "starting");
 
+        let admission = self.await_admission.map(|config_map| {
+            let client = client.clone();
+            tokio::spawn(async move { nameplate_controller::await_admission(client, &config_map).await })
+        });
         let mut registry = Registry::default();
         let repairs = config.repair.unstamped_pods;
         let options = Options { client, config, dns: self.dns, name: self.name, drain: self.shutdown_delay };
         let mut controller = nameplate_controller::Controller::new(options, &mut registry)?;
         if repairs {
-            controller = controller.evicting_through(cluster::connect_without_retries().await?);
+            controller = controller.evicting_through(Connection::default().client_without_retries().await?);
         }
         let stopping = stop.clone();
-        let admin = Admin::new(registry)
+        let mut admin = Admin::new(registry)
+            .with_routes(controller.inquiries(self.server.admin))
             .ready_when("watches", controller.readiness())
             .ready_when("running", move || !stopping.is_cancelled());
+        if let Some(admission) = admission {
+            admin = admin.ready_when("admission", move || admission.is_finished());
+        }
 
         tokio::select! {
             ended = controller.run(stop) => Ok(ended.map(|()| ExitCode::SUCCESS)?),

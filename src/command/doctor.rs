@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use nameplate_inspect::{Area, State};
+use nameplate_inspect::{Area, Link, Section, State};
 use nameplate_intent::Label;
 
 use crate::{
-    inspection::{DnsFlag, Flags, Namespace, tally},
-    terminal::count,
+    inspection::{DnsFlag, Flags, complete, tally},
+    release::Namespace,
+    terminal::{count, with_progress},
 };
 
 const EXAMPLES: &str = "\
@@ -53,9 +54,16 @@ fn area() -> impl TypedValueParser<Value = Area> {
 
 impl Doctor {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let inspector = self.flags.inspector(Namespace::OfRelease, self.builtin.dns).await?;
+        let release = self.flags.release.find(Namespace::OfRelease, self.builtin.dns).await?;
         let areas = if self.only.is_empty() { &Area::ALL[..] } else { &self.only };
-        let diagnosis = inspector.doctor(areas, self.probe_namespace.as_ref().map(Label::as_str)).await?;
+        let probed = self.probe_namespace.as_ref().map(Label::as_str).or(release.other_namespace.as_deref());
+        let mut diagnosis = with_progress("Checking the release", release.inspector.doctor(areas, probed)).await?;
+        if let Some(message) = release.config_fault {
+            let fix = "correct the chart's values, and apply them again; until then new pods refuse to start, and the old ones stay";
+            let link = Link { step: "config", state: State::Broken, reason: None, message, fix: Some(fix.into()) };
+            diagnosis.sections.insert(0, Section { title: "config".into(), links: vec![link] });
+        }
+        let diagnosis = complete(diagnosis, &release.advice);
         let [passed, skipped, warnings, failed] =
             [State::Ok, State::Unchecked, State::Warning, State::Broken].map(|state| tally(&diagnosis, state));
         let summary = format!("{passed} passed, {failed} failed, {skipped} skipped, {}.\n", count(warnings, "warning"));

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use nameplate_inspect::{Diagnosis, State, Target};
 
 use crate::{
-    inspection::{DnsFlag, Flags, Namespace, tally},
-    terminal::{BAD, GOOD, count, escaped},
+    inspection::{DnsFlag, Flags, complete, tally},
+    release::Namespace,
+    terminal::{BAD, GOOD, count, escaped, with_progress},
 };
 
 const EXAMPLES: &str = "\
@@ -39,7 +40,8 @@ pub struct Explain {
 
 impl Explain {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let inspector = self.flags.inspector(Namespace::OfEither, self.builtin.dns).await?;
+        let release = self.flags.release.find(Namespace::OfEither, self.builtin.dns).await?;
+        let inspector = &release.inspector;
         let mut homes = Vec::from_iter(self.flags.release.namespace.as_deref());
         // If -n names the release's namespace, the object is more likely in the context's namespace, so that is tried
         // first.
@@ -47,7 +49,8 @@ impl Explain {
             homes.insert(0, inspector.client.default_namespace());
             homes.dedup();
         }
-        let diagnosis = inspector.explain(&self.target, &homes).await?;
+        let diagnosis = with_progress("Following the chain", inspector.explain(&self.target, &homes)).await?;
+        let diagnosis = complete(diagnosis, &release.advice);
         self.flags.print_diagnosis(&diagnosis, &summary(&diagnosis))?;
         Ok(if diagnosis.first_broken().is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }

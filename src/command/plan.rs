@@ -7,8 +7,9 @@ use nameplate_core::record::Records;
 use nameplate_inspect::{Action, PlannedChange, Reading, ZonePlan};
 
 use crate::{
-    inspection::{Flags, Namespace},
-    terminal::{BAD, DIM, DOUBT, GOOD, STRONG, columns, count, escaped},
+    inspection::Flags,
+    release::{Namespace, Release},
+    terminal::{BAD, DIM, DOUBT, GOOD, STRONG, columns, count, escaped, note, with_progress},
 };
 
 const EXAMPLES: &str = "\
@@ -49,22 +50,31 @@ pub struct Plan {
 
 impl Plan {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let inspector = self.flags.inspector(Namespace::OfRelease, None).await?;
-        let mut plan = inspector.plan().await?;
+        let release = self.flags.release.find(Namespace::OfRelease, None).await?;
+        let inspector = &release.inspector;
+        let mut plan = if let Some(cause) = &inspector.config_unread {
+            note(format_args!("this is the leader's plan for the namespace {}, as {cause}", release.home()));
+            with_progress("Asking the leader", inspector.leaders_plan(release.home())).await?
+        } else {
+            with_progress("Reading the cluster and the zones", inspector.plan()).await?
+        };
+        for planned in plan.zones.iter_mut().flat_map(|zone| &mut zone.names) {
+            planned.fix = planned.fix.as_deref().map(|fix| release.advice.complete(fix));
+        }
         // The leader's word on a skipped zone is about its own config, and says nothing of what another would do.
         let has_failed = if self.flags.release.config.is_some() { !plan.is_complete() } else { plan.has_failed() };
         let status = if has_failed { 2 } else { u8::from(plan.needs_attention()) };
         // These hosts may be someone else's to publish, so they do not count for the status.
-        if self.all {
+        if self.all && inspector.config_unread.is_none() {
             plan.unpublished.extend(inspector.ignored_hosts().await?);
             plan.unpublished.sort();
         }
-        self.flags.print(&plan, || text(&plan, self.all, &inspector.namespace))?;
+        self.flags.print(&plan, || text(&plan, self.all, &release))?;
         Ok(status.into())
     }
 }
 
-fn text(plan: &nameplate_inspect::Plan, all: bool, namespace: &str) -> String {
+fn text(plan: &nameplate_inspect::Plan, all: bool, release: &Release) -> String {
     let mut text: String = plan.zones.iter().map(|planned| zone(planned, all)).collect();
     if !plan.unpublished.is_empty() {
         let rows = plan
@@ -83,10 +93,8 @@ fn text(plan: &nameplate_inspect::Plan, all: bool, namespace: &str) -> String {
     let counts = if counts.is_empty() { "nothing to write" } else { &counts };
     let _ = writeln!(text, "Plan: {counts}.{}", if plan.is_complete() { "" } else { " It is incomplete." });
     if plan.zones.iter().any(|zone| zone.reading == Reading::Skipped) {
-        let _ = writeln!(
-            text,
-            "A controller pod can read what was skipped: kubectl -n {namespace} exec POD -- nameplate plan"
-        );
+        let command = format!("kubectl -n {} exec POD -- nameplate …", release.inspector.namespace);
+        let _ = writeln!(text, "A controller pod can read what was skipped: {}", release.advice.complete(&command));
     }
     text
 }
@@ -98,7 +106,7 @@ fn zone(zone: &ZonePlan, all: bool) -> String {
     let _ = match zone.reading {
         Reading::Builtin => writeln!(text, "  {} answered from memory", count(zone.names.len(), "name")),
         Reading::Listed if zone.cause.is_some() => writeln!(text, "  {DOUBT}Mind the quota:{DOUBT:#} {cause}"),
-        Reading::Listed => Ok(()),
+        Reading::Listed | Reading::Leader => Ok(()),
         Reading::ByName => {
             writeln!(text, "  It cannot be listed, so only names that are wanted or in the ledger were read.")
         }
@@ -129,6 +137,7 @@ fn details(name: &PlannedChange, reading: Reading) -> Vec<String> {
     let is_unread = matches!(reading, Reading::Unreadable | Reading::Skipped);
     let mut lines = match name.action {
         Action::Keep if name.wanted.is_empty() => vec![whole(&name.current)],
+        Action::Change if reading == Reading::Leader => vec![whole(&name.wanted)],
         Action::Create | Action::Keep | Action::Unknown => vec![whole(&name.wanted)],
         Action::Change if name.wanted == name.current => vec![whole(&name.wanted), "only its marker changes".into()],
         Action::Change | Action::Adopt => vec![whole(&name.wanted), format!("overwrites {}", whole(&name.current))],

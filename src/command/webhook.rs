@@ -10,7 +10,7 @@ use nameplate_intent::duration;
 use nameplate_webhook::{Admission, Cluster, server::Server};
 use prometheus_client::registry::Registry;
 
-use crate::{admin::Admin, cluster, server_flags::ServerFlags, shutdown};
+use crate::{admin::Admin, cluster::Connection, server_flags::ServerFlags, shutdown};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -76,7 +76,7 @@ impl Webhook {
             let directory = Directory::open(path, serving.clone()).await?;
             (optional_client().await, directory.follow().boxed_local())
         } else {
-            let client = cluster::connect(None).await;
+            let client = Connection::default().client().await;
             let client = client.context("without --tls-dir, the webhook keeps its certificates in a cluster")?;
             (Some(client.clone()), self.own.rotator(client, serving.clone())?.run().boxed_local())
         };
@@ -116,7 +116,7 @@ async fn optional_client() -> Option<Client> {
     let report = |error: &anyhow::Error| {
         tracing::warn!(%error, "running with no cluster: the ledger and Services are not consulted");
     };
-    cluster::connect(None).await.inspect_err(report).ok()
+    Connection::default().client().await.inspect_err(report).ok()
 }
 
 fn seconds(text: &str) -> Result<u32, duration::Error> {

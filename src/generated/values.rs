@@ -20,7 +20,7 @@ pub fn reference(yaml: &str, schema: &Value) -> String {
     let defaults: Value = serde_saphyr::from_str(yaml).unwrap();
     let values = commented(yaml);
     let mut allowed = BTreeSet::new();
-    for (key, schema) in schema["properties"].as_object().unwrap().iter().filter(|(key, _)| *key != "global") {
+    for (key, schema) in schema["properties"].as_object().unwrap() {
         leaves(key, schema, &values, &mut allowed);
     }
     assert_eq!(values.iter().map(|(path, _)| path.clone()).collect::<BTreeSet<_>>(), allowed);

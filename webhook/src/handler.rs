@@ -16,6 +16,7 @@ use crate::{
     metrics::{Metrics, RefusalReason},
     review::Review,
     service::{Service, Webhook},
+    verdict::Verdict,
 };
 
 const JSON: &str = "application/json";
@@ -59,7 +60,19 @@ pub fn router(handler: Arc<Handler>) -> Router {
     Router::new()
         .route("/validate", route(Webhook::Validate))
         .route("/mutate", route(Webhook::Mutate))
+        .route("/probe", post(probe))
         .with_state(handler)
+}
+
+/// Refuses whatever it is sent, which shows the sender that the API server reaches the webhook.
+async fn probe(State(handler): State<Arc<Handler>>, request: Request) -> Response {
+    let answer = async {
+        let (body, _reservation) = handler.budget.read(request.into_body()).await?;
+        let verdict = Verdict { error: Some("the webhook answers".into()), ..Verdict::default() };
+        let answer = Review::parse(&body).map_err(Refusal::Malformed)?.answer(&verdict);
+        Ok(([(header::CONTENT_TYPE, HeaderValue::from_static(JSON))], handler.budget.hold(answer)?).into_response())
+    };
+    answer.await.unwrap_or_else(|refusal| handler.refuse(&refusal))
 }
 
 impl Handler {
@@ -72,6 +85,7 @@ impl Handler {
         let (body, reservation) = self.budget.read(request.into_body()).await?;
         let review = Review::parse(&body).map_err(Refusal::Malformed)?;
         let verdict = self.service.decide(webhook, &review, &body, deadline.into()).await;
+        review.log_denial(&verdict, &body);
         drop((body, reservation));
         let answer = self.budget.hold(review.answer(&verdict))?;
         self.metrics.reviewed(webhook, review.kind, &verdict, started.elapsed());

@@ -46,7 +46,7 @@ impl Admission {
         Self(Arc::new(Handler { service, budget: MemoryBudget::default(), metrics: Metrics::new(registry) }))
     }
 
-    /// Serves `POST /validate` and `POST /mutate`.
+    /// Serves `POST /validate` and `POST /mutate`, and `POST /probe`, which refuses everything.
     pub fn router(&self) -> Router {
         handler::router(Arc::clone(&self.0))
     }

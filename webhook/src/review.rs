@@ -1,6 +1,9 @@
 //! An AdmissionReview on the wire: the few fields that we read, and the answer.
 
-use std::fmt::{Display, Write as _};
+use std::{
+    collections::BTreeSet,
+    fmt::{Display, Write as _},
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use nameplate_intent::{Finding, Kind, Object, config::Level};
@@ -62,6 +65,25 @@ struct GroupKind<K: Default> {
     kind: K,
 }
 
+#[derive(Default, Deserialize)]
+struct Asked {
+    request: Asker,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Asker {
+    user_info: UserInfo,
+    name: String,
+    dry_run: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct UserInfo {
+    username: String,
+}
+
 /// The name of a kind that is a pod's, or empty. Any other fails to parse.
 #[derive(Default)]
 struct PodKind(&'static str);
@@ -109,6 +131,21 @@ impl Review {
             Err(_) => (serde_json::from_str::<Envelope<String, &RawValue>>(text).map_err(brief)?)
                 .open(|kind, json| Object::parse(kind, json.get())),
         }
+    }
+
+    /// Logs a denial, if `verdict` is one. Who has asked is read from `body` only then, since most writes pass.
+    pub fn log_denial(&self, verdict: &Verdict, body: &[u8]) {
+        let denied = verdict.findings.iter().filter(|finding| finding.level == Level::Deny);
+        let checks: BTreeSet<_> = denied.map(|finding| finding.check.as_str()).collect();
+        if checks.is_empty() && verdict.error.is_none() {
+            return;
+        }
+        let Asker { user_info, name, dry_run } = serde_json::from_slice::<Asked>(body).unwrap_or_default().request;
+        let object = self.write.as_ref().and_then(|write| write.as_ref().ok()).map(|write| write.object.name());
+        let name = object.filter(|name| !name.is_empty()).unwrap_or(&name);
+        let object = format_args!("{} {}/{name}", self.kind.map_or("object", Kind::as_str), self.namespace);
+        let checks = if checks.is_empty() { "unreadable".into() } else { Vec::from_iter(checks).join(",") };
+        tracing::info!(user = brief(user_info.username), object = brief(object), checks, dry_run, "denied");
     }
 
     /// The body of the response.

@@ -38,6 +38,16 @@ groups:
         annotations:
           summary: Nameplate cannot publish some names.
           description: "{{ $value }} names of zone {{ $labels.zone }} are someone else's, or refused. `nameplate plan` lists them."
+      - alert: NameplateObjectsUnpublished
+        expr: |-
+          max by (namespace, reason) (
+            nameplate_unpublished_objects{namespace="$namespace", reason!~"Pending|NotReady|NoAddress|NotSelected|Unstamped"}
+          ) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Some objects ask Nameplate for names that are not published.
+          description: "{{ $value }} objects have the reason {{ $labels.reason }}. `nameplate names --problems` lists them."
       - alert: NameplatePublishingSlow
         expr: |-
           histogram_quantile(0.9, sum by (namespace, zone, le) (

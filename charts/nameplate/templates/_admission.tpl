@@ -227,6 +227,21 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 {{ toJson $conditions }}
 {{- end }}
 
+{{/* Takes (list $ PATH). */}}
+{{- define "nameplate.clientConfig" -}}
+{{- $ := first . -}}
+clientConfig:
+  service:
+    namespace: {{ quote $.Release.Namespace }}
+    name: {{ include "nameplate.name" (list $ "webhook") }}
+    path: /{{ last . }}
+    port: 443
+  {{- /* In the other modes the field belongs to whoever fills it in, and even an empty one would conflict. */}}
+  {{- if and (eq $.Values.certs.mode "secret") $.Values.certs.caBundle }}
+  caBundle: {{ b64enc $.Values.certs.caBundle }}
+  {{- end }}
+{{- end }}
+
 {{/* Takes (list $ "validate") or (list $ "mutate"), and gives that configuration's `metadata` and `webhooks`. */}}
 {{- define "nameplate.admission" -}}
 {{- $ := first . -}}
@@ -237,9 +252,12 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 {{- $sources := include "nameplate.sources" $ | splitList " " -}}
 
 {{- $annotations := deepCopy ($webhook.configurationAnnotations | default dict) -}}
+{{- $isInjected := regexMatch "(?i)inject|ca-?bundle|ca-from" (keys $annotations | join " ") -}}
+{{- /* Without this, AKS edits each namespaceSelector, and Helm 4's next upgrade conflicts with it. */ -}}
+{{- $annotations = merge $annotations ($.Values.commonAnnotations | default dict) (dict "admissions.enforcer/disabled" "true") -}}
 {{- if eq $certs.mode "cert-manager" -}}
   {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" $.Release.Namespace $service) -}}
-{{- else if and (eq $certs.mode "secret") (or $certs.caBundle (not $annotations)) (not (contains "-----BEGIN CERTIFICATE-----" $certs.caBundle)) -}}
+{{- else if and (eq $certs.mode "secret") (or $certs.caBundle (not $isInjected)) (not (contains "-----BEGIN CERTIFICATE-----" $certs.caBundle)) -}}
   {{- fail "certs.mode is \"secret\", so certs.caBundle must hold the CA's certificate in PEM: add --set-file certs.caBundle=ca.crt" -}}
 {{- end -}}
 {{- $namespaces := deepCopy ($webhook.namespaceSelector | default dict) -}}
@@ -295,16 +313,7 @@ webhooks:
     {{- if eq $verb "mutate" }}
     reinvocationPolicy: IfNeeded
     {{- end }}
-    clientConfig:
-      service:
-        namespace: {{ quote $.Release.Namespace }}
-        name: {{ $service }}
-        path: /{{ $verb }}
-        port: 443
-      {{- /* In the other modes the field belongs to whoever fills it in, and even an empty one would conflict. */}}
-      {{- if and (eq $certs.mode "secret") $certs.caBundle }}
-      caBundle: {{ b64enc $certs.caBundle }}
-      {{- end }}
+    {{- include "nameplate.clientConfig" (list $ $verb) | nindent 4 }}
     rules:
       {{- toYaml $rules | nindent 6 }}
     namespaceSelector:

@@ -35,13 +35,16 @@ spec:
         {{- merge (include "nameplate.labels" $part | fromYaml) ($values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- $annotations := dict "checksum/config" (toYaml $.Values.config | sha256sum) "kubectl.kubernetes.io/default-container" $container }}
-        {{- merge $annotations ($values.podAnnotations | default dict) | toYaml | nindent 8 }}
+        {{- if not (include "nameplate.largeConfig" $) }}
+        {{- $_ := set $annotations "nameplate.dev/config" (toYaml ($.Values.config | default dict) | printf "%s\n") }}
+        {{- end }}
+        {{- merge $annotations ($values.podAnnotations | default dict) ($.Values.commonAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "nameplate.serviceAccount" $part }}
       automountServiceAccountToken: true
       enableServiceLinks: false
       terminationGracePeriodSeconds: 35
-      {{- range $key := list "hostNetwork" "dnsPolicy" "dnsConfig" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- range $key := list "hostNetwork" "dnsPolicy" "dnsConfig" "nodeSelector" "tolerations" "affinity" "priorityClassName" "initContainers" }}
       {{- with get $values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
@@ -106,7 +109,7 @@ spec:
             {{- toYaml $.Values.securityContext | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
-            - {name: config, mountPath: /etc/nameplate/config, readOnly: true}
+            - {name: pod-config, mountPath: /etc/nameplate/config, readOnly: true}
             {{- with concat ($own.volumeMounts | default list) ($values.volumeMounts | default list) }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -114,9 +117,20 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       volumes:
+        {{- /* Nameplate does not mount this one, but a sidecar may. */}}
         - name: config
           configMap:
             name: {{ include "nameplate.name" (list $ "config") }}
+        - name: pod-config
+          {{- with include "nameplate.largeConfig" $ }}
+          configMap:
+            name: {{ . }}
+          {{- else }}
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['nameplate.dev/config']"}
+          {{- end }}
         {{- with concat ($own.volumes | default list) ($values.volumes | default list) }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -54,6 +54,36 @@ name: {{ include "nameplate.name" . }}
 namespace: {{ (first .).Release.Namespace | quote }}
 labels:
   {{- include "nameplate.labels" . | nindent 2 }}
+{{- with (first .).Values.commonAnnotations }}
+annotations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* The same, for a cluster-wide object. */}}
+{{- define "nameplate.clusterMetadata" -}}
+{{ set (omit (include "nameplate.metadata" . | fromYaml) "namespace") "name" (include "nameplate.clusterName" .) | toYaml }}
+{{- end }}
+
+{{/* Takes (list METADATA ANNOTATIONS), the first as text, and gives the metadata with those annotations too. */}}
+{{- define "nameplate.annotated" -}}
+{{- $metadata := first . | fromYaml -}}
+{{- with last . }}{{ $_ := set $metadata "annotations" (merge (deepCopy .) ($metadata.annotations | default dict)) }}{{ end -}}
+{{ toYaml $metadata }}
+{{- end }}
+
+{{/* Not empty if the chart makes the roles and their bindings. Values that are reused from release 0.1 lack the key. */}}
+{{- define "nameplate.createsRbac" -}}
+{{ if ne (toString (.Values.rbac | default dict).create) "false" }}true{{ end }}
+{{- end }}
+
+{{/*
+A pod carries its config in an annotation, so that its replacement has the same one, whatever has been applied since.
+For a config that is too large for that, this is the name of a ConfigMap of its own. Otherwise it is empty.
+*/}}
+{{- define "nameplate.largeConfig" -}}
+{{- $text := toYaml (.Values.config | default dict) -}}
+{{- if gt (len $text) 100000 }}{{ include "nameplate.name" (list . "config") }}-{{ sha256sum $text | trunc 10 }}{{ end -}}
 {{- end }}
 
 {{/* The parts that are installed, separated by spaces. */}}
@@ -92,5 +122,10 @@ controller{{ if .Values.webhook.enabled }} webhook{{ end }}
 {{- $image := .Values.image -}}
 {{- /* A tag of digits alone reaches the template as a number. */ -}}
 {{- $tag := ternary $image.tag (int64 $image.tag) (kindIs "string" $image.tag) | default .Chart.AppVersion -}}
-{{ $image.repository }}:{{ $tag }}{{ with $image.digest }}@{{ . }}{{ end }}
+{{- $repository := $image.repository -}}
+{{- with (.Values.global | default dict).imageRegistry -}}
+  {{- /* As for Docker, the first part is a registry only if it looks like a host. */ -}}
+  {{- $repository = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^([^/]*[.:][^/]*|localhost)/" $repository "") -}}
+{{- end -}}
+{{ $repository }}:{{ $tag }}{{ with $image.digest }}@{{ . }}{{ end }}
 {{- end }}

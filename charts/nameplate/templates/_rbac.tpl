@@ -11,16 +11,12 @@ A part's service account, roles and bindings. It takes (list $ PART RULES), wher
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "nameplate.metadata" $part | nindent 2 }}
-  {{- with $account.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "nameplate.annotated" (list (include "nameplate.metadata" $part) $account.annotations) | nindent 2 }}
 {{- end }}
-{{- range $kind, $rules := index . 2 }}
+{{- range $kind, $rules := empty (include "nameplate.createsRbac" $) | ternary dict (index . 2) }}
 {{- $metadata := include "nameplate.metadata" $part | fromYaml }}
 {{- if eq $kind "ClusterRole" }}
-{{- $metadata = dict "name" (include "nameplate.clusterName" $part) "labels" $metadata.labels }}
+{{- $metadata = include "nameplate.clusterMetadata" $part | fromYaml }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -8,6 +8,9 @@ container: controller-{{ .Values.controller.dnsPort }}
 {{- end }}
 args:
   - --dns={{ include "nameplate.address" (list . .Values.controller.dnsPort) }}
+{{- if .Values.webhook.enabled }}
+  - --await-admission={{ include "nameplate.name" (list . "config") }}
+{{- end }}
 ports:
   - {name: dns, containerPort: {{ .Values.controller.dnsPort }}, protocol: UDP}
   - {name: dns-tcp, containerPort: {{ .Values.controller.dnsPort }}, protocol: TCP}

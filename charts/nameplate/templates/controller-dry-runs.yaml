@@ -8,9 +8,7 @@ namespace is the right to do anything, so this policy refuses the controller all
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ include "nameplate.clusterName" $part }}
-  labels:
-    {{- include "nameplate.labels" $part | nindent 4 }}
+  {{- include "nameplate.clusterMetadata" $part | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -24,9 +22,7 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ include "nameplate.clusterName" $part }}
-  labels:
-    {{- include "nameplate.labels" $part | nindent 4 }}
+  {{- include "nameplate.clusterMetadata" $part | nindent 2 }}
 spec:
   policyName: {{ include "nameplate.clusterName" $part }}
   validationActions: [Deny]

@@ -3,11 +3,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "nameplate.metadata" (list . "dns") | nindent 2 }}
-  {{- with $service.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "nameplate.annotated" (list (include "nameplate.metadata" (list . "dns")) $service.annotations) | nindent 2 }}
 spec:
   {{- range $key := list "type" "clusterIP" "ipFamilyPolicy" "externalTrafficPolicy" "loadBalancerClass" "loadBalancerSourceRanges" }}
   {{- with get $service $key }}

@@ -7,6 +7,9 @@ metadata:
   labels:
     {{- include "nameplate.labels" (list . "controller") | nindent 4 }}
   annotations:
+    {{- with omit (.Values.commonAnnotations | default dict) "api-approved.kubernetes.io" "helm.sh/resource-policy" }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
     # A group below k8s.io must have this key.
     api-approved.kubernetes.io: "unapproved, compatible with the CRD of external-dns"
     # Deleting a CRD deletes all its objects.

@@ -8,6 +8,7 @@
     {{- $known = append $known .alert }}
     {{- if not (has .alert $rule.disabled) }}
       {{- $labels := merge (deepCopy ($rule.alertLabels | default dict)) .labels (dict "namespace" $.Release.Namespace) }}
+      {{- $_ := set .annotations "runbook_url" (printf "%s#%s" ($rule.runbookUrl | default "docs/troubleshooting.md") (lower .alert)) }}
       {{- $rules = append $rules (set . "labels" $labels) }}
     {{- end }}
   {{- end }}

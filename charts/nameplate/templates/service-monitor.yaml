@@ -28,4 +28,9 @@ spec:
       {{- with $monitor.interval }}
       interval: {{ . }}
       {{- end }}
+      {{- range $key := list "relabelings" "metricRelabelings" }}
+      {{- with get $monitor $key }}
+      {{- dict $key . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
 {{- end }}

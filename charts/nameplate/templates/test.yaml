@@ -2,11 +2,11 @@
 `helm test` runs `nameplate doctor`. The rights exist only while it runs, and none is cluster-wide. Everything has the
 pod's name, because `helm test --logs` in Helm 3 looks for a pod by the name of every hook.
 */}}
-{{- if .Values.test.enabled }}
+{{- if and .Values.test.enabled (include "nameplate.createsRbac" .) }}
 {{- $metadata := include "nameplate.metadata" (list . "test") | fromYaml }}
 {{- $name := $metadata.name }}
 {{- $hook := dict "helm.sh/hook" "test" "helm.sh/hook-weight" "-1" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" }}
-{{- $_ := set $metadata "annotations" $hook }}
+{{- $_ := set $metadata "annotations" (merge $hook (.Values.commonAnnotations | default dict)) }}
 {{- $probe := .Values.test.namespace | default (ternary "kube-public" "default" (eq .Release.Namespace "default")) }}
 {{- if has $probe (list .Release.Namespace "kube-system") }}
 {{- fail "test.namespace must be one that admission sees: neither kube-system nor the release's own" }}
@@ -44,10 +44,8 @@ subjects:
 apiVersion: v1
 kind: Pod
 metadata:
-  {{- omit $metadata "annotations" | toYaml | nindent 2 }}
-  annotations:
-    helm.sh/hook: test
-    helm.sh/hook-delete-policy: before-hook-creation
+  {{- $own := dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation" }}
+  {{- include "nameplate.annotated" (list (include "nameplate.metadata" (list . "test")) $own) | nindent 2 }}
 spec:
   restartPolicy: Never
   serviceAccountName: {{ $name }}

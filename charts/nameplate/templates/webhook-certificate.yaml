@@ -7,10 +7,7 @@
 apiVersion: v1
 kind: Secret
 metadata:
-  name: {{ include "nameplate.tlsSecret" . }}
-  namespace: {{ quote .Release.Namespace }}
-  labels:
-    {{- include "nameplate.labels" $part | nindent 4 }}
+  {{- set (include "nameplate.metadata" $part | fromYaml) "name" (include "nameplate.tlsSecret" .) | toYaml | nindent 2 }}
 type: Opaque
 {{- else if eq $certs.mode "cert-manager" }}
 apiVersion: cert-manager.io/v1

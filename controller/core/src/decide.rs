@@ -11,6 +11,7 @@ mod publish;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod withdraw;
 
 pub use self::{
@@ -23,6 +24,13 @@ use crate::{claim::Desired, problem::Explanation};
 
 /// Decides what should become of one key.
 pub fn decide(facts: Facts<'_>) -> Decision {
+    match facts.entry.and_then(|entry| Some((entry, entry.transfer()?))) {
+        Some((entry, request)) => transfer::decide(facts, entry, request, decide_for_holder),
+        None => decide_for_holder(facts),
+    }
+}
+
+fn decide_for_holder(facts: Facts<'_>) -> Decision {
     let desired = facts.claims.desired(facts.zone, holder::holder(facts));
     let Some(remote) = facts.remote else { return builtin::serve(facts, desired) };
     if let Some(config_map) = remote.unreadable {

@@ -1,6 +1,7 @@
 //! The ledger: which record sets a zone has, who holds each, and which deletions are held.
 //!
-//! The leader keeps each zone's pages in memory and writes those that change. The only other writer is [`approve`].
+//! The leader keeps each zone's pages in memory and writes those that change. The only other writers are [`approve`]
+//! and [`request_transfer`].
 
 mod approval;
 mod digests;
@@ -8,10 +9,12 @@ mod loaded;
 mod store;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod zone;
 
 pub use self::{
-    approval::{Held, Hold, approve, held},
+    approval::{Held, Hold, approve, held, user_name},
     store::{Error, Store, Stored, zone_label},
+    transfer::{Holding, holdings, request_transfer},
     zone::ZoneLedger,
 };

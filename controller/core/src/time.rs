@@ -14,3 +14,9 @@ pub fn now() -> Millis {
 pub fn after(start: Millis, wait: Duration) -> Millis {
     start.saturating_add(wait.as_millis().try_into().unwrap_or(Millis::MAX))
 }
+
+/// The time in RFC 3339, in UTC.
+pub fn rfc3339(at: Millis) -> String {
+    let at = i64::try_from(at).ok().and_then(|at| jiff::Timestamp::from_millisecond(at).ok());
+    at.unwrap_or(jiff::Timestamp::MAX).to_string()
+}

@@ -114,6 +114,11 @@ impl Doctor<'_> {
     async fn check(&self, area: Area, probe_namespace: Option<&str>) -> Section {
         let mut section = Section::new(area.as_str());
         match area {
+            Area::Rbac | Area::Zones | Area::Ledger | Area::Nodes
+                if let Some(cause) = &self.inspector.config_unread =>
+            {
+                section.unchecked("config", cause);
+            }
             Area::Pods => self.pods(&mut section).await,
             Area::Webhook => {
                 self.admission(&mut section, probe_namespace).await;

@@ -8,11 +8,13 @@ mod custom;
 mod name;
 mod object;
 mod status;
+mod word;
 mod workload;
 mod zone;
 
 use std::{collections::HashMap, sync::Arc};
 
+use nameplate_core::names::Row;
 use nameplate_intent::{Config, Kind, config::ZoneRef};
 use nameplate_k8s::{api, resource::Resource};
 use nameplate_sources::Index;
@@ -43,6 +45,8 @@ struct Explainer<'a> {
     forbidden: Vec<(Kind, Error)>,
     /// Set if the index lacks the config or the other namespaces, and says why. It then knows no zone's names.
     limit: Option<String>,
+    /// With such a limit: the namespace's names as the leader has them, if it can be asked.
+    word: Option<Vec<Row>>,
     /// The remote zones that have been opened.
     zones: HashMap<ZoneRef, Result<DryRun, String>>,
     leader: Option<Leader>,
@@ -90,7 +94,8 @@ impl Inspector {
         // Someone with such a limit may not have found the release, and no Lease in their own namespace means nothing.
         let leader = limit.clone().map(Leader::Unknown);
         let place = self.place().await;
-        Ok(Explainer { inspector: self, place, config, index, forbidden, limit, zones: HashMap::new(), leader })
+        let word = if limit.is_some() { self.leaders_names(Some(namespace)).await.ok() } else { None };
+        Ok(Explainer { inspector: self, place, config, index, forbidden, limit, word, zones: HashMap::new(), leader })
     }
 
     /// The inner error says why the likeliest namespace cannot be searched.

@@ -21,6 +21,15 @@ pub fn failed(what: &Resource, cause: &api::Error) -> Error {
     Error::List { what: what.plural.into(), cause: cause.to_string() }
 }
 
+/// Asks the API server a question, such as an access review.
+pub async fn review(client: &kube::Client, what: &Resource, body: &Value) -> Result<Value, api::Error> {
+    api::call(async {
+        let request = what.request(None).create(&PostParams::default(), body.to_string().into());
+        client.request(request.map_err(kube::Error::BuildRequest)?).await
+    })
+    .await
+}
+
 impl Inspector {
     /// The objects in one namespace, or in all.
     pub(super) async fn list(
@@ -45,15 +54,6 @@ impl Inspector {
         name: &str,
     ) -> Result<Vec<Value>, api::Error> {
         self.list(what, namespace, ListParams::default().fields(&format!("metadata.name={name}"))).await
-    }
-
-    /// Asks the API server a question, such as an access review.
-    pub(super) async fn review(&self, what: &Resource, body: &Value) -> Result<Value, api::Error> {
-        api::call(async {
-            let request = what.request(None).create(&PostParams::default(), body.to_string().into());
-            self.client.request(request.map_err(kube::Error::BuildRequest)?).await
-        })
-        .await
     }
 
     /// The text at a path below an object's `proxy`, which the API server fetches from that pod or node.

@@ -1,4 +1,4 @@
-//! What `explain`, `plan` and `doctor` find out. Nothing here changes the cluster or a zone, or writes to a terminal.
+//! What the commands for people find out. Nothing here changes the cluster or a zone, or writes to a terminal.
 //!
 //! The cluster is listed once into an [`Index`](nameplate_sources::Index), and each name goes through the leader's own
 //! [`decide`](nameplate_core::decide::decide), so these commands reach the verdict that the leader reaches. Whoever runs
@@ -6,6 +6,7 @@
 //! taken as fine.
 
 mod access;
+mod asking;
 mod coverage;
 mod diagnosis;
 mod doctor;
@@ -13,9 +14,11 @@ mod dry_run;
 mod explain;
 mod fetch;
 mod hosts;
+mod inquiry;
 mod inspector;
 mod leader;
 mod listing;
+mod names;
 mod plan;
 mod planned;
 mod planning;
@@ -28,14 +31,16 @@ mod target;
 mod words;
 
 pub use self::{
+    asking::Asking,
     diagnosis::{Diagnosis, Link, Section, State},
     doctor::Area,
     dry_run::DryRun,
+    inquiry::{Unanswered, viewable},
     inspector::{Error, Inspector},
     plan::{Plan, Unpublished, ZonePlan},
     planned::{Action, PlannedChange, show},
     ranking::{ClaimState, RankedClaim},
     reader::Reading,
-    release::installed,
+    release::{installed, labelled},
     target::Target,
 };

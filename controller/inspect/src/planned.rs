@@ -1,6 +1,6 @@
 //! One name of a zone in a plan: a decision, put into words.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use nameplate_core::{
     claim::Loss,
@@ -81,6 +81,9 @@ pub struct PlannedChange {
     /// Why the DNS service will not show it.
     #[serde(skip)]
     pub(crate) refusal: Option<Explanation>,
+    /// What blocks it.
+    #[serde(skip)]
+    pub(crate) problem: Option<Arc<Problem>>,
 }
 
 /// Records on one line, as `A 192.0.2.1 192.0.2.2 (TTL 60)`, with at most `most` values of a type.
@@ -91,25 +94,42 @@ pub fn show(records: &Records, most: usize) -> String {
 }
 
 impl PlannedChange {
+    /// A key that has no records, and that nothing asks for.
+    pub(crate) fn idle(key: &SetKey) -> Self {
+        let (name, kind, set) = (key.name().clone(), key.kind(), key.identifier().map(String::from));
+        let (current, wanted, holder, objects, claims, reason, cause, fix, losers, refusal, problem) =
+            Default::default();
+        let action = Action::Keep;
+        Self {
+            name,
+            kind,
+            set,
+            action,
+            current,
+            wanted,
+            holder,
+            objects,
+            claims,
+            reason,
+            cause,
+            fix,
+            losers,
+            refusal,
+            problem,
+        }
+    }
+
     /// What `decision` comes to, without the records that the zone has now. `owner` is ours, in a remote zone.
     pub(crate) fn of(zone: &ZoneIndex, key: &SetKey, decision: &Decision, owner: Option<&str>) -> Self {
         let Decision { desired, entry, verdict, .. } = decision;
         let keep = Self {
-            name: key.name().clone(),
-            kind: key.kind(),
-            set: key.identifier().map(String::from),
-            action: Action::Keep,
-            current: Records::new(),
             wanted: desired.records.clone(),
             // The leader enters no holder for a name that is left alone and that its ledger has lost.
             holder: desired.holder.clone().filter(|_| entry.is_some() || *verdict != Verdict::LeaveAlone),
             objects: zone.claimants(key).map(|(id, _)| id.to_string()).collect(),
             claims: ranking(zone, key, desired, owner),
-            reason: None,
-            cause: None,
-            fix: None,
             losers: desired.losers.clone(),
-            refusal: None,
+            ..Self::idle(key)
         };
         match verdict {
             // A built-in zone's problem is listed with its object, since the name has no records to show.
@@ -133,6 +153,9 @@ impl PlannedChange {
             Verdict::Wait(Wait::Target) => {
                 Self { cause: Some("the name that it points at has yet to go".into()), ..keep }
             }
+            Verdict::Wait(Wait::Transfer) => {
+                Self { cause: Some("the namespace that it is transferred to has no address for it yet".into()), ..keep }
+            }
             Verdict::Wait(Wait::Objects) => Self {
                 cause: Some("an object that may want it cannot be read, is left alone, or lacks its Gateway".into()),
                 ..keep
@@ -150,7 +173,7 @@ impl PlannedChange {
     /// The name's deletion waits, in the zone with this id and the release in this namespace.
     pub(crate) fn held(self, hold: Hold, zone: &str, namespace: Option<&str>) -> Self {
         let release = namespace.map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
-        let only = if self.name.is_wildcard() { format!("'{}'", self.name) } else { self.name.to_string() };
+        let only = self.name.as_argument();
         let fix = match hold {
             Hold::Stray => "approve nothing until you know that no other installation or zone entry has this `owner`: \
                             see \"Stray names\" in docs/troubleshooting.md"
@@ -164,7 +187,12 @@ impl PlannedChange {
     }
 
     fn blocked(self, problem: &Problem) -> Self {
-        let blocked = Self { action: Action::Block, reason: Some(problem.reason()), ..self };
+        let blocked = Self {
+            action: Action::Block,
+            reason: Some(problem.reason()),
+            problem: Some(problem.clone().into()),
+            ..self
+        };
         match problem {
             Problem::Foreign { name, foreign, recourse, .. } => {
                 let cause = format!("it {foreign}{}", recourse.history());

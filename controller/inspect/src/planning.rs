@@ -21,6 +21,10 @@ use crate::{
 impl Inspector {
     /// Works out what a controller with this config would do now. It needs no release.
     pub async fn plan(&self) -> Result<Plan, Error> {
+        Ok(self.plan_with_index().await?.0)
+    }
+
+    pub(super) async fn plan_with_index(&self) -> Result<(Plan, Index), Error> {
         let mut index = self.index().await.map_err(|unlisted| unlisted.error)?;
         let place = self.place().await;
         let mut zones = join_all(index.zones().each().map(|zone| self.plan_zone(index.zones(), zone, place))).await;
@@ -45,7 +49,7 @@ impl Inspector {
             zone.names.retain(|planned| !planned.is_idle());
             zone.names.sort_by(|a, b| (a.action, &a.name).cmp(&(b.action, &b.name)));
         }
-        Ok(Plan { zones, unpublished: unpublished.into_iter().collect() })
+        Ok((Plan { zones, unpublished: unpublished.into_iter().collect() }, index))
     }
 
     /// A name that cannot be published gets no PTR, so the reverse zones are planned again once the others are known.

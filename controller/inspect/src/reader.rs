@@ -32,6 +32,8 @@ pub enum Reading {
     Unreadable,
     /// It was not read, because that takes a key, credentials or a sidecar that only the controller has.
     Skipped,
+    /// The leader has told of one namespace's names in it.
+    Leader,
 }
 
 pub struct Reader {

@@ -24,6 +24,7 @@ use crate::{
 };
 
 const WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const MAX_METRICS: usize = 8 << 20;
 
 /// One page of `/metrics`.
@@ -51,7 +52,7 @@ pub async fn installed(client: &kube::Client, namespace: Option<&str>) -> Result
 }
 
 /// The address of one of the named ports of a pod's first container.
-fn address(pod: &Value, port: &str) -> Option<SocketAddr> {
+pub fn address(pod: &Value, port: &str) -> Option<SocketAddr> {
     let port = items(pod, "/spec/containers/0/ports").iter().find(|found| found["name"] == port)?;
     let ip: IpAddr = text(pod, "/status/podIP").parse().ok()?;
     Some((ip, port["containerPort"].as_u64()?.try_into().ok()?).into())
@@ -94,8 +95,12 @@ impl Inspector {
         let failed = |cause: &dyn fmt::Display| format!("cannot read the metrics of {}: {cause}", name(pod));
         let admin = address(pod, "admin").ok_or_else(|| failed(&"it has no address"))?;
         if self.pod.is_some() {
-            let page = timeout(WAIT, get(admin)).await.map_err(|_| failed(&"no answer in time"))?;
-            return page.map(Scrape).map_err(|error| failed(&error));
+            let page = get(http::Request::get(format!("http://{admin}/metrics")), None, MAX_METRICS);
+            return match timeout(WAIT, page).await.map_err(|_| failed(&"no answer in time"))? {
+                Ok(page) if page.status.is_success() => Ok(Scrape(String::from_utf8_lossy(&page.body).into())),
+                Ok(page) => Err(failed(&format_args!("it answers {}", page.status))),
+                Err(error) => Err(failed(&error)),
+            };
         }
         let target = format!("{}:{}", name(pod), admin.port());
         self.proxy(Kind::Pod, Some(&self.namespace), &target, "metrics")
@@ -105,14 +110,30 @@ impl Inspector {
     }
 }
 
-async fn get(admin: SocketAddr) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
-    let client = Client::builder(TokioExecutor::new()).build_http::<Empty<Bytes>>();
-    let response = client.get(format!("http://{admin}/metrics").parse()?).await?;
-    if !response.status().is_success() {
-        return Err(format!("it answers {}", response.status()).into());
-    }
-    let body = Limited::new(response.into_body(), MAX_METRICS).collect().await?.to_bytes();
-    Ok(String::from_utf8_lossy(&body).into())
+/// The answer to a request.
+pub struct Response {
+    pub status: http::StatusCode,
+    pub body: Bytes,
+}
+
+/// Sends a request with no body, directly or `through` the API server, and reads at most `limit` bytes.
+pub async fn get(
+    request: http::request::Builder,
+    through: Option<&kube::Client>,
+    limit: usize,
+) -> Result<Response, Box<dyn std::error::Error + Send + Sync>> {
+    let send = async {
+        let (status, body) = if let Some(client) = through {
+            let response = client.send(request.body(kube::client::Body::empty())?).await?;
+            (response.status(), Limited::new(response.into_body(), limit).collect().await?)
+        } else {
+            let client = Client::builder(TokioExecutor::new()).build_http();
+            let response = client.request(request.body(Empty::<Bytes>::new())?).await?;
+            (response.status(), Limited::new(response.into_body(), limit).collect().await?)
+        };
+        Ok(Response { status, body: body.to_bytes() })
+    };
+    timeout(LONGEST_WAIT, send).await.map_err(|_| "no answer in time")?
 }
 
 impl Scrape {

@@ -5,6 +5,7 @@
 //! is frozen or cut off has stopped before the next begins, and no two clocks need agree.
 
 use std::{
+    net::SocketAddr,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -29,6 +30,8 @@ use crate::api;
 pub const NAME: &str = "nameplate-controller";
 /// The Lease's annotation that says why its holder, or the last one, cannot follow the cluster.
 pub const TROUBLE: &str = "nameplate.dev/trouble";
+/// The Lease's annotation with its holder's admin address, if that was given one of its own, as outside the chart.
+pub const ADMIN: &str = "nameplate.dev/admin";
 /// How long others wait after the last renewal that they saw.
 const DURATION_SECONDS: u8 = 15;
 /// How long a renewal lets the leader write.
@@ -54,6 +57,8 @@ pub struct Elector {
     found: Option<LeaseSpec>,
     /// Whether another replica may have led since this one last caught up with the cluster.
     pub has_predecessor: bool,
+    /// What [`ADMIN`] is to say.
+    pub admin: Option<SocketAddr>,
 }
 
 impl Elector {
@@ -74,6 +79,7 @@ impl Elector {
             freed: None,
             found: None,
             has_predecessor: false,
+            admin: None,
         }
     }
 
@@ -209,10 +215,12 @@ impl Elector {
     }
 
     fn annotate(&self, metadata: &mut ObjectMeta) {
-        match (self.trouble)() {
-            Some(trouble) => metadata.annotations.get_or_insert_default().insert(TROUBLE.into(), trouble),
-            None => metadata.annotations.as_mut().and_then(|annotations| annotations.remove(TROUBLE)),
-        };
+        for (key, value) in [(TROUBLE, (self.trouble)()), (ADMIN, self.admin.map(|admin| admin.to_string()))] {
+            match value {
+                Some(value) => metadata.annotations.get_or_insert_default().insert(key.into(), value),
+                None => metadata.annotations.as_mut().and_then(|annotations| annotations.remove(key)),
+            };
+        }
     }
 }
 

@@ -9,5 +9,6 @@ pub mod lease;
 pub mod ledger;
 pub mod owner;
 pub mod resource;
+pub mod ticket;
 pub mod watch;
 pub mod workload;

@@ -14,7 +14,9 @@ use nameplate_core::{
 use nameplate_intent::{Fqdn, config};
 
 use self::api::Api;
-use crate::{environment::Environment, reader::Reader, settings::Settings, stepwise::write_set_by_set};
+use crate::{
+    discover::Discovered, environment::Environment, reader::Reader, settings::Settings, stepwise::write_set_by_set,
+};
 
 #[derive(Clone)]
 pub(super) struct Azure(Reader<Api>);
@@ -27,6 +29,15 @@ impl Settings for config::Azure {
     fn is_for_want_of_access(&self, error: &Error) -> bool {
         error.kind == ErrorKind::Denied
     }
+}
+
+pub(super) async fn discover(
+    zone: &config::Zone,
+    settings: &config::Azure,
+    meter: Meter,
+    environment: &Environment,
+) -> Result<Vec<Discovered>, Error> {
+    Api::new(zone, settings, meter, environment).discover().await
 }
 
 impl Azure {

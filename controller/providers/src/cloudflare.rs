@@ -14,7 +14,7 @@ use nameplate_core::{
 use nameplate_intent::{Fqdn, config};
 
 use self::api::Api;
-use crate::{batch::Outcomes, environment::Environment, reader::Reader, settings::Settings};
+use crate::{batch::Outcomes, discover::Discovered, environment::Environment, reader::Reader, settings::Settings};
 
 #[derive(Clone)]
 pub(super) struct Cloudflare(Reader<Api>);
@@ -31,6 +31,15 @@ impl Settings for config::Cloudflare {
     fn lack(&self, _: &Error) -> String {
         format!("this machine lacks the controller's token file, {}", self.token_file.display())
     }
+}
+
+pub(super) async fn discover(
+    zone: &config::Zone,
+    settings: &config::Cloudflare,
+    meter: Meter,
+    environment: &Environment,
+) -> Result<Vec<Discovered>, Error> {
+    Api::new(&zone.name, settings, meter, environment).discover().await
 }
 
 impl Cloudflare {

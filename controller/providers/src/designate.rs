@@ -26,6 +26,7 @@ use self::{
     sets::Delivery,
 };
 use crate::{
+    discover::Discovered,
     listing::{Listing, Wanted},
     reader::{Listable, Reader},
     settings::Settings,
@@ -66,6 +67,14 @@ impl Settings for config::Designate {
     fn lack(&self, _: &Error) -> String {
         format!("this machine lacks the controller's clouds file, {}", self.clouds_file.display())
     }
+}
+
+pub(super) async fn discover(
+    zone: &Fqdn,
+    settings: &config::Designate,
+    meter: Meter,
+) -> Result<Vec<Discovered>, Error> {
+    Api::new(zone, settings, meter).discover().await
 }
 
 impl Designate {

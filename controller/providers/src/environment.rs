@@ -21,7 +21,8 @@ impl Environment {
         Self { variables: Some(variables), has_metadata: false }
     }
 
-    pub(crate) fn of_process(has_metadata: bool) -> Self {
+    /// This process's own. Only if it `has_metadata` may a cloud's instance metadata be asked for credentials.
+    pub fn of_process(has_metadata: bool) -> Self {
         Self { variables: None, has_metadata }
     }
 

@@ -15,7 +15,7 @@ use nameplate_core::{
 use nameplate_intent::{Fqdn, config};
 
 use self::api::Api;
-use crate::{batch::Outcomes, environment::Environment, reader::Reader, settings::Settings};
+use crate::{batch::Outcomes, discover::Discovered, environment::Environment, reader::Reader, settings::Settings};
 
 #[derive(Clone)]
 pub(super) struct Google(Reader<Api>);
@@ -28,6 +28,15 @@ impl Settings for config::Google {
     fn is_for_want_of_access(&self, error: &Error) -> bool {
         error.kind == ErrorKind::Denied
     }
+}
+
+pub(super) async fn discover(
+    zone: &config::Zone,
+    settings: &config::Google,
+    meter: Meter,
+    environment: &Environment,
+) -> Result<Vec<Discovered>, Error> {
+    Api::new(zone, settings, meter, environment).discover().await
 }
 
 impl Google {

@@ -10,6 +10,7 @@ mod change;
 mod cloudflare;
 mod cuts;
 mod designate;
+mod discover;
 mod environment;
 mod google;
 mod http;
@@ -29,10 +30,10 @@ mod unicode;
 use std::sync::Arc;
 
 use aws_config::ConfigLoader;
-use nameplate_core::provider::{Meter, Provider};
+use nameplate_core::provider::{Error, Meter, Provider};
 use nameplate_intent::config::{Backend, Zone};
 
-pub use self::{environment::Environment, settings::Settings};
+pub use self::{discover::Discovered, environment::Environment, settings::Settings};
 
 /// The provider of `zone`, unless that is built-in.
 ///
@@ -78,6 +79,24 @@ async fn open_in(
         Backend::Google(settings) => Box::new(google::Google::new(zone, settings, meter, environment)),
         Backend::Designate(settings) => Box::new(designate::Designate::new(zone, settings, meter)),
         Backend::ExternalDnsWebhook(settings) => Box::new(sidecar::Sidecar::new(zone, settings, meter)),
+    })
+}
+
+/// Every zone that the provider of `zone` can see with the credentials in `environment`, whatever `zone` is called. `None` for a
+/// service that has no such list.
+pub async fn discover(zone: &Zone, environment: &Environment) -> Option<Result<Vec<Discovered>, Error>> {
+    let meter: Meter = Arc::new(|_| ());
+    Some(match zone.backend() {
+        Backend::Route53(settings) => {
+            let account = route53::Account::new(Box::pin(route53::without_instance_role()).await).await;
+            let account = Box::pin(account.with_role(settings)).await;
+            route53::Route53::new(zone, settings, meter, account).discover().await
+        }
+        Backend::Cloudflare(settings) => cloudflare::discover(zone, settings, meter, environment).await,
+        Backend::Azure(settings) => azure::discover(zone, settings, meter, environment).await,
+        Backend::Google(settings) => google::discover(zone, settings, meter, environment).await,
+        Backend::Designate(settings) => designate::discover(&zone.name, settings, meter).await,
+        Backend::Builtin | Backend::Rfc2136(_) | Backend::ExternalDnsWebhook(_) => return None,
     })
 }
 

@@ -33,7 +33,7 @@ use self::{
     api::{Api, PAGE},
     sets::Spellings,
 };
-use crate::{batch::Outcomes, change::within, cuts::Cuts, settings::Settings, text::excerpt};
+use crate::{batch::Outcomes, change::within, cuts::Cuts, discover::Discovered, settings::Settings, text::excerpt};
 
 #[derive(Clone)]
 pub(super) struct Route53 {
@@ -85,6 +85,20 @@ impl Route53 {
             is_wanted: Arc::new(|_| true),
             known: Arc::default(),
         }
+    }
+
+    /// Every hosted zone of the account.
+    pub async fn discover(&self) -> Result<Vec<Discovered>, Error> {
+        let all = self.api.hosted_zones(Purpose::Read).await?;
+        let found = all.iter().filter_map(|hosted| {
+            let is_private = hosted.config.as_ref().is_some_and(|config| config.private_zone);
+            Some(Discovered {
+                name: sets::parse_name(&hosted.name)?,
+                id: Some(api::bare_id(&hosted.id).into()),
+                is_private,
+            })
+        });
+        Ok(found.collect())
     }
 
     /// The hosted zone's ID. This needs no right that kOps' and external-dns's usual IAM policies lack.

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use nameplate_core::id::{Id, Key};
+use nameplate_core::{
+    history::Made,
+    id::{Id, Key},
+};
 use nameplate_intent::{SetKey, config::ZoneRef};
 
 /// Something that the leader should look at again.
@@ -16,6 +19,8 @@ pub enum Change {
     Map(Key),
     /// This pod is or was unstamped, and has changed, so cluster DNS may have another answer for it.
     Unstamped(Key),
+    /// A built-in zone answers differently now.
+    Served(ZoneRef, Box<Made>),
     /// This ConfigMap of the ledger has a new version, or with `None` is gone.
     Page(Arc<str>, Option<String>),
 }

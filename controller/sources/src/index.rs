@@ -4,6 +4,7 @@ mod backlog;
 mod claims;
 mod cuts;
 mod map;
+mod names;
 mod pages;
 mod pointers;
 mod policies;
@@ -27,7 +28,6 @@ use nameplate_core::id::{Id, Key};
 use nameplate_intent::{Config, HostnamesMap, Kind, SetKey, config::ZoneRef};
 use tracing::warn;
 
-pub use self::unstamped::{Question, Replica};
 use self::{
     backlog::Backlog,
     claims::{Placed, Placer},
@@ -35,6 +35,10 @@ use self::{
     policies::Texts,
     unstamped::Unstamped,
     wildcards::Wildcards,
+};
+pub use self::{
+    names::Listed,
+    unstamped::{Question, Replica},
 };
 use crate::{
     changes::{Change, Changes},

@@ -29,7 +29,7 @@ pub use self::{
     asked::{Asked, listed_names},
     changes::Change,
     decode::{Decoded, Object, decode},
-    index::{Index, Question, Replica},
+    index::{Index, Listed, Question, Replica},
     meta::{CONDITION, Condition, Meta},
     source::nodes::node_name,
 };

@@ -1,6 +1,7 @@
 //! One zone's part of the index: the claims on its names, its headless records, and how each of them stands.
 
 mod guard;
+mod journal;
 
 use std::{
     borrow::Cow,
@@ -12,6 +13,7 @@ use std::{
 use nameplate_core::{
     claim::{Claim, Claims, Desired, Loss},
     decide::{Decision, Deletions, Doubt, Facts, Observation, Verdict, answer, decide},
+    history,
     id::{Id, Key},
     problem::Problem,
     record::{Records, Value},
@@ -20,7 +22,7 @@ use nameplate_core::{
 use nameplate_intent::{
     Config, Fqdn, RecordType, SetKey,
     config::{Source, Zone, ZoneRef},
-    ledger::SetEntry,
+    ledger::{SetEntry, Transfer},
 };
 use parking_lot::RwLock;
 
@@ -63,6 +65,8 @@ pub struct ZoneIndex {
     /// Whether its ledger cannot be written, which holds up only new names and deletions.
     pub(crate) is_ledger_down: bool,
     pub(crate) remarks: Remarks,
+    /// While this replica leads: some of the objects that have stopped asking for a key since it last changed.
+    pub(crate) departed: HashMap<SetKey, Vec<Id>>,
     /// By name: the claimed keys over which its holder has a say.
     guarded: Links<Fqdn, SetKey>,
     /// Where PTRs follow its names: the keys that have changed or settled since the source `reverse` last looked.
@@ -131,7 +135,7 @@ impl Zones {
     /// Forgets all that was known of the remote zones, since another replica may have written to them.
     pub(crate) fn unverify(&mut self) {
         for zone in &mut self.all {
-            (zone.headless, zone.fault, zone.is_ledger_down, zone.remarks) = Default::default();
+            (zone.headless, zone.fault, zone.is_ledger_down, zone.remarks, zone.departed) = Default::default();
             if !zone.config.is_builtin() {
                 zone.claims.values_mut().flatten().for_each(|(.., progress)| progress.status = Status::Unverified);
             }
@@ -176,7 +180,8 @@ impl ZoneIndex {
         if let Some(reserved) = config.name.child("svc").ok().filter(|name| config.reserves(name)) {
             table.pin(&reserved);
         }
-        let (claims, headless, entries, revision, fault, is_ledger_down, remarks, guarded) = Default::default();
+        let (claims, headless, entries, revision, fault, is_ledger_down, remarks, departed, guarded) =
+            Default::default();
         let for_reverse = feeds_reverse.then(HashSet::new);
         let table = Arc::new(RwLock::new(table));
         Self {
@@ -190,6 +195,7 @@ impl ZoneIndex {
             fault,
             is_ledger_down,
             remarks,
+            departed,
             guarded,
             for_reverse,
         }
@@ -275,7 +281,7 @@ impl ZoneIndex {
     }
 
     /// The Service of a headless name.
-    pub(crate) fn headless_service(&self, key: &SetKey) -> Option<Key> {
+    pub fn headless_service(&self, key: &SetKey) -> Option<Key> {
         let name = Some(key.name()).filter(|name| key.is_plain() && self.config.reserves(name))?;
         Some(service_name::split(name, &self.config.name)?.0)
     }
@@ -288,6 +294,12 @@ impl ZoneIndex {
     /// The holders of a built-in zone's names.
     pub fn entries(&self) -> &HashMap<SetKey, SetEntry> {
         &self.entries
+    }
+
+    pub(crate) fn set_transfer(&mut self, key: &SetKey, transfer: Option<Transfer>) {
+        if let Some(entry) = self.entries.get_mut(key) {
+            entry.edit_pending(|pending| pending.transfer = transfer);
+        }
     }
 
     /// The decision on a key of a built-in zone. The holder is the one in `recorded`, the leader's ledger, if that
@@ -332,6 +344,7 @@ impl ZoneIndex {
     /// Has a built-in zone answer with what was decided, from now on.
     pub(crate) fn serve(&mut self, key: &SetKey, decision: Decision, changes: &mut Changes) {
         let Decision { desired, entry, verdict, .. } = decision;
+        self.tell_served(key, &desired, changes);
         self.table.write().set_key(key, &desired.records, desired.source != Source::DnsEndpoints);
         match entry {
             Some(entry) => self.entries.insert(key.clone(), entry),
@@ -407,6 +420,10 @@ impl ZoneIndex {
             && let Ok(at) = position(claims, id)
         {
             claims.remove(at);
+            if changes.is_leading() {
+                let departed = self.departed.entry(key.clone()).or_default();
+                departed.extend((departed.len() < history::MOST).then(|| id.clone()));
+            }
             if claims.is_empty() {
                 self.claims.remove(key);
                 self.remarks.set(key, None, None);
@@ -422,7 +439,9 @@ impl ZoneIndex {
         let is_news =
             if is_present { self.table.write().add(name, value, ttl) } else { self.table.write().remove(name, value) };
         self.for_reverse.iter_mut().filter(|_| is_news).for_each(|keys| _ = keys.insert(name.into()));
-        if is_news && changes.is_leading() && !self.config.is_builtin() {
+        if is_news && changes.is_leading() && self.config.is_builtin() {
+            self.tell_counted(name, value, is_present, changes);
+        } else if is_news && changes.is_leading() {
             let progress = self.touch(&name.into(), changes);
             self.headless.entry(service.clone()).or_default().insert(name.clone(), progress);
         }

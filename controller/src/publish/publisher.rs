@@ -1,6 +1,7 @@
 //! The task of a remote zone, one round at a time.
 
 mod batch;
+mod journal;
 mod ledger;
 mod outcome;
 mod recheck;
@@ -95,7 +96,7 @@ impl Publisher {
     pub async fn step(&mut self, now: Millis) -> Result<(), Fault> {
         let result = self.work(now).await;
         self.has_failed_keys |= result.is_err();
-        self.zone.ledger.approved.drain(..).for_each(|key| self.queue.push(&key));
+        self.zone.ledger.requested.drain(..).for_each(|key| self.queue.push(&key));
         let counts = Counts { contested: self.rechecks.contested(), ..self.queue.counts() };
         self.task.state.lock().zone(self.task.zone).counts = counts;
         result

@@ -2,6 +2,7 @@ mod capacity;
 mod custom;
 mod dry_run;
 mod fairness;
+mod history;
 mod keeping;
 mod loops;
 mod owners;
@@ -11,6 +12,7 @@ mod priority;
 mod rig;
 mod routing;
 mod sequences;
+mod transfers;
 
 use nameplate_core::{
     problem::Reason,

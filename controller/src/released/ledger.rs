@@ -41,7 +41,7 @@ pub async fn held(store: &dyn Store, zone: &str) -> Result<Vec<Held>, Error> {
 
 /// Lets exactly these deletions go, and gives how many were still held.
 pub async fn approve(store: &dyn Store, zone: &str, held: &[Held]) -> Result<usize, Error> {
-    core::approve(&Adapter(store), zone, held).await
+    core::approve(&Adapter(store), zone, held, None).await
 }
 
 impl Stored {

@@ -121,9 +121,24 @@ impl Writer {
         }
     }
 
+    /// How the object stands, which is also counted for the metric of unpublished objects.
+    fn subject(&self, id: &Id) -> Option<Subject> {
+        let mut state = self.state.lock();
+        let subject = state.index().subject(id);
+        // Names that this leader has yet to compare with their zone count only if that is why it cannot.
+        let problems = subject.iter().flat_map(|it| {
+            it.report.problems.iter().chain(it.report.unverified.iter().filter(|problem| !problem.is_passing()))
+        });
+        match problems.min_by_key(|problem| problem.is_passing()) {
+            Some(problem) => state.unpublished.insert(id.clone(), problem.reason()),
+            None => state.unpublished.remove(id),
+        };
+        subject
+    }
+
     async fn sync(&self, id: Id, queue: &mut StatusQueue, events: &EventQueue, workloads: &Workloads) {
         let written = queue.written.remove(&id);
-        let Some(subject) = self.state.lock().index().subject(&id) else {
+        let Some(subject) = self.subject(&id) else {
             workloads.offer(&id, None, &[]);
             return events.offer(&About::Object(id), None);
         };

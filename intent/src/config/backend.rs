@@ -26,6 +26,14 @@ pub struct Rfc2136 {
     #[serde(default, skip_serializing_if = "is_unset")]
     #[schemars(length(min = 1))]
     pub key_file: PathBuf,
+    /// The key's name, if `keyFile` has nothing but the secret, in base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1))]
+    pub key_name: Option<String>,
+    /// The algorithm of such a key. Default: hmac-sha256.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("enum" = ["hmac-sha256", "hmac-sha384", "hmac-sha512", null]))]
+    pub key_algorithm: Option<String>,
     /// Sign with Kerberos (GSS-TSIG), as Active Directory wants.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kerberos: Option<Kerberos>,
@@ -200,6 +208,11 @@ impl Rfc2136 {
 
     /// The key that is at fault, and what is wrong with it.
     pub(super) fn mistake(&self) -> Option<(&'static str, String)> {
+        if self.key_algorithm.is_some() && self.key_name.is_none() {
+            return Some((".rfc2136.keyAlgorithm", "has no effect without keyName".into()));
+        } else if self.key_name.is_some() && is_unset(&self.key_file) {
+            return Some((".rfc2136.keyName", "has no effect without keyFile".into()));
+        }
         let Some(kerberos) = &self.kerberos else {
             return is_unset(&self.key_file).then(|| (".rfc2136", "needs keyFile, or kerberos".into()));
         };

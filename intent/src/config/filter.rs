@@ -1,13 +1,14 @@
-//! The values by which a zone chooses its Gateways and addresses, and where it points its hosts.
+//! The values by which a zone chooses its names, Gateways and addresses, and where it points its hosts.
 
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use regex_lite::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::scalar::glob_matches;
-use crate::syntax::target::Target;
+use crate::{Fqdn, syntax::target::Target};
 
 /// `NAMESPACE/NAME` of Gateways, in which `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +36,93 @@ pub struct Network(IpNet);
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub struct WrittenTarget(pub(super) Target);
+
+/// Which names a zone takes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Domains {
+    /// Only these names and all below them. `*.DOMAIN` leaves out the domain itself. Default: all.
+    only: Vec<Fqdn>,
+    /// None of these names, nor any below them.
+    except: Vec<Fqdn>,
+    /// Only the names in which this regular expression finds a match.
+    matching: Option<Expression>,
+    /// None of the names in which this one does.
+    not_matching: Option<Expression>,
+}
+
+/// A regular expression.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct Expression(Regex);
+
+/// A Service's `spec.type`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
+pub enum ServiceType {
+    ClusterIP,
+    NodePort,
+    LoadBalancer,
+    ExternalName,
+}
+
+/// A field of an Ingress that has hosts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "documented variants would turn the schema's enum into a oneOf, with worse errors")]
+pub enum IngressHosts {
+    Rules,
+    Tls,
+}
+
+/// Other addresses than external-dns's default ones, for the names that Services ask for by its annotations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+#[expect(clippy::struct_excessive_bools, reason = "each stands for one flag of external-dns")]
+pub struct ServiceAddresses {
+    /// `hostname` on a Service of type ClusterIP gives its cluster IP.
+    #[serde(rename = "clusterIP")]
+    pub cluster_ip: bool,
+    /// A headless Service gives the addresses of its pods' nodes.
+    #[serde(rename = "hostIP")]
+    pub host_ip: bool,
+    /// A headless Service gives the pods that are not ready too.
+    pub not_ready: bool,
+    /// A NodePort Service gives the nodes that are cordoned too.
+    pub cordoned_nodes: bool,
+    /// A node's IPv6 InternalIPs count among its external addresses.
+    #[serde(rename = "internalIPv6")]
+    pub internal_ipv6: bool,
+}
+
+impl Domains {
+    pub(super) fn contain(&self, name: &Fqdn) -> bool {
+        let covers = |domain: &Fqdn| match domain.parent().filter(|_| domain.is_wildcard()) {
+            Some(parent) => name.is_within(&parent) && *name != parent,
+            None => name.is_within(domain),
+        };
+        let matches = |expression: &Expression| expression.0.is_match(name.as_str());
+        (self.only.is_empty() || self.only.iter().any(covers))
+            && !self.except.iter().any(covers)
+            && self.matching.as_ref().is_none_or(matches)
+            && !self.not_matching.as_ref().is_some_and(matches)
+    }
+}
+
+impl TryFrom<String> for Expression {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Regex::new(&text).map(Self).map_err(|error| format!("{text:?} is not a regular expression: {error}"))
+    }
+}
+
+impl From<Expression> for String {
+    fn from(expression: Expression) -> Self {
+        expression.0.as_str().into()
+    }
+}
 
 impl GatewayPattern {
     pub(super) fn matches(&self, namespace: &str, name: &str) -> bool {

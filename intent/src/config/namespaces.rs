@@ -56,7 +56,7 @@ impl Config {
 }
 
 impl Policy {
-    fn lists(&self, namespace: &str) -> bool {
+    pub(super) fn lists(&self, namespace: &str) -> bool {
         self.namespaces.iter().any(|glob| glob.matches(namespace))
     }
 

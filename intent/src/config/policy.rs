@@ -189,6 +189,9 @@ pub struct Policy {
     /// key, any name is allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_names: Option<Vec<NamePattern>>,
+    /// Only these namespaces may use these names and all below them. Where reserved domains nest, the nearest decides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reserved_names: Vec<NamePattern>,
     /// The record types that their DNSEndpoints may have. Default: A, AAAA and CNAME.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_types: Option<Vec<RecordType>>,

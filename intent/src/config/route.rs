@@ -1,12 +1,15 @@
 //! Which zones a name goes to.
 
-use std::ops::Index;
+use std::{collections::BTreeSet, ops::Index};
 
 use super::{Config, Source, View, Zone, ZoneView};
 use crate::Fqdn;
 
 /// What is said wherever someone expects a PTR record.
 pub const NO_REVERSE_SOURCE: &str = "PTR records need a zone with the source reverse";
+
+/// A message lists no more zones than this.
+const MOST_ZONES: usize = 8;
 
 /// One zone of a config, by its place in [`Config::zones`]. `config[zone]` gives the zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,6 +42,9 @@ pub enum Unrouted {
     /// The nearest zone does not take the namespace.
     #[error("its zone, {0}, does not take this namespace")]
     Namespace(String),
+    /// The nearest zone's `domains` leave the name out.
+    #[error("its zone, {0}, leaves it out by its domains")]
+    Domain(String),
     /// The nearest zone keeps the name for something else.
     #[error("its zone, {0}, keeps the names below \"svc\" for headless Services")]
     Reserved(String),
@@ -56,6 +62,32 @@ impl Config {
         let length = |zone: &Zone| zone.name.as_str().len();
         let longest = around.clone().map(|(_, zone)| length(zone)).max();
         around.filter(move |(_, zone)| Some(length(zone)) == longest)
+    }
+
+    /// What to do about a name from `source` that no zone takes: the zones that `namespace` can use.
+    pub fn zone_advice(&self, source: Source, namespace: &str) -> String {
+        let allowed = self.rules(namespace).allowed_names();
+        let overlaps = |zone: &Fqdn, domain: &Fqdn| zone.is_within(domain) || domain.is_within(zone);
+        let open = self.zones.iter().filter(|zone| {
+            zone.has_source(source)
+                && zone.takes_namespace(namespace)
+                && allowed.as_ref().is_none_or(|domains| domains.iter().any(|domain| overlaps(&zone.name, domain)))
+        });
+        let describe = |zone: &Zone| match zone.view {
+            ZoneView::Both => zone.name.to_string(),
+            ZoneView::Internal => format!("{} (internal names)", zone.name),
+            ZoneView::External => format!("{} (external names)", zone.name),
+        };
+        let open: BTreeSet<_> = open.map(describe).collect();
+        let shown = open.iter().take(MOST_ZONES).map(String::as_str).collect::<Vec<_>>().join(", ");
+        let list = match open.len() {
+            0 => format!("none is open to namespace {namespace}"),
+            count if count > MOST_ZONES => {
+                format!("open to namespace {namespace}: {shown} and {} more", count - MOST_ZONES)
+            }
+            _ => format!("open to namespace {namespace}: {shown}"),
+        };
+        format!("use a name that a zone takes ({list}), or change the zones in Nameplate's config")
     }
 
     /// [`Config::zones_for`], with each zone as an index into [`Config::zones`].
@@ -80,6 +112,8 @@ impl Config {
                 refusal = Unrouted::Source(zone.id().into(), source);
             } else if !zone.takes_namespace(namespace) {
                 refusal = Unrouted::Namespace(zone.id().into());
+            } else if !zone.takes_name(name) {
+                refusal = Unrouted::Domain(zone.id().into());
             } else if zone.reserves(name) {
                 refusal = Unrouted::Reserved(zone.id().into());
             } else {

@@ -62,7 +62,8 @@ impl Glob {
     }
 }
 
-pub(crate) fn glob_matches(pattern: &str, namespace: &str) -> bool {
+/// Whether `namespace`, or any other text, matches a pattern in which `*` stands for any text.
+pub fn glob_matches(pattern: &str, namespace: &str) -> bool {
     let Some((first, others)) = pattern.split_once('*') else { return pattern == namespace };
     let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
     let between = namespace.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
@@ -90,6 +91,18 @@ impl NamePattern {
     /// The domain for `namespace`, unless that makes it too long.
     pub fn expand(&self, namespace: &str) -> Option<Fqdn> {
         Fqdn::parse(&self.0.replace("{namespace}", namespace)).ok()
+    }
+
+    /// The domain that it gives at or above `name`, with the namespace for which it does so if it has the placeholder.
+    pub(super) fn around<'a>(&self, name: &'a Fqdn) -> Option<(Fqdn, Option<&'a str>)> {
+        let Some((before, _)) = self.0.split_once("{namespace}") else {
+            return self.expand("").filter(|domain| name.is_within(domain)).map(|domain| (domain, None));
+        };
+        // A namespace has no dot, so the placeholder's place among the labels is fixed.
+        let labels_after = self.0.trim_end_matches('.')[before.len()..].matches('.').count();
+        let rest = name.as_str().rsplit('.').nth(labels_after)?.get(before.rsplit('.').next()?.len()..)?;
+        let gives = |namespace| Some((self.expand(namespace).filter(|it| name.is_within(it))?, Some(namespace)));
+        (1..=rest.len()).rev().filter_map(|length| rest.get(..length)).find_map(gives)
     }
 }
 

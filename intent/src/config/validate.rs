@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{
     AdoptFrom, AnnotationSchema, Backend, Config, Glob, Id, NO_REVERSE_SOURCE, NamePattern, Period, Rfc2136, Source,
     Zone, backend,
-    filter::{GatewayPattern, Network, WrittenTarget},
+    filter::{Expression, GatewayPattern, Network, WrittenTarget},
     scalar::needless_wildcard,
     zone_defaults,
 };
@@ -151,7 +151,9 @@ fn describe(error: &ValidationError<'_>, schema: &Value) -> Problem {
             "namespaces" => refusal::<Glob>(error.instance()),
             "grace" | "resync" | "ttl" => refusal::<Period>(error.instance()),
             "from" => refusal::<AdoptFrom>(error.instance()),
-            "name" | "names" | "clusterDomain" | "nodeDomain" | "markerDomain" => refusal::<Fqdn>(error.instance()),
+            "name" | "names" | "only" | "except" | "clusterDomain" | "nodeDomain" | "markerDomain" => {
+                refusal::<Fqdn>(error.instance())
+            }
             _ => None,
         }
         .unwrap_or_else(|| error.to_string()),
@@ -164,7 +166,9 @@ fn describe(error: &ValidationError<'_>, schema: &Value) -> Problem {
         ValidationErrorKind::Type { .. } if key.ends_with("Selector") => {
             format!("{error}; write it as \"tier=public\"")
         }
-        ValidationErrorKind::Type { .. } if key == "networks" => format!("{error}; put the list under only or except"),
+        ValidationErrorKind::Type { .. } if key == "networks" || key == "domains" => {
+            format!("{error}; put the list under only or except")
+        }
         _ => error.to_string(),
     };
     Problem { path: path.trim_start_matches('.').into(), message }
@@ -180,6 +184,7 @@ fn parsed_values(config: &Value) -> Vec<Problem> {
     const OF_POLICIES: &[(&str, Parser)] = &[
         ("annotationSchema", refusal::<AnnotationSchema>),
         ("allowedNames", refusal::<NamePattern>),
+        ("reservedNames", refusal::<NamePattern>),
         ("namespaceSelector", refusal::<Selector>),
     ];
     const OF_ZONES: &[(&str, Parser)] = &[
@@ -188,6 +193,8 @@ fn parsed_values(config: &Value) -> Vec<Problem> {
         ("annotationSelector", refusal::<Selector>),
         ("networks.only", refusal::<Network>),
         ("networks.except", refusal::<Network>),
+        ("domains.matching", refusal::<Expression>),
+        ("domains.notMatching", refusal::<Expression>),
         ("target", refusal::<WrittenTarget>),
     ];
     let mut problems = Vec::new();

@@ -9,7 +9,7 @@ use strum::Display;
 use super::{
     Adopt, Glob, Id, Period,
     backend::{Azure, Backend, Builtin, Cloudflare, Designate, ExternalDnsWebhook, Google, Rfc2136, Route53},
-    filter::{GatewayPattern, Networks, WrittenTarget},
+    filter::{Domains, GatewayPattern, IngressHosts, Networks, ServiceAddresses, ServiceType, WrittenTarget},
 };
 use crate::{Fqdn, selector::Selector, syntax::target::Target};
 
@@ -100,6 +100,18 @@ pub struct Zone {
     /// The classes of Ingress that it takes. Default: all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ingress_classes: Option<Vec<String>>,
+    /// The fields of an Ingress whose hosts it takes. Default: both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ingress_hosts: Option<Vec<IngressHosts>>,
+    /// The names that it takes, of those that objects in namespaces ask for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    domains: Option<Domains>,
+    /// The types of the Services whose annotations it takes. Default: all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service_types: Option<Vec<ServiceType>>,
+    /// Other addresses than external-dns's default ones, for the names that Services ask for by its annotations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service_addresses: Option<ServiceAddresses>,
     /// The Gateways whose routes it takes, each as NAMESPACE/NAME with `*` for any text. Default: all.
     #[serde(skip_serializing_if = "Option::is_none")]
     gateways: Option<Vec<GatewayPattern>>,
@@ -184,6 +196,10 @@ impl Zone {
             node_domain: None,
             marker_domain: None,
             ingress_classes: None,
+            ingress_hosts: None,
+            domains: None,
+            service_types: None,
+            service_addresses: None,
             gateways: None,
             listener_wildcards: false,
             label_selector: None,
@@ -260,6 +276,27 @@ impl Zone {
         self.namespaces.iter().any(|glob| glob.matches(namespace))
     }
 
+    /// Whether its `domains` let this name in.
+    pub(super) fn takes_name(&self, name: &Fqdn) -> bool {
+        self.domains.as_ref().is_none_or(|domains| domains.contain(name))
+    }
+
+    /// Whether it takes a Service with this `spec.type`.
+    pub(crate) fn takes_service_type(&self, kind: &str) -> bool {
+        let kind = if kind.is_empty() { "ClusterIP" } else { kind };
+        self.service_types.as_ref().is_none_or(|types| types.iter().any(|listed| <&str>::from(listed) == kind))
+    }
+
+    /// Whether it takes the hosts in this field of an Ingress.
+    pub(crate) fn takes_ingress_hosts(&self, field: IngressHosts) -> bool {
+        self.ingress_hosts.as_ref().is_none_or(|fields| fields.contains(&field))
+    }
+
+    /// Its `serviceAddresses`.
+    pub fn service_addresses(&self) -> ServiceAddresses {
+        self.service_addresses.unwrap_or_default()
+    }
+
     /// Whether its `families` and its `networks` let this address in.
     pub fn takes_address(&self, address: IpAddr) -> bool {
         self.takes_family_of(address) && self.networks.as_ref().is_none_or(|networks| networks.contain(address))
@@ -304,7 +341,18 @@ impl Zone {
     /// Those of the keys that narrow or redirect its names which are set, for the ledger's digest of the config.
     pub fn filters(&self) -> serde_json::Map<String, serde_json::Value> {
         let serde_json::Value::Object(mut keys) = serde_json::json!(self) else { return serde_json::Map::new() };
-        let filters = ["gateways", "listenerWildcards", "labelSelector", "annotationSelector", "networks", "target"];
+        let filters = [
+            "gateways",
+            "listenerWildcards",
+            "labelSelector",
+            "annotationSelector",
+            "networks",
+            "target",
+            "domains",
+            "ingressHosts",
+            "serviceTypes",
+            "serviceAddresses",
+        ];
         keys.retain(|key, value| filters.contains(&&**key) && *value != false);
         keys.extend(self.has_routing_policies().then(|| ("routingPolicies".into(), true.into())));
         keys

@@ -227,7 +227,8 @@ impl<'a> Evaluation<'a> {
             let types = [("NodeExternalIP", EndpointsType::NodeExternalIp), ("HostIP", EndpointsType::HostIp)];
             asked.endpoints_type = self.choice("endpoints-type", &types);
             let is_internal = matches!(&*spec.kind, "" | "ClusterIP") && spec.cluster_ip != "None";
-            useless = (is_internal && self.their_annotation("target").is_none()).then(|| {
+            let is_published = self.config.zones.iter().any(|zone| zone.service_addresses().cluster_ip);
+            useless = (is_internal && !is_published && self.their_annotation("target").is_none()).then(|| {
                 Fault::new(
                     "publishes nothing, because a Service of type ClusterIP has no external address",
                     "use internal-hostname to publish its cluster IP",

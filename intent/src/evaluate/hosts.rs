@@ -6,7 +6,7 @@ use super::{
     Evaluation,
     external_dns::HostFields,
     max_level,
-    names::{Claim, is_allowed, not_allowed},
+    names::{Claim, not_allowed},
     report::{Digests, Report},
 };
 use crate::{
@@ -19,8 +19,12 @@ use crate::{
 pub fn vet_inherited_name(config: &Config, namespace: &str, name: &Fqdn) -> Option<Finding> {
     let (rules, field) = (config.rules(namespace), Field::new("spec.parentRefs"));
     let mut report = Report::new(rules, max_level(rules), Digests::new());
-    let fault =
-        not_allowed(&Claim::of(&field, name.as_str(), name.clone()), rules.allowed_names().as_deref(), namespace);
+    let fault = not_allowed(
+        config,
+        &Claim::of(&field, name.as_str(), name.clone()),
+        rules.allowed_names().as_deref(),
+        namespace,
+    );
     let fault = fault.filter(|_| report.denies(Check::NameAllowed))?;
     report.withhold(Check::NameAllowed, field, Some(name.as_str()), fault);
     report.finish().0.pop()
@@ -48,7 +52,8 @@ impl<'a> Evaluation<'a> {
             let usable = if annotated || zones.is_ok() {
                 self.judge(&claim, allowed.as_deref(), zones, true)
             } else {
-                is_allowed(&claim, allowed.as_deref()) || !self.report.denies(Check::NameAllowed)
+                not_allowed(self.config, &claim, allowed.as_deref(), self.object.namespace()).is_none()
+                    || !self.report.denies(Check::NameAllowed)
             };
             if usable && wanted {
                 self.warn_of_wider_view(&claim.name, only, &taking);

@@ -7,7 +7,7 @@ use super::{
     replica::{self, Name, Replica},
 };
 use crate::{
-    Field, Fqdn, Kind, RecordType, SetKey,
+    Config, Field, Fqdn, Kind, RecordType, SetKey,
     annotation::{
         self, EXTERNAL, Fault, INTERNAL, NEEDS_ENDPOINTS, PER_ENDPOINT, PRIORITY, SHARE_WITH, TTL, external_dns, hosts,
         pattern, scalar,
@@ -48,15 +48,14 @@ impl<'a> Claim<'a> {
         Ok(Self { pattern, exact, ..Self::of(field, entry, name) })
     }
 
-    /// Whether every name that it can give is `domain` or below it.
-    fn is_within(&self, domain: &Fqdn) -> bool {
+    /// The longest domain that has every name that it can give.
+    fn certain_domain(&self) -> Option<Fqdn> {
         if self.exact {
-            return self.name.is_within(domain);
+            return Some(self.name.clone());
         }
         // A placeholder can become anything, so only the labels after the last one count: `example.com` in
         // `{pod}-a.example.com`.
-        let certain = self.pattern.rsplit('}').next().and_then(|rest| rest.split_once('.'));
-        certain.is_some_and(|(_, parent)| Fqdn::parse(parent).is_ok_and(|parent| parent.is_within(domain)))
+        Fqdn::parse(self.pattern.rsplit('}').next()?.split_once('.')?.1).ok()
     }
 }
 
@@ -221,10 +220,13 @@ impl<'a> Evaluation<'a> {
         Claim::read(field, entry, replica).map_err(report).ok()
     }
 
+    fn source(&self) -> Source {
+        self.object.kind().info().source.unwrap_or(Source::Annotations)
+    }
+
     /// The zones that take the name, or why none does.
     fn zones(&self, claim: &Claim<'_>, view: View) -> Result<Vec<&'a Zone>, String> {
-        let source = self.object.kind().info().source.unwrap_or(Source::Annotations);
-        let zones = self.config.zones_for(&claim.name, view, source, self.object.namespace());
+        let zones = self.config.zones_for(&claim.name, view, self.source(), self.object.namespace());
         self.selecting(zones.map_err(|why| why.to_string())?.into_iter().map(|zone| &self.config[zone]).collect())
     }
 
@@ -250,7 +252,7 @@ impl<'a> Evaluation<'a> {
         follows_target: bool,
     ) -> bool {
         let (namespace, field, entry) = (self.object.namespace(), || claim.field.clone(), Some(claim.entry));
-        if let Some(fault) = not_allowed(claim, allowed, namespace) {
+        if let Some(fault) = not_allowed(self.config, claim, allowed, namespace) {
             let denied = self.report.denies(Check::NameAllowed);
             self.report.add(Check::NameAllowed, denied, field(), entry, fault);
             if denied {
@@ -291,8 +293,7 @@ impl<'a> Evaluation<'a> {
                 }
             }
             Err(why) => {
-                let fix = "use a name that a zone takes, or change the zones in Nameplate's config";
-                let fault = Fault::new(format!("{UNROUTED} {why}"), fix);
+                let fault = Fault::new(format!("{UNROUTED} {why}"), self.config.zone_advice(self.source(), namespace));
                 self.report.withhold(Check::NoEffect, field(), entry, fault);
             }
         }
@@ -300,17 +301,28 @@ impl<'a> Evaluation<'a> {
     }
 }
 
-pub(super) fn is_allowed(claim: &Claim<'_>, allowed: Option<&[Fqdn]>) -> bool {
-    allowed.is_none_or(|domains| domains.iter().any(|domain| claim.is_within(domain)))
-}
-
-/// What is wrong with a name outside those that `namespace` is `allowed`.
-pub(super) fn not_allowed(claim: &Claim<'_>, allowed: Option<&[Fqdn]>, namespace: &str) -> Option<Fault> {
-    let domains: Vec<_> = allowed.filter(|_| !is_allowed(claim, allowed))?.iter().map(Fqdn::as_str).collect();
-    let fix = match &domains[..] {
-        [] => "ask the cluster's operators to add a domain to its allowedNames".into(),
-        domains => format!("use a name at or below {}", domains.join(" or ")),
-    };
+/// What is wrong with a name outside those that `namespace` is `allowed`, or inside those that are reserved for others.
+pub(super) fn not_allowed(
+    config: &Config,
+    claim: &Claim<'_>,
+    allowed: Option<&[Fqdn]>,
+    namespace: &str,
+) -> Option<Fault> {
+    let certain = claim.certain_domain();
     let verb = if claim.exact && !claim.name.is_wildcard() { "is" } else { "reaches" };
-    Some(Fault::new(format!("{verb} outside the names that namespace {namespace} may use"), fix))
+    let has_it = |domain| certain.as_ref().is_some_and(|name| name.is_within(domain));
+    if let Some(domains) = allowed.filter(|domains| !domains.iter().any(has_it)) {
+        let fix = match &domains.iter().map(Fqdn::as_str).collect::<Vec<_>>()[..] {
+            [] => "ask the cluster's operators to add a domain to its allowedNames".into(),
+            domains => format!("use a name at or below {}", domains.join(" or ")),
+        };
+        return Some(Fault::new(format!("{verb} outside the names that namespace {namespace} may use"), fix));
+    }
+    let reserved = config.reservation(&certain?, namespace)?;
+    Some(Fault::new(
+        format!("{verb} within {}, which is reserved for {}", reserved.domain, reserved.users),
+        format!(
+            "choose another name, or ask the cluster's operators to add {namespace} to the policy with those reservedNames"
+        ),
+    ))
 }

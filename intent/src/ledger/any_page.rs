@@ -8,7 +8,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::page::{Deletion, DeletionState, Entry, Format, Holder, Page};
+use super::{
+    page::{Deletion, DeletionState, Entry, Format, Holder, Page},
+    pending::{Pending, Transfer},
+};
 use crate::{Kind, Needs, SetKey, annotation::external_dns::Target, config::Source};
 
 /// How many names were deleted, by Unix time in seconds.
@@ -70,6 +73,8 @@ pub struct SetEntry {
     pub origin: Option<Box<Origin>>,
     /// For a name that is still shared with owners that the zone's `peers` no longer lists.
     pub parting: Option<Box<Parting>>,
+    /// For a name that is about to go, or to change hands. It is never empty.
+    pub pending: Option<Box<Pending>>,
 }
 
 /// The end of sharing a name with some peers. It takes live addresses out of the name, so it waits for approval.
@@ -101,6 +106,18 @@ pub struct Origin {
 }
 
 impl SetEntry {
+    /// [`Pending::transfer`].
+    pub fn transfer(&self) -> Option<&Transfer> {
+        self.pending.as_ref()?.transfer.as_ref()
+    }
+
+    /// Changes what is pending.
+    pub fn edit_pending(&mut self, change: impl FnOnce(&mut Pending)) {
+        let mut pending = self.pending.take().map_or_else(Pending::default, |pending| *pending);
+        change(&mut pending);
+        self.pending = (pending != Pending::default()).then(|| Box::new(pending));
+    }
+
     /// [`Origin::gateways`].
     pub fn gateways(&self) -> impl Iterator<Item = &str> {
         self.origin.iter().flat_map(|origin| &origin.gateways).map(String::as_str)
@@ -169,7 +186,7 @@ impl From<AnyPage> for Page {
 
 impl From<Entry> for SetEntry {
     fn from(entry: Entry) -> Self {
-        Self { entry, needs: Needs::new(), answer: None, origin: None, parting: None }
+        Self { entry, needs: Needs::new(), answer: None, origin: None, parting: None, pending: None }
     }
 }
 

@@ -104,6 +104,17 @@ fn reads_the_entries_of_shared_names_whole() {
 }
 
 #[test]
+fn what_is_pending_is_kept_in_either_format_and_is_no_part_of_the_released_page() {
+    let text = include_str!("v1-pending.json");
+    let page = AnyPage::parse(PAGE_V1, text).unwrap();
+    assert_eq!(page.sets.values().filter_map(|entry| Some(&*entry.transfer()?.to)).collect::<Vec<_>>(), ["new"]);
+    assert_eq!(json(&page.to_json()), json(text));
+    let moved = AnyPage { format: Format::V2, ..page };
+    assert_eq!(AnyPage::parse(PAGE_V2, &moved.to_json()).unwrap(), moved);
+    assert_eq!(Page::parse(text).unwrap().names.len(), 2);
+}
+
+#[test]
 fn a_page_must_have_the_version_that_its_place_calls_for() {
     assert!(matches!(AnyPage::parse(PAGE_V1, V2), Err(Error::Version(2))));
     assert!(matches!(AnyPage::parse(PAGE_V2, r#"{"v":3}"#), Err(Error::NotVersion2(3))));

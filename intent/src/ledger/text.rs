@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     any_page::{Answer, AnyPage, Deleted, Origin, Parting, SetEntry, Unknown},
     page::{Entry, Error, Format, Page},
+    pending::Pending,
 };
 use crate::{Fqdn, Needs, RecordType, SetKey};
 
@@ -40,12 +41,14 @@ struct Sets {
 /// An entry in format 1, as it is read or written.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Named<E, A, V> {
+enum Named<E, A, P, V> {
     Known {
         #[serde(flatten)]
         entry: E,
         #[serde(skip_serializing_if = "Option::is_none")]
         answer: Option<A>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pending: Option<P>,
     },
     Unknown(V),
 }
@@ -73,6 +76,8 @@ struct EntryV2 {
     origin: Option<Box<Origin>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     parting: Option<Box<Parting>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pending: Option<Box<Pending>>,
 }
 
 impl From<KeyV2> for SetKey {
@@ -115,11 +120,11 @@ impl AnyPage {
         Ok(page)
     }
 
-    fn take_names(&mut self, Names { names }: Names<String, Named<Entry, Box<Answer>, Value>>) {
+    fn take_names(&mut self, Names { names }: Names<String, Named<Entry, Box<Answer>, Box<Pending>, Value>>) {
         for (name, named) in names {
             match (Fqdn::parse_stored(&name).ok().map(SetKey::from), named) {
-                (Some(key), Named::Known { entry, answer }) => {
-                    self.sets.insert(key, SetEntry { answer, ..entry.into() });
+                (Some(key), Named::Known { entry, answer, pending }) => {
+                    self.sets.insert(key, SetEntry { answer, pending, ..entry.into() });
                 }
                 (key, named) => self.unknown.push(Unknown { key, name, value: json!(named) }),
             }
@@ -128,8 +133,8 @@ impl AnyPage {
 
     fn take_sets(&mut self, Sets { sets }: Sets) {
         for value in sets {
-            if let Ok(EntryV2 { key, needs, entry, answer, origin, parting }) = EntryV2::deserialize(&value) {
-                self.sets.insert(key.into(), SetEntry { entry, needs, answer, origin, parting });
+            if let Ok(EntryV2 { key, needs, entry, answer, origin, parting, pending }) = EntryV2::deserialize(&value) {
+                self.sets.insert(key.into(), SetEntry { entry, needs, answer, origin, parting, pending });
             } else {
                 let key = KeyV2::deserialize(&value).ok().map(SetKey::from);
                 self.unknown.push(Unknown { key, name: String::new(), value });
@@ -140,16 +145,16 @@ impl AnyPage {
     /// The page as it is stored.
     pub fn to_json(&self) -> String {
         if self.format == Format::V1 {
-            let known = self.sets.iter().map(|(key, SetEntry { entry, answer, .. })| {
-                (key.name().as_str(), Named::Known { entry, answer: answer.as_ref() })
+            let known = self.sets.iter().map(|(key, SetEntry { entry, answer, pending, .. })| {
+                (key.name().as_str(), Named::Known { entry, answer: answer.as_ref(), pending: pending.as_ref() })
             });
             let unknown = self.unknown.iter().map(|unknown| (&*unknown.name, Named::Unknown(&unknown.value)));
             return self.write(1, Names { names: known.chain(unknown).collect() });
         }
         let known = self.sets.iter().map(|(key, set)| {
-            let SetEntry { entry, needs, answer, origin, parting } = set.clone();
+            let SetEntry { entry, needs, answer, origin, parting, pending } = set.clone();
             let key = KeyV2 { name: key.name().clone(), kind: key.kind(), set: key.identifier().map(String::from) };
-            json!(EntryV2 { key, needs, entry, answer, origin, parting })
+            json!(EntryV2 { key, needs, entry, answer, origin, parting, pending })
         });
         self.write(2, Sets { sets: known.chain(self.unknown.iter().map(|unknown| unknown.value.clone())).collect() })
     }

@@ -97,6 +97,11 @@ impl Fqdn {
         self.0.starts_with("*.")
     }
 
+    /// The name as one word of a shell command.
+    pub fn as_argument(&self) -> String {
+        if self.is_wildcard() { format!("'{self}'") } else { self.to_string() }
+    }
+
     /// Whether it is in one of the trees that lead from addresses back to names (RFC 1035, section 3.5, and RFC 3596).
     pub fn is_reverse(&self) -> bool {
         self.0.strip_suffix(".arpa").is_some_and(|rest| matches!(rest.rsplit('.').next(), Some("in-addr" | "ip6")))

@@ -17,6 +17,7 @@ use super::{
     unjudged,
     yaml::{self, Node, Span, Value},
 };
+use crate::{config, release::CONFIG_KEY};
 
 struct File<'a> {
     config: &'a Config,
@@ -124,10 +125,24 @@ impl File<'_> {
         let metadata = |key| node.get("metadata")?.get(key)?.text();
         let namespace = metadata("namespace").unwrap_or(self.namespace);
         self.report.skipped += 1;
+        self.charts_config(kind, node);
         if let Some(finding) = unjudged::finding(self.config, namespace, version, kind, node) {
             let span = self.locate(node, &finding.field, Some(kind));
             let subject = Subject::new(kind, namespace, metadata("name").unwrap_or_default());
             self.found.push((span, Found::Item(What::Finding(subject, finding))));
+        }
+    }
+
+    /// Judges the config in a rendered chart, which Helm holds only to the schema.
+    fn charts_config(&mut self, kind: &str, node: &Node<'_>) {
+        let label = |key: &str| node.get("metadata")?.get("labels")?.get(&format!("app.kubernetes.io/{key}"))?.text();
+        let is_config = (kind, label("name"), label("component")) == ("ConfigMap", Some("nameplate"), Some("config"));
+        let entry = node.get("data").and_then(|data| data.entry(CONFIG_KEY)).filter(|_| is_config);
+        if let Some((key, Err(error))) = entry.and_then(|(key, text)| Some((key, config::parse(text.text()?)))) {
+            for problem in format!("{error:#}").lines() {
+                let message = format!("Nameplate's pods would refuse this config: {problem}");
+                self.unreadable(yaml::Error { span: key.span.clone(), message });
+            }
         }
     }
 

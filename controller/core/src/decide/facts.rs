@@ -90,6 +90,8 @@ pub enum Doubt {
     Unseen,
     /// It is a PTR, and the name that it points at has kept its last answer.
     Target,
+    /// It is being transferred to a namespace that has no address for it yet.
+    Transfer,
 }
 
 /// The time for which a key keeps its last records, once nothing gives it an address.
@@ -156,6 +158,8 @@ pub enum Wait {
     Objects,
     /// See [`Doubt::Target`].
     Target,
+    /// See [`Doubt::Transfer`].
+    Transfer,
     /// For the brake's verdict.
     Brake,
     /// For `nameplate approve-deletions`, since its deletion is held in this way.

@@ -47,6 +47,7 @@ pub fn lapse(facts: Facts<'_>, remote: Remote<'_>, desired: Desired, is_asked_fo
             entry.holder.clone_from(&desired.holder);
             entry.shared_with.clone_from(&desired.shared_with);
             entry.deletion = None;
+            entry.pending = None;
             entry.origin = desired.origin.clone().or(entry.origin.take());
         }
         return Decision::new(desired, entry, Verdict::LeaveAlone);
@@ -66,6 +67,12 @@ pub fn lapse(facts: Facts<'_>, remote: Remote<'_>, desired: Desired, is_asked_fo
         Deletions::Paused | Deletions::Doubted(_) => delete(facts, remote, &mut entry, None, is_spare),
         Deletions::Open(brake) => delete(facts, remote, &mut entry, brake, is_spare),
     };
+    // Admission tells this time to whoever asks for the name meanwhile.
+    let (is_let_go, is_held) = (!is_asked_for && entry.namespace().is_some(), entry.is_held());
+    entry.edit_pending(|pending| {
+        let ended = pending.free_at.or(is_held.then_some(grace.end));
+        pending.free_at = if grace.end > remote.now { Some(grace.end) } else { ended }.filter(|_| is_let_go);
+    });
     Decision { grace: Some(grace), ..Decision::new(desired, Some(entry), verdict) }
 }
 
@@ -100,6 +107,7 @@ fn delete(
             (Deletions::Doubted(Doubt::CrdGone), ..) => Some(DeletionState::HeldByCrd),
             (Deletions::Doubted(Doubt::Unseen), ..) => return Verdict::Wait(Wait::Objects),
             (Deletions::Doubted(Doubt::Target), ..) => return Verdict::Wait(Wait::Target),
+            (Deletions::Doubted(Doubt::Transfer), ..) => return Verdict::Wait(Wait::Transfer),
             (_, Approval::Always, _) => Some(DeletionState::HeldByBrake),
             _ if is_spare || !brake::watches(entry.source) => None,
             (.., Some(brake)) => Some(brake.verdict(entry)),

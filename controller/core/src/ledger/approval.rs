@@ -93,6 +93,11 @@ impl fmt::Display for Hold {
     }
 }
 
+/// A user's name, in a form for which a page has room in every entry.
+pub fn user_name(user: &str) -> String {
+    user.chars().map(|c| if c.is_ascii_graphic() && !matches!(c, '"' | '\\') { c } else { '_' }).take(100).collect()
+}
+
 /// The held deletions of the zone with this id, by name.
 pub async fn held(store: &dyn Store, zone: &str) -> Result<Vec<Held>, Error> {
     let mut held = Vec::new();
@@ -113,24 +118,30 @@ pub async fn held(store: &dyn Store, zone: &str) -> Result<Vec<Held>, Error> {
 }
 
 /// Lets exactly these deletions go, and gives how many were still held. A name that was wanted again meanwhile is left
-/// alone, even if it has since been held anew.
-pub async fn approve(store: &dyn Store, zone: &str, held: &[Held]) -> Result<usize, Error> {
+/// alone, even if it has since been held anew. `by` is the user, for the log.
+pub async fn approve(store: &dyn Store, zone: &str, held: &[Held], by: Option<&str>) -> Result<usize, Error> {
     let mut by_page: Vec<_> = held.iter().collect();
     by_page.sort_by_key(|held| &held.config_map);
     let mut total = 0;
     for group in by_page.chunk_by(|a, b| a.config_map == b.config_map) {
-        total += approve_page(store, zone, &group[0].config_map, group).await?;
+        total += approve_page(store, zone, &group[0].config_map, group, by).await?;
     }
     Ok(total)
 }
 
-async fn approve_page(store: &dyn Store, zone: &str, config_map: &str, held: &[&Held]) -> Result<usize, Error> {
+async fn approve_page(
+    store: &dyn Store,
+    zone: &str,
+    config_map: &str,
+    held: &[&Held],
+    by: Option<&str>,
+) -> Result<usize, Error> {
     for _ in 0..TRIES {
         let Some(stored) = store.get(config_map).await? else { return Ok(0) };
         let mut page = stored.any_page()?;
         let count = held
             .iter()
-            .filter(|held| mark_approved(&mut page, &held.key, held.deletion.at, held.cause == Hold::Peers))
+            .filter(|held| mark_approved(&mut page, &held.key, held.deletion.at, held.cause == Hold::Peers, by))
             .count();
         if count == 0 || store.put(config_map, zone, Some(&stored.version), page.to_json()).await?.is_some() {
             return Ok(count);
@@ -140,11 +151,15 @@ async fn approve_page(store: &dyn Store, zone: &str, config_map: &str, held: &[&
 }
 
 /// Approves the deletion of `key` that fell due at `at`, or with `is_parting` its parting, and says whether that was held.
-pub(super) fn mark_approved(page: &mut AnyPage, key: &SetKey, at: u64, is_parting: bool) -> bool {
-    let held = page.sets.get_mut(key).and_then(|entry| match &mut entry.parting {
+pub(super) fn mark_approved(page: &mut AnyPage, key: &SetKey, at: u64, is_parting: bool, by: Option<&str>) -> bool {
+    let Some(entry) = page.sets.get_mut(key) else { return false };
+    let held = match &mut entry.parting {
         Some(parting) if is_parting && parting.is_held() => Some(&mut parting.deletion),
         _ if !is_parting && entry.entry.is_held() => entry.entry.deletion.as_mut(),
         _ => None,
-    });
-    held.filter(|deletion| deletion.at == at).map(|deletion| deletion.state = DeletionState::Approved).is_some()
+    };
+    let Some(deletion) = held.filter(|deletion| deletion.at == at) else { return false };
+    deletion.state = DeletionState::Approved;
+    entry.edit_pending(|pending| pending.approved_by = by.map(user_name));
+    true
 }

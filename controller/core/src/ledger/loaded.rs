@@ -73,8 +73,8 @@ impl Loaded {
         self.dirty = true;
     }
 
-    /// Reads the stored page, and gives the keys whose deletion it approves. An unreadable entry that someone has removed
-    /// stays removed. Any other difference is to be undone.
+    /// Reads the stored page, and gives the keys whose deletion it approves or whose transfer it asks for. An unreadable
+    /// entry that someone has removed stays removed. Any other difference is to be undone.
     pub async fn compare(&mut self, store: &dyn Store, name: &str) -> Result<Vec<SetKey>, Error> {
         let stored = store.get(name).await?;
         let page = match stored.as_ref().map(Stored::any_page) {
@@ -88,18 +88,24 @@ impl Loaded {
             }
             None => {}
         }
-        let mut approved = Vec::new();
+        let mut requested = Vec::new();
         for (key, entry) in page.iter().flat_map(|page| &page.sets) {
+            let ours = self.page.sets.get_mut(key).filter(|ours| ours.holder == entry.holder);
+            if let Some(ours) = ours.filter(|ours| ours.transfer() != entry.transfer()) {
+                ours.edit_pending(|pending| pending.transfer = entry.transfer().cloned());
+                requested.push(key.clone());
+            }
+            let by = entry.pending.as_ref().and_then(|pending| pending.approved_by.as_deref());
             let parting = entry.parting.as_ref().map(|parting| parting.deletion);
             for (deletion, is_parting) in [(entry.deletion, false), (parting, true)] {
                 let approval = deletion.filter(|deletion| deletion.state == DeletionState::Approved);
-                if approval.is_some_and(|deletion| mark_approved(&mut self.page, key, deletion.at, is_parting)) {
-                    approved.push(key.clone());
+                if approval.is_some_and(|deletion| mark_approved(&mut self.page, key, deletion.at, is_parting, by)) {
+                    requested.push(key.clone());
                 }
             }
         }
         self.version = stored.map(|stored| stored.version);
         self.dirty = page.as_ref() != Some(&self.page);
-        Ok(approved)
+        Ok(requested)
     }
 }

@@ -91,9 +91,11 @@ fn the_largest_entries_of_format_2_fit_a_config_map_too() {
         ),
         origin: Some(Box::new(Origin { kinds, gateways: texts("g").into_iter().collect() })),
         parting: None,
+        pending: None,
     };
     // Only a built-in zone keeps an answer, and it has neither routing sets nor peers.
-    let remote = SetEntry { answer: None, ..largest.clone() };
+    let mut remote = SetEntry { answer: None, ..largest.clone() };
+    remote.edit_pending(|it| (it.free_at, it.approved_by) = (Some(u64::MAX), Some(user_name(&"\"".repeat(999)))));
     let parting = Parting { owners: vec!["o".repeat(147); 2], deletion: largest.deletion.unwrap() };
     let shared = SetEntry { needs: [Feature::Peers].into(), parting: Some(Box::new(parting)), ..remote.clone() };
     for (identifier, largest) in [(None, largest), (Some(&*"\"".repeat(128)), remote), (None, shared)] {
@@ -162,10 +164,10 @@ fn an_approval_covers_exactly_the_deletions_that_were_shown() {
     ledger.set(&later, entry(Some(1)));
     save(&mut ledger, &store);
     ledger.set(&wanted_again, entry(None));
-    assert_eq!(block_on(approve(&store, ZONE, &printed)).unwrap(), 2);
+    assert_eq!(block_on(approve(&store, ZONE, &printed, None)).unwrap(), 2);
 
     save(&mut ledger, &store);
-    assert_eq!(ledger.approved, [shown]);
+    assert_eq!(ledger.requested, [shown]);
     assert_eq!(store.entries()[&wanted_again], entry(None));
     assert_eq!(
         block_on(held(&store, ZONE)).unwrap().into_iter().map(|held| SetKey::from(held.name)).collect::<Vec<_>>(),
@@ -203,10 +205,10 @@ fn only_what_format_1_cannot_say_goes_on_the_second_kind_of_page() {
 
     let mut ledger = load(&store).unwrap();
     assert_eq!(ledger.get(&key("b.example.com")), Some(&with_needs()));
-    assert_eq!(block_on(approve(&store, ZONE, &block_on(held(&store, ZONE)).unwrap())).unwrap(), 1);
+    assert_eq!(block_on(approve(&store, ZONE, &block_on(held(&store, ZONE)).unwrap(), None)).unwrap(), 1);
     ledger.notice(store.versions());
     save(&mut ledger, &store);
-    assert_eq!(ledger.approved, [text]);
+    assert_eq!(ledger.requested, [text]);
 }
 
 #[test]

@@ -41,8 +41,9 @@ pub struct ZoneLedger {
     unreadable: HashMap<SetKey, PageId>,
     /// See [`ZoneLedger::is_stored`].
     unsaved: HashSet<SetKey>,
-    /// For the publisher to take: keys whose deletion was found approved, or whose unreadable entry someone has removed.
-    pub approved: Vec<SetKey>,
+    /// For the publisher to take: keys on which a person has acted, by an approval, a transfer, or the removal of an
+    /// unreadable entry.
+    pub requested: Vec<SetKey>,
     /// Keys that were last compared with the cluster under another config.
     pub(crate) reconfigured: Vec<SetKey>,
 }
@@ -60,7 +61,7 @@ impl ZoneLedger {
             suspect: BTreeSet::new(),
             unreadable: HashMap::new(),
             unsaved: HashSet::new(),
-            approved: Vec::new(),
+            requested: Vec::new(),
             reconfigured: Vec::new(),
         };
         for stored in store.list(Some(zone.id())).await? {
@@ -88,7 +89,7 @@ impl ZoneLedger {
             for (key, mut entry) in page.sets.into_iter().filter(|(key, _)| key.name().is_within(apex)) {
                 entry.unconfirmed |= page.adoption != self.digests.adoption;
                 // An approval was for the other id, which may have meant another server.
-                (entry.deletion, entry.parting) = (None, None);
+                (entry.deletion, entry.parting, entry.pending) = (None, None, None);
                 self.set(&key, entry);
                 self.reconfigured.push(key);
             }
@@ -245,7 +246,7 @@ impl ZoneLedger {
         }
     }
 
-    /// Makes the stored pages equal to these, but for approvals, which are taken in. Gives the number of writes.
+    /// Makes the stored pages equal to these, but for approvals and transfers, which are taken in. Gives the number of writes.
     pub async fn save(&mut self, store: &dyn Store, fence: &Fence) -> Result<u64, Error> {
         let writes = self.save_pages(store, fence).await?;
         self.unsaved = HashSet::new();
@@ -272,11 +273,11 @@ impl ZoneLedger {
         let Some(loaded) = self.pages.get_mut(&id) else { return Ok(false) };
         for _ in 0..TRIES {
             if self.suspect.contains(&id) {
-                self.approved.extend(loaded.compare(store, &name).await?);
+                self.requested.extend(loaded.compare(store, &name).await?);
                 self.suspect.remove(&id);
                 let is_gone = |key: &SetKey| loaded.page.unknown.iter().all(|it| it.key.as_ref() != Some(key));
                 let freed = self.unreadable.extract_if(|key, page| *page == id && is_gone(key));
-                self.approved.extend(freed.map(|(key, _)| key));
+                self.requested.extend(freed.map(|(key, _)| key));
             }
             if !loaded.dirty {
                 return Ok(false);

@@ -91,7 +91,7 @@ impl Doctor<'_> {
     fn report(&self, section: &mut Section, fault: Fault, cases: &str, all_reached: bool) {
         let publishes = self.inspector.config.has_source(Source::Nodes);
         let publish = if publishes {
-            "run `nameplate explain node/NAME`, and check that the resolver in use sees that zone"
+            "see with `nameplate names --problems` whether it is published, and check that the resolver in use sees that zone"
         } else {
             "add the source nodes to the zone that holds the nodes' domain"
         };

@@ -81,7 +81,10 @@ impl Doctor<'_> {
         match self.leader().await {
             Leader::Alive(name) => section.ok("lease", format_args!("{name} leads")),
             Leader::Unknown(cause) => {
-                section.unchecked("lease", cause);
+                match self.inspector.leaders_names(Some(self.inspector.client.default_namespace())).await {
+                    Ok(_) => section.ok("lease", "a leader answers"),
+                    Err(_) => _ = section.unchecked("lease", cause),
+                }
                 return;
             }
             Leader::None(cause) => {

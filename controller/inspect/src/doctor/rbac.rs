@@ -9,7 +9,7 @@ use super::Doctor;
 use crate::{
     access::Place,
     diagnosis::Section,
-    fetch::{items, text},
+    fetch::{items, review, text},
 };
 
 /// Something that a part does.
@@ -93,7 +93,8 @@ impl Doctor<'_> {
         }
         let plural = if is_self { "selfsubjectaccessreviews" } else { "subjectaccessreviews" };
         let review =
-            self.inspector.review(&Resource::v1("authorization.k8s.io", plural), &json!({"spec": spec})).await?;
+            review(&self.inspector.client, &Resource::v1("authorization.k8s.io", plural), &json!({"spec": spec}))
+                .await?;
         Ok(review["status"]["allowed"] == true)
     }
 }

@@ -252,7 +252,9 @@ impl Explainer<'_> {
     }
 
     async fn unasked(&mut self, section: &mut Section, name: &Fqdn) -> Vec<Section> {
-        if let Some(cause) = &self.limit {
+        if self.leaders_word(section, None, Some(name)).is_some_and(|told| told > 0) {
+            return Vec::new();
+        } else if let Some(cause) = &self.limit {
             let seen = if self.forbidden.is_empty() { "" } else { " that you may list" };
             section.unchecked("annotation", format_args!("nothing{seen} in this namespace asks for it, and {cause}"));
             return Vec::new();

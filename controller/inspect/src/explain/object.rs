@@ -159,7 +159,9 @@ impl Explainer<'_> {
         let state = if claimed.is_empty() || only.is_some() { State::Broken } else { State::Warning };
         let asked = hosts.names.iter().filter(|host| self.limit.is_none() && only.is_none_or(|only| only == *host));
         for cause in asked.filter_map(|host| hosts.unrouted(config, host)).take(MOST) {
-            section.fault(state, "zone", Reason::NoZone, cause);
+            section
+                .fault(state, "zone", Reason::NoZone, cause)
+                .fix(config.zone_advice(Source::Ingress, &key.namespace));
         }
     }
 
@@ -201,7 +203,15 @@ impl Explainer<'_> {
         reported: &LeaderReport,
     ) -> Vec<Section> {
         if let Some(cause) = &self.limit {
-            section.unchecked("zone", cause).fix("ask someone who may read the whole cluster to run this");
+            match self.leaders_word(&mut section, id, only).filter(|_| id.is_some()) {
+                Some(0) if id.is_some_and(|id| id.kind.has_hosts()) && !section.is_broken() => {
+                    section.fault(State::Broken, "leader", Reason::NoZone, "no zone takes its hosts");
+                }
+                Some(_) => {}
+                None => {
+                    _ = section.unchecked("zone", cause).fix("ask someone who may read the whole cluster to run this");
+                }
+            }
             return vec![section];
         }
         names.retain(|(_, key)| only.is_none_or(|only| only == key.name()));

@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     change::canary,
+    discover::Discovered,
     environment::Environment,
     http::escape,
     listing::{Listing, Wanted},
@@ -72,6 +73,25 @@ impl Api {
             path,
             rest,
         }
+    }
+
+    /// Every zone of this one's kind in the resource group.
+    pub async fn discover(&self) -> Result<Vec<Discovered>, Error> {
+        let zones = self.path.rsplit_once('/').map_or("", |(zones, _)| zones);
+        let (mut found, mut query) = (Vec::new(), self.version().to_owned());
+        for _ in 0..MAX_PAGES {
+            let reply = self.rest.call(Call::get(&format!("{zones}?{query}"), Purpose::Read)).await?;
+            if !reply.status.is_success() {
+                return Err(self.failure(&reply));
+            }
+            let names = reply.body["value"].as_array().into_iter().flatten().filter_map(|zone| zone["name"].as_str());
+            found.extend(names.filter_map(|name| Discovered::new(name, None, self.settings.private)));
+            match reply.body["nextLink"].as_str().and_then(|link| link.split_once('?')) {
+                Some((_, next)) => query = next.into(),
+                None => return Ok(found),
+            }
+        }
+        Err(self.rest.nonsense("the list of zones has no end"))
     }
 
     /// Deletes a set that is not there, which needs the right to write and changes nothing.

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::records::{self, Batch, Record, Stored};
 use crate::{
+    discover::Discovered,
     environment::Environment,
     http::{Pool, escape},
     listing::{Listing, Wanted},
@@ -116,6 +117,21 @@ impl Api {
         let rest =
             Rest::new((&DIALECT, endpoint), [&file.to_string_lossy(), ""], environment, TokenFile(file.clone()), meter);
         Self { apex: apex.clone(), configured_id: settings.zone_id.clone(), rest, zone: Arc::default() }
+    }
+
+    /// Every zone that the token can read.
+    pub async fn discover(&self) -> Result<Vec<Discovered>, Error> {
+        let mut found = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let listed: Envelope<Vec<Zone>> =
+                self.get(&format!("/zones?per_page=50&page={page}"), Purpose::Read).await?;
+            found
+                .extend(listed.result.into_iter().filter_map(|zone| Discovered::new(&zone.name, Some(zone.id), false)));
+            if listed.result_info.is_none_or(|info| page >= info.total_pages) {
+                return Ok(found);
+            }
+        }
+        Err(self.rest.nonsense("the list of zones has no end"))
     }
 
     /// The zone, as it was found at the first call.

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::keystone::{Account, Session, no_answer};
 use crate::{
+    discover::Discovered,
     http::{Caller, escape},
     text::{causes, excerpt},
 };
@@ -92,6 +93,20 @@ impl Api {
     pub async fn describe(&self) -> Result<String, Error> {
         let session = self.account.session(&self.caller, Purpose::Read, None).await?;
         Ok(format!("Designate at {}, as {}", excerpt(&session.endpoint), session.account))
+    }
+
+    /// Every zone of the project. Each page starts after the last zone of the one before.
+    pub async fn discover(&self) -> Result<Vec<Discovered>, Error> {
+        let mut all: Vec<Zone> = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let after = all.last().map(|last| format!("?marker={}", escape(&last.id))).unwrap_or_default();
+            let Zones { zones } = self.get(&format!("/zones{after}"), Purpose::Read).await?;
+            if zones.last().is_none_or(|last| all.contains(last)) {
+                break;
+            }
+            all.extend(zones);
+        }
+        Ok(all.into_iter().filter_map(|zone| Discovered::new(&zone.name, Some(zone.id), false)).collect())
     }
 
     /// The zone as it is now.

@@ -16,6 +16,7 @@ use serde_json::{Value as Json, json};
 use super::credentials::Adc;
 use crate::{
     change::canary,
+    discover::Discovered,
     environment::Environment,
     http::escape,
     listing::{Listing, Wanted},
@@ -68,6 +69,7 @@ struct Page {
 struct Zones {
     #[serde(default)]
     managed_zones: Vec<Zone>,
+    next_page_token: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +77,9 @@ struct Zones {
 struct Zone {
     name: String,
     dns_name: String,
+    visibility: Option<String>,
+    peering_config: Option<Json>,
+    forwarding_config: Option<Json>,
 }
 
 /// Why Google has turned down a change, of which it has then made nothing.
@@ -97,6 +102,26 @@ impl Api {
         Self { apex, marker_domain, settings: settings.clone(), rest, found: Arc::default() }
     }
 
+    /// Every managed zone of the project that has records of its own.
+    pub async fn discover(&self) -> Result<Vec<Discovered>, Error> {
+        let (mut found, mut query) = (Vec::new(), String::new());
+        for _ in 0..MAX_PAGES {
+            let page: Zones = self.get(&query, "dns.managedZones.list", Purpose::Read).await?;
+            let own = page
+                .managed_zones
+                .into_iter()
+                .filter(|it| it.peering_config.is_none() && it.forwarding_config.is_none());
+            found.extend(own.filter_map(|zone| {
+                Discovered::new(&zone.dns_name, Some(zone.name), zone.visibility.as_deref() == Some("private"))
+            }));
+            match page.next_page_token.filter(|token| !token.is_empty()) {
+                Some(token) => query = format!("?pageToken={}", escape(&token)),
+                None => return Ok(found),
+            }
+        }
+        Err(self.rest.nonsense("the list of zones has no end"))
+    }
+
     /// The zone's resource name.
     pub async fn managed_zone(&self, purpose: Purpose) -> Result<String, Error> {
         if let Some(name) = self.found.lock().clone() {
@@ -115,7 +140,7 @@ impl Api {
             [zone] if zone.dns_name.eq_ignore_ascii_case(&domain) => {
                 return Ok(self.found.lock().insert(zone.name.clone()).clone());
             }
-            [Zone { name, dns_name }] => {
+            [Zone { name, dns_name, .. }] => {
                 format!(
                     "the managed zone {} is {}, not {}; correct managedZone or `name`",
                     excerpt(name),

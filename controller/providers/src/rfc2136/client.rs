@@ -1,6 +1,6 @@
 //! Exchanges of signed messages with the server.
 
-use std::{collections::HashMap, io, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashMap, io, sync::Arc, time::Duration};
 
 use hickory_proto::op::ResponseCode;
 use nameplate_core::provider::{Error, ErrorKind, Fence, Meter, Purpose};
@@ -33,7 +33,7 @@ pub(super) struct Client {
 #[derive(Clone)]
 enum Credential {
     /// A key file, and the key that it had when it was last read.
-    Key(PathBuf, Option<Key>),
+    Key(Box<config::Rfc2136>, Option<Key>),
     Kerberos(Arc<Kerberos>),
 }
 
@@ -55,7 +55,7 @@ impl Client {
         let pool = Pool::new(&settings.server);
         let credential = match &settings.kerberos {
             Some(account) => Credential::Kerberos(Arc::new(Kerberos::new(zone, account, pool.clone(), meter.clone()))),
-            None => Credential::Key(settings.key_file.clone(), None),
+            None => Credential::Key(Box::new(settings.clone()), None),
         };
         Self { pool, credential, meter }
     }
@@ -86,8 +86,13 @@ impl Client {
     /// Reads the key, the keytab or the password again.
     pub async fn load_key(&mut self) -> Result<(), Error> {
         match &mut self.credential {
-            Credential::Key(file, key) => {
-                let parsed = Key::parse(secret::read(file, "key file", "keyFile").await?);
+            Credential::Key(settings, key) => {
+                let file = &settings.key_file;
+                let bytes = secret::read(file, "key file", "keyFile").await?;
+                let parsed = match &settings.key_name {
+                    Some(name) => Key::from_secret(name, settings.key_algorithm.as_deref(), &bytes),
+                    None => Key::parse(bytes),
+                };
                 let message = |error| ErrorKind::Denied.because(format!("the key file {} {error}", file.display()));
                 *key = Some(parsed.map_err(message)?);
                 Ok(())

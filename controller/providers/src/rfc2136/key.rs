@@ -70,6 +70,11 @@ impl Key {
         Self::new(name, algorithm.ok_or(KeyError::Missing("algorithm"))?, secret.ok_or(KeyError::Missing("secret"))?)
     }
 
+    /// Reads a file that has nothing but the secret, as external-dns takes it.
+    pub fn from_secret(name: &str, algorithm: Option<&str>, bytes: &[u8]) -> Result<Self, KeyError> {
+        Self::new(name, algorithm.unwrap_or("hmac-sha256"), &encoding_rs::UTF_8.decode(bytes).0)
+    }
+
     fn new(name: &str, algorithm: &str, secret: &str) -> Result<Self, KeyError> {
         let mut name = Name::from_ascii(name).ok().filter(|name| name.iter().next().is_some()).ok_or(KeyError::Name)?;
         name.set_fqdn(true);

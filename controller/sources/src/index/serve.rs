@@ -7,7 +7,11 @@ use nameplate_core::{
     decide::{Decision, Observation},
     record::Type,
 };
-use nameplate_intent::{SetKey, config::ZoneRef, ledger::is_guarded};
+use nameplate_intent::{
+    SetKey,
+    config::ZoneRef,
+    ledger::{Transfer, is_guarded},
+};
 
 use super::{Index, cuts};
 use crate::{
@@ -28,6 +32,13 @@ impl Index {
         let decision = self.loops.decide(self.zones.all(), &self.zones[zone], key, observed, &decide);
         self.serve([]);
         decision
+    }
+
+    /// Takes a request to transfer a key of a built-in zone, or with `None` its end.
+    pub fn set_transfer(&mut self, zone: ZoneRef, key: &SetKey, transfer: Option<Transfer>) {
+        self.zones[zone].set_transfer(key, transfer);
+        self.changes.push(Change::Claims(zone, key.clone()));
+        self.serve([(zone, key.clone())]);
     }
 
     fn vet_builtin(&self, zone: ZoneRef, key: &SetKey) -> Answer {

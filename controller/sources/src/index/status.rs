@@ -1,9 +1,11 @@
 //! What became of each object's names: the publishers put it in, and the writer of conditions takes it out.
 
 use nameplate_core::{
+    claim::Desired,
+    history::Made,
     id::Id,
     problem::{Fate, Problem},
-    record::Value,
+    record::{Records, Value},
 };
 use nameplate_intent::{
     Fqdn, Kind, Label, Scope, SetKey,
@@ -68,6 +70,16 @@ impl Index {
             self.changes.push(Change::Status(id));
         }
         true
+    }
+
+    /// Tells of a change to a key of a remote zone, from its old records to its new ones, as one that an object has caused.
+    pub fn made(&mut self, zone: ZoneRef, key: &SetKey, desired: &Desired, records: [Records; 2]) -> Made {
+        self.zones[zone].made(key, desired, records)
+    }
+
+    /// Forgets the objects that have stopped asking for a key of a remote zone.
+    pub fn forget_departed(&mut self, zone: ZoneRef, key: &SetKey) {
+        self.zones[zone].departed.remove(key);
     }
 
     /// Notes whether a remote zone's ledger can be written.
@@ -183,7 +195,7 @@ impl Index {
         None
     }
 
-    fn report_claim(&self, id: &Id, zone: ZoneRef, key: &SetKey, report: &mut Report) {
+    pub(super) fn report_claim(&self, id: &Id, zone: ZoneRef, key: &SetKey, report: &mut Report) {
         let Some((claim, status)) = self.zones[zone].status(key, id) else { return };
         let remark = self.zones[zone].remarks.get(key);
         let fate = match remark {

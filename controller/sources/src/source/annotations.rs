@@ -13,7 +13,7 @@ use nameplate_core::{
 use nameplate_intent::{
     Config, Feature, Kind,
     annotation::Addresses,
-    config::{self, View},
+    config::{self, ServiceAddresses, View, Zone},
 };
 
 use self::node_ports::{Choice, NodePorts};
@@ -100,6 +100,7 @@ impl Source for Annotations {
             (_, Some(Shape::Headless)) => "the Service selects no ready pod that has one",
             (_, Some(Shape::NodePort)) => "no worker node that serves the Service has an address of this view",
             (_, Some(Shape::ExternalName)) => "its externalName is neither an address nor a host name",
+            (_, Some(Shape::ClusterIp)) => "a Service of type ClusterIP has none outside the cluster",
             _ => "the load balancer has none yet",
         }
     }
@@ -164,7 +165,7 @@ fn pod_claims(key: &Key, Cluster { config, objects }: Cluster<'_>) -> Option<Cla
     let node = objects.nodes.facts(pod.node.as_ref()).filter(|_| !pod.terminating);
     let mut lists = ours(&pod.asked, |view| node.map(|node| pod_targets(pod, node, view)).unwrap_or_default().into());
     lists.extend(pod.asked.intent().external_dns.iter().flat_map(|asked| external_dns::pod(asked, pod, node)));
-    let mut claimed = claim(config, key, &pod.meta, &pod.asked, &lists);
+    let mut claimed = claim(config, key, (&pod.meta, &pod.asked), &lists, |_, _| true);
     let by_ordinal: BTreeSet<_> = pod.asked.details().by_ordinal.iter().collect();
     for (_, claim) in claimed.claims.iter_mut().filter(|((_, key), _)| by_ordinal.contains(key.name())) {
         claim.needs.insert(Feature::Ordinal);
@@ -184,13 +185,21 @@ fn service_claims(key: &Key, cluster: Cluster<'_>, node_ports: &mut NodePorts) -
         Shape::ClusterIp | Shape::ExternalName => Vec::new(),
     };
     if let Some(asked) = &service.asked.intent().external_dns {
-        lists.extend(external_dns::service(asked, key, service, cluster, node_ports));
+        let wanted = config.zones.iter().map(|zone| external_dns::options(zone, service));
+        for options in wanted.collect::<BTreeSet<_>>() {
+            let needs = (options != ServiceAddresses::default()).then_some(Feature::ServiceAddresses);
+            let found = external_dns::service(asked, key, service, options, cluster, node_ports);
+            lists.extend(found.into_iter().map(|list| List { for_addresses: Some(options), needs, ..list }));
+        }
     }
     let is_idle = awaits_endpoints(key, service, objects);
     for list in &mut lists {
         list.awaits_endpoints = is_idle;
     }
-    Some(claim(config, key, &service.meta, &service.asked, &lists))
+    let is_for = |list: &List<'_>, zone: &Zone| {
+        list.for_addresses.is_none_or(|options| options == external_dns::options(zone, service))
+    };
+    Some(claim(config, key, (&service.meta, &service.asked), &lists, is_for))
 }
 
 fn awaits_endpoints(key: &Key, service: &Service, objects: &Objects) -> bool {
@@ -203,11 +212,17 @@ fn ours(asked: &Asked, mut own: impl FnMut(View) -> Found) -> Vec<List<'_>> {
     lists.into_iter().filter_map(|(view, names)| List::new(names, view, || own(view))).collect()
 }
 
-fn claim(config: &Config, key: &Key, meta: &Meta, asked: &Asked, lists: &[List<'_>]) -> Claimed {
+fn claim(
+    config: &Config,
+    key: &Key,
+    (meta, asked): (&Meta, &Asked),
+    lists: &[List<'_>],
+    is_for: impl Fn(&List<'_>, &Zone) -> bool,
+) -> Claimed {
     Request { config, source: NAME, namespace: &key.namespace, meta, asked }.claim(lists, |at, name| {
         // Where a name that no zone takes is a mistake, the rules have a finding for it.
         let zones = config.zones_for(name, lists[at].view, NAME, &key.namespace).unwrap_or_default();
-        zones.into_iter().map(|zone| (zone, None)).collect()
+        zones.into_iter().filter(|zone| is_for(&lists[at], &config[*zone])).map(|zone| (zone, None)).collect()
     })
 }
 

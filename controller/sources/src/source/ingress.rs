@@ -80,6 +80,8 @@ impl Ingress {
             let only = (view == View::Internal || !has_internal.contains(host)).then_some(view);
             let mut zones = config.zones_for_host(host, only, NAME, namespace).unwrap_or_default();
             zones.retain(|(_, zone)| config[*zone].takes_ingress_class(intent.ingress_class.as_deref()));
+            let unselected = &self.asked.details().unselected_hosts;
+            zones.retain(|(_, zone)| unselected.binary_search(&(*zone, host.clone())).is_err());
             // Release 0.1 looks for a host in the external view alone.
             let is_external =
                 |zone| config.zones_for(host, View::External, NAME, namespace).is_ok_and(|all| all.contains(&zone));

@@ -6,7 +6,7 @@ use nameplate_core::{claim::Claim, problem::Problem, targets::Targets};
 use nameplate_intent::{
     Config, Feature, Fqdn, RecordType, SetKey,
     annotation::external_dns::{ExternalDns, Target},
-    config::{Check, Source, View, Zone, ZoneRef},
+    config::{Check, Level, ServiceAddresses, Source, View, Zone, ZoneRef},
     ledger::Holder,
     limits::{MAX_NAMES, MAX_RECORDS},
     routing::{Policy, Routing},
@@ -57,6 +57,8 @@ pub struct List<'a> {
     pub proxied: Option<bool>,
     /// Whether its Service has no ready endpoint, and wants no address until it has.
     pub awaits_endpoints: bool,
+    /// If set, it is only for the zones whose `serviceAddresses` come to this for its Service.
+    pub for_addresses: Option<ServiceAddresses>,
 }
 
 /// What one zone takes of a list's targets.
@@ -100,13 +102,19 @@ pub fn below<'a, 'l>(
     namespace: &str,
 ) -> Vec<List<'a>> {
     let (mut lists, mut count) = (Vec::new(), 0);
+    // A pod's hostname must not lead into a domain that is reserved for others, below one that is not.
+    let is_reserved = |name: &Fqdn| {
+        config.reserves_for_others(name, namespace) && config.rules(namespace).level(Check::NameAllowed) == Level::Deny
+    };
     for (labels, found) in children {
         if count > MAX_ENDPOINT_NAMES {
             break;
         }
         for parent in parents {
             let names = parent.names.iter().filter_map(|name| name.child(labels).ok());
-            let is_taken = |name: &Fqdn| config.zones_for(name, parent.view, Source::Annotations, namespace).is_ok();
+            let is_taken = |name: &Fqdn| {
+                config.zones_for(name, parent.view, Source::Annotations, namespace).is_ok() && !is_reserved(name)
+            };
             let names: Vec<_> = names.filter(is_taken).collect();
             count += names.len();
             lists.push(List { names: names.into(), found: found.clone(), ..*parent });
@@ -132,6 +140,7 @@ impl<'a> List<'a> {
             routing: None,
             proxied: None,
             awaits_endpoints: false,
+            for_addresses: None,
         }
     }
 

@@ -17,7 +17,7 @@ use nameplate_sources::report::Status;
 use tracing::warn;
 
 use super::{
-    Publisher,
+    Publisher, journal,
     outcome::{Job, Write},
 };
 use crate::publish::{
@@ -133,6 +133,7 @@ impl Publisher {
             Verdict::Problem(problem) => self.failed(&job, problem, false, now),
             Verdict::Wait(wait) => self.wait(job, wait, now, batch),
             Verdict::LeaveAlone => {
+                self.unlist_departure(&job.key);
                 self.queue.set(&job.key, State::Blocked, None);
                 self.tell_fate(&job, Fate::Stays);
             }
@@ -144,13 +145,14 @@ impl Publisher {
 
     fn wait(&mut self, job: Job, wait: Wait, now: Millis, batch: &mut Batch) {
         let (zone, key) = (self.task.zone().id(), &job.key);
+        self.list_departure(&job, wait);
         match wait {
             Wait::Grace(end) => {
                 self.queue.set(key, State::Leaving, Some(end));
                 self.tell_fate(&job, Fate::Kept(self.task.config.deletion.lost_address_grace.get()));
             }
             Wait::Watches => self.queue.await_watches(key, now + WAIT_FOR_WATCHES),
-            Wait::Target => _ = self.queue.set(key, State::Leaving, Some(now + WAIT_FOR_OBJECTS)),
+            Wait::Target | Wait::Transfer => _ = self.queue.set(key, State::Leaving, Some(now + WAIT_FOR_OBJECTS)),
             Wait::Objects => {
                 if self.queue.set(key, State::Blocked, Some(now + WAIT_FOR_OBJECTS)) {
                     warn!(zone, name = %key, "keeping a name, since an object that may want it cannot be read, is left alone or lacks its Gateway");
@@ -166,7 +168,7 @@ impl Publisher {
                          installation or entry of zones has the same owner, give each its own"
                     );
                 } else if is_new {
-                    warn!(zone, name = %key, "holding a deletion until `nameplate approve-deletions {zone} --only {}`", key.name());
+                    warn!(zone, name = %key, "holding a deletion until `nameplate approve-deletions {zone} --only {}`", key.name().as_argument());
                 }
                 self.tell_fate(&job, Fate::Held);
             }
@@ -198,6 +200,7 @@ impl Publisher {
         let mut writes = Vec::new();
         for (key, revision, decision) in batch.changes.drain(..) {
             let is_first = self.zone.ledger.get(&key).is_none();
+            let cause = journal::cause_in(self.zone.ledger.get(&key), &decision);
             self.zone.record(&key, &decision, now);
             let (job, verdict) = Job::new(key, revision, decision);
             let is_amendment = matches!(verdict, Verdict::Amend(_));
@@ -207,7 +210,7 @@ impl Publisher {
                 Verdict::Delete(change) => (None, change),
                 _ => continue,
             };
-            writes.push((Write { job, action, is_first, is_amendment }, *change));
+            writes.push((Write { job, action, is_first, is_amendment, cause }, *change));
         }
         writes
     }

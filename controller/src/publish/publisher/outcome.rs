@@ -4,15 +4,16 @@ use nameplate_core::{
     capacity::Shortfall,
     claim::Desired,
     decide::{Decision, Verdict},
+    history::Cause,
     marker::Marker,
     plan::{Action, Foreign, Observed},
     problem::{Explanation, Fate, Problem},
     provider::{Change, Edit, Outcome},
     time::Millis,
 };
-use nameplate_intent::{SetKey, config::Source};
+use nameplate_intent::SetKey;
 use nameplate_sources::{report::Status, zone::Settled};
-use tracing::{debug, info, warn};
+use tracing::warn;
 
 use super::Publisher;
 use crate::publish::{task::Fault, work_queue::State};
@@ -21,8 +22,6 @@ use crate::publish::{task::Fault, work_queue::State};
 const MAX_STALE: u8 = 3;
 /// The least and the most time between two looks at a name that the service does not serve yet.
 const POLL: std::ops::RangeInclusive<Millis> = 1024..=16_384;
-/// A line of the log shows no more of a name's values than this.
-const LOGGED_VALUES: usize = 8;
 
 /// A key, with what it was decided that it should have.
 pub struct Job {
@@ -33,7 +32,7 @@ pub struct Job {
     /// See [`Decision::shortfall`].
     shortfall: Option<Shortfall>,
     /// Whether it is leaving although an object of its holder still asks for it.
-    has_lost_address: bool,
+    pub has_lost_address: bool,
     /// See [`Decision::rests_on_peers`].
     pub rests_on_peers: bool,
 }
@@ -56,11 +55,8 @@ pub struct Write {
     pub is_first: bool,
     /// Whether it is a [`Verdict::Amend`].
     pub is_amendment: bool,
-}
-
-fn logged(observed: &Observed) -> String {
-    let values = observed.records.values().flat_map(|set| &set.values).take(LOGGED_VALUES);
-    values.map(ToString::to_string).collect::<Vec<_>>().join(" ")
+    /// Its cause and the user behind it, if the ledger has told those.
+    pub cause: Option<(Cause, Option<String>)>,
 }
 
 impl Publisher {
@@ -133,22 +129,22 @@ impl Publisher {
             self.queue.resynced(&marker.key, None);
         }
         let has_new_records = change.records.iter().any(Edit::alters);
+        let old = change.records.iter().filter_map(|edit| Some((edit.kind, edit.before.clone()?))).collect();
         let mut observed = Observed::after(change);
         if write.is_amendment {
-            let zone = self.task.zone().id();
-            info!(zone, name = %key, values = logged(&observed), "told the name's peers that we have no address for it");
+            self.tell_change(write, [&old, &observed.records], false, now);
             let tracked = self.queue.track(key);
             (tracked.observed, tracked.stale) = (Some(observed), 0);
             return self.queue.push(key);
         }
-        let is_repair = self.queue.is_settled(key) && has_new_records;
+        let is_repair = self.queue.is_settled(key) && has_new_records && write.cause.is_none();
         self.zone.capacity.written(key, write.job.shortfall);
         if let Outcome::Altered(kept) = outcome {
             self.zone.capacity.altered(key, std::mem::replace(&mut observed.records, kept.clone()), kept, now);
             // The next decision finds what is missing, and reports it.
             self.queue.push(key);
         }
-        self.log(write, &observed, is_repair);
+        self.tell_change(write, [&old, &observed.records], is_repair, now);
         let Some(action) = &write.action else {
             self.zone.release(key, now);
             return self.released(&write.job, true);
@@ -170,26 +166,6 @@ impl Publisher {
         self.published(&write.job, true, now);
     }
 
-    fn log(&self, write: &Write, observed: &Observed, is_repair: bool) {
-        let (zone, key) = (self.task.zone().id(), &write.job.key);
-        let values = || logged(observed);
-        match &write.action {
-            Some(_) if is_repair => {
-                warn!(zone, name = %key, values = values(), "put back what someone else had changed");
-            }
-            // Headless names follow every pod, and would drown the rest.
-            _ if write.job.desired.source == Source::Headless => {
-                debug!(zone, name = %key, values = values(), "published");
-            }
-            Some(Action::Adopt(from)) => {
-                info!(zone, name = %key, values = values(), from = from.adopt_from(), "adopted");
-            }
-            Some(Action::Join) => info!(zone, name = %key, values = values(), "joined a peer's name"),
-            Some(_) => info!(zone, name = %key, values = values(), "published"),
-            None => info!(zone, name = %key, "deleted"),
-        }
-    }
-
     /// The key has left the ledger. It is looked at once more, so that the claims which its holder kept out get their turn.
     pub(super) fn released(&mut self, job: &Job, was_deleted: bool) {
         if was_deleted {
@@ -206,9 +182,11 @@ impl Publisher {
         self.resync.touch(key);
         self.queue.forget(key);
         self.rechecks.forget(key);
+        self.close_journal(key);
     }
 
     pub(super) fn published(&mut self, job: &Job, written: bool, now: Millis) {
+        self.close_journal(&job.key);
         let tracked = self.queue.track(&job.key);
         let written = std::mem::take(&mut tracked.is_unannounced) || written;
         (tracked.since, tracked.stale) = (None, 0);
@@ -228,7 +206,7 @@ impl Publisher {
             warn!(
                 zone, name = %key, owners,
                 "holding the removal of addresses that peers no longer allows until `nameplate approve-deletions {zone} --only {}`",
-                key.name()
+                key.name().as_argument()
             );
         }
         let (zone, name) = (|| self.task.zone().id().into(), || job.key.name().clone());
@@ -250,6 +228,9 @@ impl Publisher {
                 warn!(zone, name = %key, "{}", problem.explain());
             }
             self.queue.track(key).since = None;
+        }
+        if !job.desired.records.is_empty() {
+            self.unlist_departure(key);
         }
         self.remark(key, None);
         self.report(job, Status::Failed(problem.into()), keep_published);

@@ -3,8 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use nameplate_core::{
+    history::Line,
     ledger::{self, Held},
     marker,
+    names::{self, Row},
     problem::{Problem, Reason},
     provider::Fence,
     record::Records,
@@ -13,7 +15,7 @@ use nameplate_core::{
     time::Millis,
 };
 use nameplate_inspect::{DryRun, PlannedChange};
-use nameplate_intent::{Config, Kind, SetKey, config::ZoneRef};
+use nameplate_intent::{Config, Kind, SetKey, config::ZoneRef, ledger::Transfer};
 use nameplate_sources::testing::{Manifest, Manifests};
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
@@ -162,8 +164,28 @@ impl Rig {
     }
 
     pub fn approve(&mut self) -> &mut Self {
-        block_on(ledger::approve(&*self.store, self.cluster.config.zones[0].id(), &self.held())).unwrap();
+        block_on(ledger::approve(&*self.store, self.cluster.config.zones[0].id(), &self.held(), Some("admin")))
+            .unwrap();
         self
+    }
+
+    /// Asks for a host to be given to a namespace within an hour, or calls that off.
+    pub fn transfer(&mut self, host: &str, to: Option<&str>) -> &mut Self {
+        let request = to.map(|to| Transfer { to: to.into(), by: Some("admin".into()), until: self.now + 3_600_000 });
+        let held = block_on(ledger::holdings(&*self.store, &name(&format!("{host}.example.com")))).unwrap();
+        assert!(block_on(ledger::request_transfer(&*self.store, &held[0], request.as_ref())).unwrap());
+        self
+    }
+
+    pub fn history(&self, host: &str) -> Vec<Line> {
+        self.cluster.state.lock().history.of(&name(&format!("{host}.example.com")), false, None).changes
+    }
+
+    /// What `names` lists.
+    pub fn rows(&self, namespace: Option<&str>) -> Vec<Row> {
+        let state = self.cluster.state.lock();
+        let listed = state.index().listed(namespace).into_iter().flat_map(|listed| state.index().rows(&listed));
+        names::merge(listed.chain(state.departures(namespace)).collect())
     }
 
     pub fn values(&self, host: &str) -> Vec<String> {

@@ -174,3 +174,48 @@ fn a_map_is_read_from_metadata_alone_and_only_whole() {
     let named = good.set("subsets", json!([{"addresses": [{"ip": "10.0.0.1", "hostname": "b"}]}]));
     named.gets("warn no-effect", "subsets[0].addresses[0].hostname: \"b\" keeps the map's name");
 }
+
+#[test]
+fn a_reserved_domain_is_refused_to_other_namespaces_though_nobody_holds_a_name_in_it() {
+    let config = zoned(json!({"policies": [{"namespaces": ["shop"], "reservedNames": ["shop.example.com"]}]}));
+    for object in [service("www.shop.example.com"), ingress(&["*.shop.example.com"])] {
+        let findings = object.created(&config);
+        assert_eq!(verdict(&findings), "deny name-allowed");
+        assert!(findings[0].problem().ends_with("within shop.example.com, which is reserved for namespace shop"));
+        assert_eq!(object.derived(&config).intent.external, []);
+        assert_eq!(object.set("metadata.namespace", "shop").created(&config), []);
+    }
+    assert_eq!(service("my-shop.example.com").created(&config), []);
+}
+
+#[test]
+fn a_name_that_is_moving_says_when_it_is_free_and_a_transfer_lets_it_in() {
+    let admit = |pending: Value| {
+        let entry = json!({"source": "annotations", "holder": {"namespace": "team-b"}, "pending": pending});
+        let page =
+            json!({"v": 1, "zone": "example.com", "config": "", "adoption": "", "names": {"a.example.com": entry}});
+        let mut holders = Holders::default();
+        holders.apply_any("page", crate::ledger::AnyPage::parse("page", &page.to_string()).unwrap());
+        let findings = crate::admit(&zoned(json!({})), &service("a.example.com").object(), None, Some(&holders));
+        texts(findings).concat()
+    };
+    let advice = "`nameplate transfer a.example.com --to team-a --ahead`";
+    let leaving = admit(json!({"freeAt": 1_800_000_000_001_u64}));
+    assert!(leaving.contains("no longer asks for it, and will be free at 08:00:01 UTC"), "{leaving}");
+    assert!(leaving.contains(advice) && !leaving.contains(SHARE_WITH), "{leaving}");
+    let held = admit(json!({"transfer": {"to": "team-c", "until": 1}}));
+    assert!(held.contains(advice) && held.contains(SHARE_WITH), "{held}");
+    assert_eq!(admit(json!({"transfer": {"to": "team-a", "until": 1}})), "");
+}
+
+#[test]
+fn a_name_in_no_zone_is_told_of_the_zones_that_are_open_to_its_namespace() {
+    let zones = json!([
+        {"name": "example.com", "builtin": {}},
+        {"name": "corp.test", "view": "internal", "builtin": {}},
+        {"name": "secret.test", "namespaces": ["team-b"], "builtin": {}},
+        {"name": "nodes.test", "sources": ["nodes"], "builtin": {}},
+    ]);
+    let fix = &service("a.example.org").created(&config(json!({"zones": zones})))[0].fix;
+    assert!(fix.contains("(open to namespace team-a: corp.test (internal names), example.com)"), "{fix}");
+}

@@ -76,3 +76,12 @@ fn a_file_that_powershell_saved_as_utf_16_holds_the_same_key() {
     let saved: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(Key::parse(saved).is_ok_and(|key| Key::parse(&text) == Ok(key)));
 }
+
+#[test]
+fn a_bare_secret_gives_the_same_key_however_it_was_saved() {
+    let expected = Key::parse(file("k", "hmac-sha256", SECRET)).unwrap();
+    for saved in [SECRET.into(), format!("{SECRET}\n"), format!("\u{feff}{SECRET}\r\n")] {
+        assert!(Key::from_secret("k.", None, saved.as_bytes()).unwrap() == expected, "{saved:?}");
+    }
+    assert_eq!(Key::from_secret("k", None, file("k", "hmac-sha256", SECRET).as_bytes()).err(), Some(KeyError::Secret));
+}

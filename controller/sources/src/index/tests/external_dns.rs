@@ -14,7 +14,10 @@ impl Manifest {
 }
 
 fn cluster() -> Cluster {
-    let mut config = builtin();
+    cluster_with(builtin())
+}
+
+fn cluster_with(mut config: Value) -> Cluster {
     config["externalDnsAnnotations"] = true.into();
     let mut cluster = Cluster::new(config);
     let addresses = [("InternalIP", "10.0.0.1"), ("InternalIP", "2001:db8::1"), ("ExternalIP", "198.51.100.1")];
@@ -133,4 +136,33 @@ fn an_explicit_target_beats_the_addresses_that_the_same_object_gives_the_name() 
     let service =
         Manifest::balancer("web", WEB, &["192.0.2.1"]).theirs("hostname", WEB).theirs("target", "tunnel.test");
     assert_eq!(cluster().apply(service).values(WEB), ["tunnel.test"]);
+}
+
+#[test]
+fn service_addresses_change_the_answer_in_their_zone_alone() {
+    let slice = Manifest::slice("s", "web", &[("10.1.0.1", "p", true), ("10.1.0.2", "q", false)]);
+    let cordoned = Manifest::node("node-3", &[("ExternalIP", "198.51.100.3")]).set("spec/unschedulable", true);
+    let (headless, node_port) = (Manifest::headless("web").named(), service(json!({"type": "NodePort"})));
+    let nodes = "198.51.100.1 198.51.100.2";
+    for (option, object, usual, changed) in [
+        ("clusterIP", service(json!({"type": "ClusterIP", "clusterIP": "10.96.0.1"})), "", "10.96.0.1".into()),
+        ("hostIP", headless.clone(), "10.1.0.1", "10.0.0.1".into()),
+        ("notReady", headless, "10.1.0.1", "10.1.0.1 10.1.0.2".into()),
+        ("cordonedNodes", node_port.clone(), nodes, format!("{nodes} 198.51.100.3")),
+        ("internalIPv6", node_port, nodes, format!("{nodes} 2001:db8::1")),
+    ] {
+        let other = json!({"id": "other", "name": "example.com", "route53": {}, "serviceAddresses": {option: true}});
+        let mut cluster = cluster_with(json!({"zones": [builtin()["zones"][0], other]}));
+        cluster.apply(cordoned.clone()).apply(slice.clone().set("endpoints/0/nodeName", "node-1")).apply(object);
+        let asked = |zone| {
+            let (claim, _) = cluster.zone(zone).status(&key(WEB), &Key::new("ns", "web").of(Kind::Service)).unwrap();
+            claim
+                .targets
+                .iter()
+                .map(|it| nameplate_core::record::Value::from(it).to_string())
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        assert_eq!([asked(0), asked(1)], [usual.into(), changed], "{option}");
+    }
 }

@@ -95,3 +95,37 @@ fn an_audited_namespaces_routes_and_endpoints_get_no_record() {
         assert_eq!(cluster.zone(0).keys().len(), count, "{mode}");
     }
 }
+
+#[test]
+fn domains_choose_among_the_names() {
+    for (domains, is_taken) in [
+        (json!({"only": [HOST]}), true),
+        (json!({"only": ["*.example.com"], "except": ["b.example.com"]}), true),
+        (json!({"only": ["*.a.example.com", "b.example.com"]}), false),
+        (json!({"except": ["A.example.com."]}), false),
+        (json!({"matching": r"^a\."}), true),
+        (json!({"matching": r"^b\."}), false),
+        (json!({"matching": "example", "notMatching": "^a"}), false),
+    ] {
+        for object in [Manifest::balancer("w", HOST, &["192.0.2.1"]), Manifest::ingress("w", &[HOST], &["192.0.2.1"])] {
+            assert_eq!(served(&json!({"domains": domains}), object).len(), usize::from(is_taken), "{domains}");
+        }
+    }
+}
+
+#[test]
+fn service_types_and_ingress_hosts_choose_among_the_objects_and_their_fields() {
+    let service = Manifest::balancer("web", HOST, &["192.0.2.1"]);
+    assert_eq!(served(&json!({"serviceTypes": ["LoadBalancer"]}), service.clone()), ["192.0.2.1"]);
+    assert_eq!(served(&json!({"serviceTypes": ["NodePort"]}), service), NONE);
+
+    let by_rule = Manifest::ingress("web", &[HOST], &["192.0.2.1"]);
+    let by_tls = Manifest::ingress("web", &[], &["192.0.2.1"]).set("spec/tls", json!([{"hosts": [HOST]}]));
+    let by_both = by_rule.clone().set("spec/tls", json!([{"hosts": [HOST]}]));
+    for (field, expected) in [("rules", [1, 0, 1]), ("tls", [0, 1, 1])] {
+        let mut config = builtin();
+        (config["externalDnsAnnotations"], config["zoneDefaults"]) = (true.into(), json!({"ingressHosts": [field]}));
+        let count = |object: &Manifest| Cluster::new(config.clone()).apply(object.clone()).served(0, HOST).len();
+        assert_eq!([&by_rule, &by_tls, &by_both].map(count), expected, "{field}");
+    }
+}

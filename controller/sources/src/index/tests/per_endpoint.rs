@@ -165,3 +165,13 @@ fn a_hand_written_map_names_endpoints_and_a_broken_one_is_reported() {
         [[]; 2]
     );
 }
+
+#[test]
+fn a_pods_hostname_does_not_lead_into_a_reserved_domain() {
+    let mut config = builtin();
+    config["policies"] = json!([{"namespaces": ["other"], "reservedNames": ["kafka-0.kafka.example.com"]}]);
+    let mut cluster = Cluster::new(config);
+    cluster.apply(service()).apply(slice(true));
+    assert_eq!(cluster.values("kafka-0.kafka.example.com"), NONE);
+    assert_eq!(cluster.values("kafka-1.kafka.example.com"), ["10.0.0.2"]);
+}

@@ -1,4 +1,5 @@
-//! The addresses for names in external-dns's annotations: those that it would publish with its default flags.
+//! The addresses for names in external-dns's annotations: those that it would publish with its default flags,
+//! or with those that a zone's `serviceAddresses` stand for.
 
 use std::{collections::BTreeMap, net::IpAddr};
 
@@ -6,10 +7,10 @@ use nameplate_core::{id::Key, targets::Targets};
 use nameplate_intent::{
     Feature,
     annotation::external_dns::{EndpointsType, ExternalDns, Target},
-    config::View,
+    config::{ServiceAddresses, View, Zone},
 };
 
-use super::node_ports::{Choice, NodePorts};
+use super::node_ports::{Choice, NodePorts, public_addresses};
 use crate::{
     objects::{NodeFacts, Pod, Service, Shape},
     source::{
@@ -35,42 +36,69 @@ pub fn pod<'a>(asked: &'a ExternalDns, pod: &Pod, node: Option<&NodeFacts>) -> V
     })
 }
 
+/// Those of the zone's `serviceAddresses` that bear on a Service of this type.
+pub fn options(zone: &Zone, service: &Service) -> ServiceAddresses {
+    let mut options = zone.service_addresses();
+    options.cluster_ip &= service.shape == Shape::ClusterIp;
+    options.host_ip &= service.shape == Shape::Headless;
+    options.not_ready &= service.shape == Shape::Headless;
+    options.cordoned_nodes &= service.shape == Shape::NodePort;
+    options.internal_ipv6 &= matches!(service.shape, Shape::Headless | Shape::NodePort);
+    options
+}
+
 pub fn service<'a>(
     asked: &'a ExternalDns,
     key: &Key,
     service: &Service,
+    options: ServiceAddresses,
     cluster: Cluster<'_>,
     node_ports: &mut NodePorts,
 ) -> Vec<List<'a>> {
     let objects = cluster.objects;
     match service.shape {
-        Shape::Headless if asked.targets.is_empty() => headless(asked, key, service, cluster),
+        Shape::Headless if asked.targets.is_empty() => headless(asked, key, service, options, cluster),
         _ => listed(asked, |view| match (service.shape, view) {
-            (Shape::NodePort, _) => node_ports.targets(Choice::Schedulable(asked.access), key, service, objects).into(),
+            (Shape::NodePort, _) => {
+                node_ports.targets(Choice::Schedulable(asked.access, options), key, service, objects).into()
+            }
             (Shape::LoadBalancer, View::External) if service.external.targets.is_empty() => service.balancer.clone(),
             (Shape::ExternalName, _) | (Shape::LoadBalancer, View::External) => service.external.clone(),
-            (_, View::External) => Found::default(),
-            (_, View::Internal) => addresses(&service.cluster_ip).into(),
+            (_, View::External) if !options.cluster_ip => Found::default(),
+            _ => addresses(&service.cluster_ip).into(),
         }),
     }
 }
 
 /// Each name gets every ready pod, and `HOSTNAME.NAME` each pod that has a `spec.hostname`.
-fn headless<'a>(asked: &'a ExternalDns, key: &Key, service: &Service, cluster: Cluster<'_>) -> Vec<List<'a>> {
+fn headless<'a>(
+    asked: &'a ExternalDns,
+    key: &Key,
+    service: &Service,
+    options: ServiceAddresses,
+    cluster: Cluster<'_>,
+) -> Vec<List<'a>> {
     let Cluster { config, objects } = cluster;
     let (mut all, mut by_host, mut is_reread) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), false);
     let mut is_written = false;
+    let endpoints_type = asked.endpoints_type.or(options.host_ip.then_some(EndpointsType::HostIp));
     for endpoint in objects.slices.endpoints(key).filter(|_| service.has_selector) {
         let Some(reference) = endpoint.pod_ref() else { continue };
         let pod = objects.pods.referred(key, &reference);
         // A name that is left alone would never be made again, so it must not go while its pod is unready.
-        if !(endpoint.ready || asked.left_alone || pod.is_some_and(|pod| objects.waits_for_us(pod))) {
+        if !(endpoint.ready
+            || options.not_ready
+            || asked.left_alone
+            || pod.is_some_and(|pod| objects.waits_for_us(pod)))
+        {
             continue;
         }
         let node = objects.nodes.facts(endpoint.node.as_ref());
-        let targets = match (pod.map(own_targets).unwrap_or_default(), asked.endpoints_type) {
+        let targets = match (pod.map(own_targets).unwrap_or_default(), endpoints_type) {
             ([], None) => addresses([&endpoint.address]),
-            ([], Some(EndpointsType::NodeExternalIp)) => addresses(node.into_iter().flat_map(|node| &node.external)),
+            ([], Some(EndpointsType::NodeExternalIp)) => {
+                addresses(node.into_iter().flat_map(|node| public_addresses(node, options)))
+            }
             ([], Some(EndpointsType::HostIp)) => addresses(node.and_then(host_ip)),
             (own, _) => own.iter().cloned().collect(),
         };

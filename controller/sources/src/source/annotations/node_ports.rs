@@ -1,9 +1,15 @@
 //! The addresses of NodePort Services.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    net::IpAddr,
+};
 
 use nameplate_core::{id::Key, targets::Targets};
-use nameplate_intent::{annotation::external_dns::Access, config::View};
+use nameplate_intent::{
+    annotation::external_dns::Access,
+    config::{ServiceAddresses, View},
+};
 
 use crate::{
     objects::{Endpoint, NodeFacts, Objects, Service},
@@ -25,7 +31,12 @@ pub enum Choice {
     /// As dns-controller has it: the ready workers.
     Workers(View),
     /// As external-dns has it: every node that is not cordoned, ready or not, the control plane too.
-    Schedulable(Option<Access>),
+    Schedulable(Option<Access>, ServiceAddresses),
+}
+
+/// The addresses of a node that external-dns takes for public.
+pub fn public_addresses(node: &NodeFacts, options: ServiceAddresses) -> impl Iterator<Item = &IpAddr> {
+    node.external.iter().chain(node.internal.iter().filter(move |address| options.internal_ipv6 && address.is_ipv6()))
 }
 
 impl NodePorts {
@@ -58,7 +69,7 @@ impl Choice {
         let chosen = endpoints().filter(|endpoint| match self {
             Self::Workers(_) => endpoint.ready,
             // Nodes with a ready pod; else with one that is terminating but still serves; else with any.
-            Self::Schedulable(_) => Some(tier(endpoint)) == best,
+            Self::Schedulable(..) => Some(tier(endpoint)) == best,
         });
         chosen.filter_map(|endpoint| objects.nodes.facts(endpoint.node.as_ref())).collect()
     }
@@ -73,10 +84,13 @@ impl Choice {
                     view == View::External,
                 )
             }
-            Self::Schedulable(access) => {
-                let open = || nodes.iter().filter(|node| !node.cordoned);
+            Self::Schedulable(access, options) => {
+                let open = || nodes.iter().filter(|node| !node.cordoned || options.cordoned_nodes);
                 let any_public = || open().any(|node| !node.external.is_empty());
-                (open().collect(), access.map_or_else(any_public, |access| access == Access::Public))
+                if access.map_or_else(any_public, |access| access == Access::Public) {
+                    return addresses(open().flat_map(|node| public_addresses(node, options)));
+                }
+                (open().collect(), false)
             }
         };
         addresses(nodes.into_iter().flat_map(|node| if is_public { &node.external } else { &node.internal }))
