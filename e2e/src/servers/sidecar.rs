@@ -33,6 +33,8 @@ pub struct Quirks {
     pub success: Option<u16>,
     /// A lower TTL is stored as this one.
     pub min_ttl: u32,
+    /// A lower TTL is refused.
+    pub least_ttl: u32,
     /// It lists no TTLs.
     pub omits_ttls: bool,
     /// It lists TXT without the outer quotes.
@@ -186,6 +188,9 @@ impl State {
         let targets: Vec<String> =
             serde_json::from_value(endpoint["targets"].clone()).map_err(|error| error.to_string())?;
         let ttl: u32 = serde_json::from_value(endpoint["recordTTL"].clone()).map_err(|error| error.to_string())?;
+        if (1..self.quirks.least_ttl).contains(&ttl) {
+            return Err(format!("the TTL {ttl} is too low"));
+        }
         let ttl = if ttl == 0 { DEFAULT_TTL } else { ttl };
         let clashes = |(other, its): &(String, String)| other == name && (its == "CNAME") != (kind == "CNAME");
         if name.is_empty() || name.ends_with('.') || targets.is_empty() {

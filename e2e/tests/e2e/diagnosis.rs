@@ -2,11 +2,14 @@
 
 mod access;
 mod approval;
+mod connection;
 mod doctor;
 mod explain;
 mod gate;
 mod monitoring;
+mod names;
 mod plan;
+mod self_service;
 mod status;
 
 use nameplate_e2e::{servers::NameServer, servers::Server, *};

@@ -1,6 +1,8 @@
 //! Switching from external-dns or dns-controller: a zone is filled as each would have left it, and its names are read
 //! without pause while Nameplate takes over.
 
+mod import;
+
 use std::{
     sync::atomic::{AtomicBool, Ordering},
     thread,
@@ -62,8 +64,7 @@ fn controller(plane: &Plane, server: &dyn Server, keys: &str) -> Controller {
 
 /// The hosts that carry our marker.
 fn ours(server: &dyn Server) -> Vec<String> {
-    let marked =
-        |line: &String| Some(line.split_once("owner=us,")?.1.split_once("name=")?.1.trim_end_matches('"').to_owned());
+    let marked = |line: &String| Some(line.split_once(",name=")?.1.trim_end_matches('"').to_owned());
     let mut names: Vec<_> = server.dump(ZONE).iter().filter_map(marked).collect();
     names.sort();
     names

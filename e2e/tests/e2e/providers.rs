@@ -227,3 +227,13 @@ fn assert_all_failed(outcomes: &[Outcome], kind: ErrorKind, words: &[&str]) {
 fn undone(outcomes: Vec<Outcome>) -> Vec<(usize, Outcome)> {
     outcomes.into_iter().enumerate().filter(|(_, outcome)| *outcome != Outcome::Done).collect()
 }
+
+/// The zones that `import --discover` finds with the server's credentials.
+fn discovered(server: &dyn Server) -> Vec<String> {
+    let mut zone = server.provider(ZONE);
+    zone["name"] = "invalid".into();
+    let config = nameplate_intent::Config::from_value(json!({"zones": [zone]})).unwrap();
+    let found =
+        block_on(nameplate_providers::discover(&config.zones[0], &nameplate_providers::Environment::of(server.env())));
+    found.unwrap().unwrap().iter().map(|zone| zone.name.to_string()).collect()
+}

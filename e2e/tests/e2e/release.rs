@@ -4,6 +4,7 @@ mod certificates;
 mod conditions;
 mod kinds;
 mod lifecycle;
+mod platform;
 mod rendering;
 pub mod serving;
 pub mod tls;

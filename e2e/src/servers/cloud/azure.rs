@@ -168,25 +168,21 @@ impl Api for Zone {
 
     fn answer(&mut self, request: &Request, faults: &CloudFaults) -> Result<Answer, Answer> {
         let path = request.path();
-        let [
-            "subscriptions",
-            SUBSCRIPTION,
-            "resourceGroups",
-            GROUP,
-            "providers",
-            "Microsoft.Network",
-            zones,
-            zone,
-            rest @ ..,
-        ] = &path[..]
+        let ["subscriptions", SUBSCRIPTION, "resourceGroups", GROUP, "providers", "Microsoft.Network", rest @ ..] =
+            &path[..]
         else {
             return Err(error(404, "ResourceGroupNotFound", "The resource group could not be found."));
         };
-        if *zones != self.either(["dnsZones", "privateDnsZones"]) || *zone != self.apex {
-            return Err(error(404, "ParentResourceNotFound", "The parent resource was not found."));
-        } else if request.query.get("api-version").is_none_or(|it| it != self.either(["2018-05-01", "2024-06-01"])) {
+        let zones = self.either(["dnsZones", "privateDnsZones"]);
+        if request.query.get("api-version").is_none_or(|it| it != self.either(["2018-05-01", "2024-06-01"])) {
             return Err(error(400, "InvalidApiVersionParameter", "The api-version is invalid."));
+        } else if rest == [zones] && request.method == "GET" {
+            return Ok(Answer::new(200, json!({"value": [{"name": self.apex, "location": "global"}]})));
         }
+        let zone = self.apex.clone();
+        let Some(rest) = rest.strip_prefix(&[zones, &zone]) else {
+            return Err(error(404, "ParentResourceNotFound", "The parent resource was not found."));
+        };
         match rest {
             [all] if all.eq_ignore_ascii_case("all") && request.method == "GET" => self.list(request, faults.page),
             [kind, name] if self.shape(kind).is_some() => {

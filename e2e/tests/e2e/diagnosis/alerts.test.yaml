@@ -13,6 +13,8 @@ tests:
       - {series: 'nameplate_held_deletions{namespace="dns", zone="corp"}', values: 0x63}
       - {series: 'nameplate_names{namespace="dns", zone="corp", state="published"}', values: 9x63}
       - {series: 'nameplate_names{namespace="dns", zone="corp", state="blocked"}', values: 0x63}
+      - {series: 'nameplate_unpublished_objects{namespace="dns", reason="NoAddress"}', values: 4x63}
+      - {series: 'nameplate_unpublished_objects{namespace="dns", reason="NoZone"}', values: 0x20 1x10 0x32}
       - {series: 'nameplate_publish_duration_seconds_bucket{namespace="dns", zone="corp", le="0.64"}', values: 0+5x63}
       - {series: 'nameplate_publish_duration_seconds_bucket{namespace="dns", zone="corp", le="+Inf"}', values: 0+5x63}
       - {series: 'nameplate_dns_queries_total{namespace="dns", pod="a", rcode="NXDOMAIN"}', values: 0+5x63}
@@ -36,6 +38,7 @@ tests:
       - {series: 'nameplate_zone_up{namespace="dns", zone="corp"}', values: 0x60}
       - {series: 'nameplate_held_deletions{namespace="dns", zone="corp"}', values: 30x60}
       - {series: 'nameplate_names{namespace="dns", zone="corp", state="blocked"}', values: 1x60}
+      - {series: 'nameplate_unpublished_objects{namespace="dns", reason="NoZone"}', values: 1x60}
       - {series: 'nameplate_publish_duration_seconds_bucket{namespace="dns", zone="corp", le="40.96"}', values: 0x60}
       - {series: 'nameplate_publish_duration_seconds_bucket{namespace="dns", zone="corp", le="+Inf"}', values: 0+5x60}
       - {series: 'nameplate_dns_queries_total{namespace="dns", pod="a", rcode="SERVFAIL"}', values: 0+5x60}
@@ -54,6 +57,7 @@ tests:
           - {labels: '{alertname="NameplateZoneUnavailable"}', value: 1}
           - {labels: '{alertname="NameplateDeletionsHeld"}', value: 1}
           - {labels: '{alertname="NameplateNamesBlocked"}', value: 1}
+          - {labels: '{alertname="NameplateObjectsUnpublished"}', value: 1}
           - {labels: '{alertname="NameplatePublishingSlow"}', value: 1}
           - {labels: '{alertname="NameplateDnsFailing"}', value: 1}
           - {labels: '{alertname="NameplateWebhookDown"}', value: 1}
@@ -68,5 +72,6 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: dns, zone: corp, severity: warning, team: platform}
             exp_annotations:
+              runbook_url: https://wiki.example.com/nameplate#nameplatedeletionsheld
               summary: Nameplate holds deletions for approval.
               description: 30 names wait for `nameplate approve-deletions corp -n dns`.

@@ -39,7 +39,10 @@ fn the_packaged_charts_alerts_fire_for_their_faults_and_only_then() {
     let folder = scratch("rules");
     Command::new("helm").args(["package", &chart(), "--destination"]).arg(&folder).run().ok();
     let package = folder.join(format!("nameplate-{}.tgz", env!("CARGO_PKG_VERSION"))).display().to_string();
-    let all = rules(&package, "prometheusRule: {enabled: true, alertLabels: {team: platform}}");
+    let all = rules(
+        &package,
+        "prometheusRule: {enabled: true, alertLabels: {team: platform}, runbookUrl: 'https://wiki.example.com/nameplate'}",
+    );
     let queries = dashboard_queries(&package).into_iter().enumerate();
     let queries: Vec<_> = queries.map(|(at, expr)| json!({"record": format!("panel:{at}"), "expr": expr})).collect();
     fs::write(folder.join("rules.json"), all.to_string()).unwrap();
@@ -84,7 +87,9 @@ fn every_metric_and_label_in_use_is_live_and_every_live_one_is_documented() {
         // Prometheus adds the namespace and the pod.
         let grouped = query.split("by (").skip(1).flat_map(|rest| words(rest.split(')').next().unwrap()));
         let grouped = grouped.filter(|label| !["namespace", "pod"].contains(label)).map(|label| format!("{label}=\""));
-        let matched = query.split(['{', '}']).nth(1).unwrap().split(", ").skip(1).map(String::from);
+        let matched = query.split(['{', '}']).nth(1).unwrap().split(", ").skip(1);
+        let matched =
+            matched.map(|matcher| matcher.split_once("!~").map_or(matcher.into(), |(label, _)| format!("{label}=\"")));
         for label in grouped.chain(matched) {
             assert!(samples.contains(&label), "{metric} has no {label}");
         }

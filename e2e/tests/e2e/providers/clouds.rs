@@ -23,12 +23,17 @@ macro_rules! on {
 }
 
 on!([cloudflare, azure, azure_private, google]:
+    lists_its_zones,
     takes_up_a_rotated_token_file,
     sits_out_a_short_429_and_keeps_quiet_through_a_long_one,
     a_full_zone_refuses_the_name_and_blames_no_credentials,
     a_token_that_may_not_write_fails_the_zone
 );
 on!([azure, google]: logs_in_once_for_each_tokens_life);
+
+fn lists_its_zones(server: &Cloud, _: &mut Client) {
+    assert_eq!(discovered(server), [ZONE]);
+}
 
 fn takes_up_a_rotated_token_file(server: &Cloud, client: &mut Client) {
     client.make(WWW, "", ONE);

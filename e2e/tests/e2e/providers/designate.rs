@@ -32,6 +32,7 @@ fn an_application_credential_and_another_interface_are_picked_up_from_the_file()
     client.make(WWW, ONE, TWO);
     assert_says(&block_on(client.provider.probe()).unwrap().service, &["at http://", "the application credential"]);
     assert_eq!(server.logins(), 2);
+    assert!(discovered(&server).contains(&ZONE.into()));
 }
 
 #[test]

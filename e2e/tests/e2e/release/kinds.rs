@@ -84,8 +84,10 @@ fn versions(kind: Kind) -> BTreeSet<String> {
     versions.iter().map(|version| format!("{} {version}", resource(kind))).collect()
 }
 
+/// All but the probe's, which is the last.
 fn entries<'a>(rendered: &'a Rendered, configuration: &str) -> &'a [Value] {
-    items(&rendered.get(configuration, CONFIGURATION)["webhooks"])
+    let all = items(&rendered.get(configuration, CONFIGURATION)["webhooks"]);
+    all.split(|entry| entry["name"] == "probe.nameplate.dev").next().unwrap()
 }
 
 fn condition(entry: &Value) -> &str {

@@ -31,7 +31,6 @@ fn lifecycle(cluster: &Cluster, helm: impl Fn(String) -> Output) {
     let installed = helm(format!("install {release}"));
     assert!(installed.ok().contains("hostname -f"), "the notes say what to try: {installed:?}");
     assert!(!installed.stderr.to_lowercase().contains("warning"), "{installed:?}");
-    cluster.await_admission();
     cluster.dry_run(bad_pod()).refused_with(&[r#"try "db-0""#]);
     let keys = cluster.release().get(SECRET)["data"].clone();
 
@@ -41,7 +40,7 @@ fn lifecycle(cluster: &Cluster, helm: impl Fn(String) -> Output) {
         let warned = cluster.dry_run(bad_pod());
         assert!(warned.success() && warned.stderr.contains("Warning"), "the new config is in force: {warned:?}");
         let validating = cluster.get(&format!("ValidatingWebhookConfiguration/{CONFIGURATION}"));
-        assert_eq!(super::items(&validating["webhooks"]).len(), 2);
+        assert_eq!(super::items(&validating["webhooks"]).len(), 3);
 
         helm(format!("rollback {RELEASE} 1 --wait")).ok();
         settle(cluster);

@@ -45,7 +45,7 @@ fn cert_manager_gets_a_chain_that_ends_in_the_mounted_secret() {
     assert_eq!(issuer_of(authority), json!({"selfSigned": {}}));
 
     let pod = &rendered.get("Deployment", "nameplate-webhook")["spec"]["template"]["spec"];
-    assert_eq!(pod["volumes"][1]["secret"]["secretName"], serving["spec"]["secretName"]);
+    assert_eq!(pod["volumes"][2]["secret"]["secretName"], serving["spec"]["secretName"]);
     let mount = pod["containers"][0]["volumeMounts"][1]["mountPath"].as_str().unwrap();
     assert!(items(&pod["containers"][0]["args"]).contains(&json!(format!("--tls-dir={mount}"))));
     for kind in CONFIGURATION_KINDS {
