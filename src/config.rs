@@ -12,6 +12,8 @@ use crate::text;
 /// large.
 const MAX_BYTES: usize = 2 << 20;
 
+/// The key of the config in the chart's ConfigMap.
+pub const KEY: &str = "config.yaml";
 const CHART_VALUES: &str = include_str!("../charts/nameplate/values.yaml");
 
 /// Reads a config file.

@@ -11,8 +11,6 @@ use nameplate_k8s::api;
 
 use crate::{cluster::Connection, config, shell::Advice, terminal::note};
 
-/// The key of the config in its ConfigMap.
-pub const CONFIG_KEY: &str = "config.yaml";
 /// The annotation in which a pod carries the config that it runs with.
 const POD_CONFIG: &str = "nameplate.dev/config";
 
@@ -162,7 +160,7 @@ impl Installed {
             }
         };
         let name = map.name_any().strip_suffix("-config").map(String::from);
-        let text = map.data.as_ref().and_then(|data| data.get(CONFIG_KEY)).context("it has no config.yaml");
+        let text = map.data.as_ref().and_then(|data| data.get(config::KEY)).context("it has no config.yaml");
         let fault = match text.and_then(|text| config::parse(text)) {
             Ok(config) => return Ok(Self { config, name, ..Self::default() }),
             Err(error) => {

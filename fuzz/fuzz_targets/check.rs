@@ -16,6 +16,9 @@ mod command {
         pub mod yaml;
     }
 }
+#[path = "../../src/config.rs"]
+#[expect(dead_code, reason = "no file is read")]
+mod config;
 #[path = "../../src/text.rs"]
 mod text;
 

@@ -17,7 +17,7 @@ use super::{
     unjudged,
     yaml::{self, Node, Span, Value},
 };
-use crate::{config, release::CONFIG_KEY};
+use crate::config;
 
 struct File<'a> {
     config: &'a Config,
@@ -137,7 +137,7 @@ impl File<'_> {
     fn charts_config(&mut self, kind: &str, node: &Node<'_>) {
         let label = |key: &str| node.get("metadata")?.get("labels")?.get(&format!("app.kubernetes.io/{key}"))?.text();
         let is_config = (kind, label("name"), label("component")) == ("ConfigMap", Some("nameplate"), Some("config"));
-        let entry = node.get("data").and_then(|data| data.entry(CONFIG_KEY)).filter(|_| is_config);
+        let entry = node.get("data").and_then(|data| data.entry(config::KEY)).filter(|_| is_config);
         if let Some((key, Err(error))) = entry.and_then(|(key, text)| Some((key, config::parse(text.text()?)))) {
             for problem in format!("{error:#}").lines() {
                 let message = format!("Nameplate's pods would refuse this config: {problem}");
