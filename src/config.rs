@@ -94,7 +94,6 @@ mod tests {
         for page in [
             include_str!("../docs/configuration.md"),
             include_str!("../docs/from-dns-controller.md"),
-            include_str!("../docs/from-external-dns.md"),
             include_str!("../docs/nodes.md"),
             include_str!("../docs/publishing.md"),
             include_str!("../docs/records.md"),

@@ -73,7 +73,9 @@ fn every_reason_and_alert_has_its_cure() {
         );
     }
     for name in Reason::ALL.map(|reason| reason.to_string()).iter().map(String::as_str).chain(alerts) {
-        let row = page.lines().find_map(|line| line.strip_prefix(&format!("| `{name}` |")));
+        let anchor = format!("<a id=\"{}\"></a>", name.to_lowercase());
+        let heads = [format!("| `{name}` |"), format!("| {anchor}`{name}` |")];
+        let row = page.lines().find_map(|line| heads.iter().find_map(|head| line.strip_prefix(head)));
         let filled = row.map(|row| row.split('|').filter(|cell| !cell.trim().is_empty()).count());
         assert_eq!(filled, Some(2), "docs/troubleshooting.md needs a row with the meaning and the cure of {name}");
     }

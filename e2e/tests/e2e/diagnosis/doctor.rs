@@ -135,7 +135,7 @@ fn says_of_nodes_when_dns_is_not_the_cure() {
         &output,
         &["warning resolve", "no zone can publish it: ip-192-0-2-1.ec2.internal", "DNS is not the cure"],
     );
-    assert_link(&output, &["warning resolve", "not from here: i-0abc", "explain node/NAME"]);
+    assert_link(&output, &["warning resolve", "not from here: i-0abc", "names --problems"]);
     assert_link(&output, &["warning resolve", "localhost is 127.0.0.1"]);
     assert_link(&output, &["warning addresses", "new", "DNS is not the cure"]);
 }

@@ -192,7 +192,7 @@ fn a_missing_ttl_is_no_reason_to_write_after_a_restart() {
 fn a_service_with_a_high_least_ttl_takes_the_markers() {
     let (server, mut client) = start(Quirks { least_ttl: 3600, ..Quirks::default() });
     client.make(WWW, "", "3600 A 192.0.2.1");
-    assert_eq!(server.dump(ZONE).iter().filter(|line| line.contains("nameplate=1")).count(), 1);
+    assert_eq!(server.dump(ZONE).iter().filter(|line| line.contains("types=A,")).count(), 1);
 }
 
 #[test]
