@@ -147,6 +147,8 @@ webhook:
   namespaceSelector: {}
   # The objects that admission sees, by their labels.
   objectSelector: {}
+  # The pods that admission sees, by their labels. Any other costs the API server next to nothing, and is not stamped.
+  podSelector: {}
   # More conditions in CEL, all of which a request must meet to be sent.
   matchConditions: []
   # More annotations for the two webhook configurations.

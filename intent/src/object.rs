@@ -142,6 +142,11 @@ impl Object {
         self.kind == Kind::Pod && self.metadata.annotations.get(MIRROR).is_some()
     }
 
+    /// Whether it is a pod that a controller owns.
+    pub fn is_owned_pod(&self) -> bool {
+        self.kind == Kind::Pod && self.controller().is_some()
+    }
+
     /// The kind of its controlling owner, if the rules know that kind.
     pub fn controller_kind(&self) -> Option<Kind> {
         let owner = self.controller()?;

@@ -85,6 +85,11 @@ impl Service {
                 Mode::Audit => Verdict { warning: Some(error.clone()), ..Verdict::default() },
             },
             (Some(Ok(write)), Webhook::Validate) => self.validate(config, write, body, lookup).await,
+            // Such a pod is never denied, so it needs no second call after the other webhooks have had their say.
+            (Some(Ok(write @ Write { object, old: None })), Webhook::Mutate) if object.is_owned_pod() => {
+                let findings = admit(config, object, None, self.ledger.holders().as_ref());
+                logged(object, Verdict { findings, ..Self::mutate(config, write, None).await })
+            }
             (Some(Ok(write)), Webhook::Mutate) => Self::mutate(config, write, lookup).await,
         }
     }

@@ -19,7 +19,7 @@ impl Verdict {
         match self.findings.iter().map(|finding| finding.level).max() {
             _ if self.error.is_some() => "unreadable",
             Some(Level::Deny) => "denied",
-            None if !self.edits.is_empty() => "patched",
+            _ if !self.edits.is_empty() => "patched",
             None if self.warning.is_none() => "allowed",
             _ => "warned",
         }

@@ -227,6 +227,21 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
 {{ toJson $conditions }}
 {{- end }}
 
+{{/* Takes (list OBJECT-SELECTOR POD-SELECTOR), and gives the selector that takes what both take. */}}
+{{- define "nameplate.bothSelectors" -}}
+{{- $both := deepCopy (first .) -}}
+{{- range $key, $value := (last .).matchLabels -}}
+  {{- if ne (dig "matchLabels" $key $value $both) $value -}}
+    {{- fail (printf "webhook.podSelector and webhook.objectSelector want different values of the label %s, so no pod would be stamped: remove one of the two" $key) -}}
+  {{- end -}}
+  {{- $_ := set $both "matchLabels" (set ($both.matchLabels | default dict) $key $value) -}}
+{{- end -}}
+{{- with (last .).matchExpressions -}}
+  {{- $_ := set $both "matchExpressions" (concat ($both.matchExpressions | default list) .) -}}
+{{- end -}}
+{{ toJson $both }}
+{{- end }}
+
 {{/* Takes (list $ PATH). */}}
 {{- define "nameplate.clientConfig" -}}
 {{- $ := first . -}}
@@ -288,11 +303,14 @@ webhooks:
 {{- if or $shape.mutated (eq $verb "validate") }}
 {{- range $kind, $condition := include "nameplate.conditions" (list $ $shape) | fromJson }}
 {{- $rules := $rules }}
-{{- /* For each entry whose rules match, the API server converts the whole object, so no update of a pod comes here. */}}
+{{- /*
+For each entry whose rules match, the API server converts the whole object. So no update of a pod comes here, and an
+owned pod has no validating entry: it is never denied, and the call that stamps it brings its warnings.
+*/}}
 {{- if and (eq $kind "lenient") (eq $shape.name "pods") }}
   {{- $creations := list }}
   {{- range $rules }}
-    {{- if has "CREATE" .operations }}{{ $creations = append $creations (merge (dict "operations" (list "CREATE")) .) }}{{ end }}
+    {{- if and (eq $verb "mutate") (has "CREATE" .operations) }}{{ $creations = append $creations (merge (dict "operations" (list "CREATE")) .) }}{{ end }}
   {{- end }}
   {{- $rules = $creations }}
 {{- end }}
@@ -321,6 +339,9 @@ webhooks:
     {{- $objects := deepCopy ($webhook.objectSelector | default dict) }}
     {{- with $shape.labelled }}
       {{- $_ := set $objects "matchExpressions" (append ($objects.matchExpressions | default list) .) }}
+    {{- end }}
+    {{- if eq $shape.name "pods" }}
+      {{- $objects = include "nameplate.bothSelectors" (list $objects ($webhook.podSelector | default dict)) | fromJson }}
     {{- end }}
     {{- with $objects }}
     objectSelector:

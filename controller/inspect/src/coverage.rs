@@ -47,8 +47,9 @@ impl Inspector {
         if let Some(why) = self.left_out(&configuration, kind, fetch::namespace(object)).await {
             return Some(why);
         }
+        let or = if kind == Kind::Pod { " or podSelector" } else { "" };
         (!selects(entry(&configuration, kind)?, "objectSelector", object)).then(|| Explanation {
-            cause: format!("admission never sees this {kind}, because webhook.objectSelector leaves it out"),
+            cause: format!("admission never sees this {kind}, because webhook.objectSelector{or} leaves it out"),
             fix: Some("change its labels or the selector, and then create it again".into()),
         })
     }

@@ -1,4 +1,4 @@
-use nameplate_intent::annotation::{HOSTNAME_PATTERN, STAMP, SUBDOMAIN, TTL};
+use nameplate_intent::annotation::{HOSTNAME_PATTERN, INTERNAL, STAMP, SUBDOMAIN, TTL};
 
 use super::*;
 
@@ -67,6 +67,31 @@ async fn a_second_pass_keeps_the_generated_name_and_follows_a_later_webhook() {
     for path in ["/mutate", "/validate"] {
         assert_eq!(hook.ask(path, &review(&pod)).await, allowed());
     }
+}
+
+#[tokio::test]
+async fn the_call_that_stamps_an_owned_pod_brings_the_warnings_that_validation_would() {
+    let mut warned = 0;
+    for (mode, hostname, ttl) in
+        [("enforce", "a", "60"), ("enforce", "a", "soon"), ("enforce", "DB_0", "60"), ("audit", "DB_0", "soon")]
+    {
+        let (hook, mut pod) = (Hook::with(json!({"mode": mode}), None), pod(hostname));
+        pod["metadata"]["annotations"][TTL] = ttl.into();
+        pod["metadata"]["annotations"][INTERNAL] = "a.example.com".into();
+        assert_eq!(hook.ask("/mutate", &review(&pod)).await["warnings"], Value::Null, "a bare pod has a second call");
+
+        pod["metadata"]["ownerReferences"] =
+            json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "controller": true}]);
+        let (first, stamped) = (hook.ask("/mutate", &review(&pod)).await, hook.mutated(&pod).await);
+        assert_eq!(first["allowed"], true);
+        assert_eq!(stamped["spec"]["hostname"] == hostname, hostname == "a");
+        for path in ["/validate", "/mutate"] {
+            assert_eq!(hook.ask(path, &review(&stamped)).await["warnings"], first["warnings"], "{path} {pod}");
+        }
+        warned += usize::from(first["warnings"].to_string().contains("[ttl]"));
+        assert_eq!(first["warnings"].to_string().contains("[hostname]"), hostname != "a");
+    }
+    assert_eq!(warned, 2);
 }
 
 #[tokio::test]

@@ -135,7 +135,7 @@ impl Doctor<'_> {
             items(hook, "/matchConditions").len() > 1 || !items(hook, "/objectSelector/matchExpressions").is_empty()
         });
         if passed && is_narrowed {
-            let message = "a dry run passed unseen, but webhook.matchConditions or objectSelector may have left it out";
+            let message = "a dry run passed unseen, but webhook.matchConditions, objectSelector or podSelector may have left it out";
             section.unchecked(step, message).fix("try a dry run of your own that they match");
             return;
         }

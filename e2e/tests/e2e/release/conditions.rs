@@ -10,25 +10,34 @@ use nameplate_intent::{
     },
 };
 
-use super::{CONFIGURATION, Rendered, items};
+use super::{CONFIGURATION, Rendered, items, template};
 
 const KIND: &str = "ValidatingWebhookConfiguration";
+const MUTATING: &str = "MutatingWebhookConfiguration";
+const OWNED: &str = "owned-pods.nameplate.dev";
 const NOWHERE: &str = "nowhere";
 
 fn configure(plane: &Plane, values: &str) {
-    let mut configuration = Rendered::new(values).get(KIND, CONFIGURATION).clone();
+    let rendered = Rendered::new(values);
+    let mut configuration = rendered.get(KIND, CONFIGURATION).clone();
+    // The one entry that has no twin among the validating ones.
+    let owned =
+        items(&rendered.get(MUTATING, CONFIGURATION)["webhooks"]).iter().find(|it| it["name"] == OWNED).cloned();
+    let mut owned = owned.unwrap();
+    owned.as_object_mut().unwrap().remove("reinvocationPolicy");
+    configuration["webhooks"].as_array_mut().unwrap().push(owned);
     for entry in configuration["webhooks"].as_array_mut().unwrap() {
         entry["failurePolicy"] = json!("Fail");
     }
     plane.put([configuration]);
-    let probe = Object::pod("probe").annotate(HOSTNAME, "a");
+    let probe = Object::pod("probe").annotate(HOSTNAME, "a").label("named", "yes");
     eventually_eq("the entry", || entry(&plane.dry_run(&probe)), "pods");
 }
 
 /// The next test gets the same API server.
 fn unconfigure(plane: &Plane) {
     plane.delete(&format!("{KIND}/{CONFIGURATION}"));
-    let probe = Object::pod("probe").annotate(HOSTNAME, "a");
+    let probe = Object::pod("probe").annotate(HOSTNAME, "a").label("named", "yes");
     eventually_eq("the entry", || entry(&plane.dry_run(&probe)), NOWHERE);
 }
 
@@ -64,17 +73,18 @@ fn shape(kind: &str) -> &'static str {
 
 /// Each entry whose rules match costs the API server a conversion of the pod, whatever its condition then says.
 #[test]
-fn an_update_of_a_pod_meets_one_entry() {
+fn a_new_pod_meets_three_entries_and_an_update_two() {
     let entries = |values: &str, operation: &str| -> Vec<String> {
         let rendered = Rendered::new(values);
         let has = |rule: &Value, list: &str, item: &str| rule[list].as_array().unwrap().contains(&json!(item));
         let takes = |rule: &Value| has(rule, "resources", "pods") && has(rule, "operations", operation);
-        let webhooks = rendered.get(KIND, CONFIGURATION)["webhooks"].as_array().unwrap();
-        let matching = webhooks.iter().filter(|entry| entry["rules"].as_array().unwrap().iter().any(takes));
+        let webhooks = [MUTATING, KIND].map(|kind| rendered.get(kind, CONFIGURATION)["webhooks"].as_array().unwrap());
+        let matching =
+            webhooks.into_iter().flatten().filter(|entry| entry["rules"].as_array().unwrap().iter().any(takes));
         matching.map(|entry| entry["name"].as_str().unwrap().replace(".nameplate.dev", "")).collect()
     };
-    assert_eq!(entries("", "CREATE"), ["owned-pods", "pods"]);
-    assert_eq!(entries("", "UPDATE"), ["pods"]);
+    assert_eq!(entries("", "CREATE"), ["owned-pods", "pods", "pods"]);
+    assert_eq!(entries("", "UPDATE"), ["pods", "pods"]);
     let updates = "webhook: {rules: [{apiGroups: [''], apiVersions: [v1], operations: [UPDATE], resources: [pods]}]}";
     assert_eq!(entries(updates, "CREATE"), [""; 0]);
 }
@@ -203,6 +213,34 @@ fn the_conditions_follow_the_config_and_the_selectors() {
 }
 
 #[test]
+fn the_pod_selector_narrows_pods_and_no_other_kind() {
+    let plane = Plane::new();
+    let selectors = |other: &str| {
+        format!(
+            "webhook:\n  \
+               objectSelector: {{matchExpressions: [{{key: skip, operator: DoesNotExist}}]{other}}}\n  \
+               podSelector: {{matchLabels: {{named: 'yes'}}, matchExpressions: [{{key: old, operator: DoesNotExist}}]}}"
+        )
+    };
+    configure(&plane, &selectors(""));
+    let pod = || Object::pod("a").annotate(HOSTNAME, "a");
+    for (object, expected) in [
+        (pod(), NOWHERE),
+        (owned(pod()), NOWHERE),
+        (pod().label("named", "yes"), "pods"),
+        (owned(pod().label("named", "yes")), "owned-pods"),
+        (pod().label("named", "yes").label("skip", "yes"), NOWHERE),
+        (pod().label("named", "yes").label("old", "yes"), NOWHERE),
+        (Object::workload("Deployment", "a").annotate_template(HOSTNAME, "a"), "workloads"),
+        (service("a").annotate(TTL, "60"), "services"),
+    ] {
+        assert_eq!(entry(&plane.dry_run(&object)), expected, "{object}");
+    }
+    unconfigure(&plane);
+    template(&selectors(", matchLabels: {named: 'no'}")).refused_with(&["different values of the label named"]);
+}
+
+#[test]
 fn every_key_of_external_dns_that_is_read_reaches_the_webhook() {
     const GEOLOCATION: &str = "external-dns.alpha.kubernetes.io/aws-geolocation-country-code";
     const GEOPROXIMITY: &str = "external-dns.kubernetes.io/aws-geoproximity-bias";
@@ -234,7 +272,9 @@ fn only_the_strict_entries_fail_closed() {
     for (values, strict, owned) in
         [("", "Fail", "Ignore"), ("webhook: {failurePolicy: Ignore, ownedPodFailurePolicy: Fail}", "Ignore", "Fail")]
     {
-        for entry in items(&Rendered::new(values).get(KIND, CONFIGURATION)["webhooks"]) {
+        let rendered = Rendered::new(values);
+        for entry in [MUTATING, KIND].into_iter().flat_map(|kind| items(&rendered.get(kind, CONFIGURATION)["webhooks"]))
+        {
             let expected = match entry["name"].as_str().unwrap().split('-').next() {
                 Some("owned") => owned,
                 Some("lenient") => "Ignore",

@@ -40,7 +40,7 @@ fn lifecycle(cluster: &Cluster, helm: impl Fn(String) -> Output) {
         let warned = cluster.dry_run(bad_pod());
         assert!(warned.success() && warned.stderr.contains("Warning"), "the new config is in force: {warned:?}");
         let validating = cluster.get(&format!("ValidatingWebhookConfiguration/{CONFIGURATION}"));
-        assert_eq!(super::items(&validating["webhooks"]).len(), 3);
+        assert_eq!(super::items(&validating["webhooks"]).len(), 2);
 
         helm(format!("rollback {RELEASE} 1 --wait")).ok();
         settle(cluster);
