@@ -1,6 +1,7 @@
 //! What the built-in zones answer to a query.
 
 use std::{
+    borrow::Cow,
     collections::HashSet,
     sync::{
         Arc,
@@ -9,8 +10,8 @@ use std::{
 };
 
 use hickory_proto::{
-    op::{Header, Message, MessageType, OpCode, ResponseCode},
-    rr::{DNSClass, Name, RecordType},
+    op::{Edns, Header, MessageType, OpCode, ResponseCode},
+    rr::{DNSClass, RecordType},
     serialize::binary::BinDecodable,
 };
 use nameplate_core::{
@@ -21,7 +22,10 @@ use nameplate_core::{
 use nameplate_intent::Fqdn;
 use parking_lot::RwLock;
 
-use super::reply::{self, MAX_UDP, Place, Reply, Section};
+use super::{
+    query::{MAX_NAME, Query},
+    reply::{self, MAX_UDP, Place, Reply, Section},
+};
 
 /// For how long resolvers may remember that a name or type is missing.
 const NEGATIVE_TTL: u32 = 1;
@@ -74,8 +78,8 @@ impl Authority {
         let mut reply = Reply::new(out);
         let code = if header.metadata.op_code != OpCode::Query {
             ResponseCode::NotImp
-        } else if let Some(request) = (header.counts.queries == 1).then(|| Message::from_vec(query).ok()).flatten() {
-            self.reply(&request, transport, &mut reply)
+        } else if let Some(query) = Query::read(query, &header, &mut [0; MAX_NAME]) {
+            self.reply(&query, transport, &mut reply)
         } else {
             ResponseCode::FormErr
         };
@@ -83,27 +87,27 @@ impl Authority {
         Some(code)
     }
 
-    fn reply(&self, request: &Message, transport: Transport, reply: &mut Reply<'_>) -> ResponseCode {
-        let Some(query) = request.queries.first() else { return ResponseCode::FormErr };
-        let limit = if transport == Transport::Udp { request.max_payload().clamp(512, MAX_UDP) } else { u16::MAX };
-        reply.question(query, limit, request.edns.as_ref().map(|edns| edns.flags().dnssec_ok));
-        let name = table_key(&query.name);
-        let transfer = matches!(query.query_type, RecordType::AXFR | RecordType::IXFR);
-        if request.version() > 0 {
+    fn reply(&self, query: &Query<'_>, transport: Transport, reply: &mut Reply<'_>) -> ResponseCode {
+        let (&Query { question, name, kind, class, .. }, edns) = (query, query.edns.as_ref());
+        let payload = edns.map_or(0, Edns::max_payload).clamp(512, MAX_UDP);
+        let limit = if transport == Transport::Udp { payload } else { u16::MAX };
+        reply.question(question, limit, edns.map(|edns| edns.flags().dnssec_ok));
+        let transfer = matches!(kind, RecordType::AXFR | RecordType::IXFR);
+        if edns.is_some_and(|edns| edns.version() > 0) {
             ResponseCode::BADVERS
-        } else if transfer || !matches!(query.query_class, DNSClass::IN | DNSClass::ANY) || self.zone(&name).is_none() {
+        } else if transfer || !matches!(class, DNSClass::IN | DNSClass::ANY) || self.zone(name).is_none() {
             ResponseCode::Refused
         } else if !self.is_ready() {
             ResponseCode::ServFail
         } else {
             reply.authoritative = true;
-            self.resolve(name, query.query_type, reply)
+            self.resolve(name, kind, reply)
         }
     }
 
     /// RFC 1034, section 4.3.2, following CNAMEs for as long as they stay in our zones.
-    fn resolve(&self, mut name: String, kind: RecordType, reply: &mut Reply<'_>) -> ResponseCode {
-        let (mut owner, mut followed) = (Place::QUESTION, Vec::new());
+    fn resolve(&self, name: &str, kind: RecordType, reply: &mut Reply<'_>) -> ResponseCode {
+        let (mut name, mut owner, mut followed) = (Cow::Borrowed(name), Place::QUESTION, Vec::new());
         while let Some(zone) = self.zone(&name).filter(|_| followed.len() < MAX_CNAMES && !followed.contains(&name)) {
             let (table, apex) = (zone.table.read(), owner.skip(name.len() - zone.apex.as_str().len()));
             // The DS record of a child zone is its parent's to deny (RFC 4035, section 3.1.4.1).
@@ -122,7 +126,7 @@ impl Authority {
                 let write = |out: &mut Vec<u8>| reply::name(out, target.as_str());
                 let data = reply.record(Section::Answer, owner, (RecordType::CNAME, node.ttl), write);
                 let Some(data) = data.filter(|_| !matches!(kind, RecordType::CNAME | RecordType::ANY)) else { break };
-                followed.push(std::mem::replace(&mut name, target.to_string()));
+                followed.push(std::mem::replace(&mut name, target.to_string().into()));
                 owner = data;
                 continue;
             }
@@ -224,19 +228,4 @@ fn write_services(table: &Table, node: &Node, owner: Place, reply: &mut Reply<'_
     for (host, place) in targets {
         write_addresses(host, RecordType::ANY, Section::Additional, place, reply);
     }
-}
-
-/// The name as the table spells it, byte for byte. One that no name of ours has, such as a dot inside a label, becomes
-/// `?`.
-fn table_key(name: &Name) -> String {
-    let mut key = String::with_capacity(name.len());
-    for label in name {
-        key.extend(label.iter().map(|&byte| match byte {
-            b'.' | 0x80.. => '?',
-            _ => char::from(byte.to_ascii_lowercase()),
-        }));
-        key.push('.');
-    }
-    key.pop();
-    key
 }

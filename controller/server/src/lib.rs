@@ -4,6 +4,7 @@
 //! zone. A [`Server`] has the sockets. Whoever fills the tables is no concern of theirs.
 
 mod answer;
+mod query;
 mod reply;
 mod server;
 

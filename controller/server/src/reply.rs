@@ -1,14 +1,14 @@
 //! Writes an answer's bytes (RFC 1035, section 4.1).
 //!
-//! hickory reads the query, but does not write the answer: it stops compressing names after 120 of them, which leaves
+//! hickory does not write it: it stops compressing names after 120 of them, which leaves
 //! no room for a large Service even over TCP. Here every owner name is a pointer to where it already stands.
 
 use hickory_proto::{
-    op::{Metadata, Query, ResponseCode},
+    op::{Metadata, ResponseCode},
     rr::RecordType,
 };
 
-const HEADER_LEN: usize = 12;
+pub const HEADER_LEN: usize = 12;
 const OPT_LEN: usize = 11;
 /// The largest UDP answer: one that crosses any IPv6 path whole.
 pub const MAX_UDP: u16 = 1232;
@@ -59,11 +59,9 @@ impl<'a> Reply<'a> {
         Self { out, counts: [0; 4], limit: 512, body: HEADER_LEN, edns: None, truncated: false, authoritative: false }
     }
 
-    /// Repeats the question, letter case and all, and sets the size that the client takes.
-    pub fn question(&mut self, query: &Query, limit: u16, edns: Option<bool>) {
-        labels(self.out, query.name.iter());
-        self.out.extend(u16::from(query.query_type).to_be_bytes());
-        self.out.extend(u16::from(query.query_class).to_be_bytes());
+    /// Repeats the question, and sets the size that the client takes.
+    pub fn question(&mut self, question: &[u8], limit: u16, edns: Option<bool>) {
+        self.out.extend(question);
         (self.counts[0], self.body, self.edns) = (1, self.out.len(), edns);
         self.limit = usize::from(limit) - if edns.is_some() { OPT_LEN } else { 0 };
     }
@@ -124,11 +122,7 @@ impl<'a> Reply<'a> {
 
 /// Appends a valid name in full.
 pub fn name(out: &mut Vec<u8>, name: &str) {
-    labels(out, name.split('.').map(str::as_bytes));
-}
-
-fn labels<'a>(out: &mut Vec<u8>, labels: impl Iterator<Item = &'a [u8]>) {
-    for label in labels {
+    for label in name.split('.').map(str::as_bytes) {
         out.push(label.len().to_le_bytes()[0]);
         out.extend(label);
     }
