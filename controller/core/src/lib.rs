@@ -19,6 +19,7 @@ pub mod id;
 pub mod ledger;
 pub mod marker;
 pub mod names;
+pub mod packed;
 pub mod plan;
 pub mod problem;
 pub mod provider;

@@ -26,6 +26,7 @@ pub use self::external_dns::Mark;
 use self::external_dns::Search;
 use crate::{
     marker::{self, Marker},
+    packed::{Packed, Stored},
     provider::{Change, Edit, NameFilter},
     record::{RecordSet, Records, Type, Value},
     roster::Roster,
@@ -52,6 +53,14 @@ pub struct Observed {
     pub marker: Option<RecordSet>,
     /// external-dns's markers for it.
     pub external_dns: Vec<Mark>,
+}
+
+/// An [`Observed`] that is kept for long.
+#[derive(Debug)]
+pub struct PackedObserved {
+    records: Packed,
+    marker: Packed,
+    external_dns: Box<[Mark]>,
 }
 
 /// What a claim may take from others.
@@ -108,6 +117,21 @@ pub enum Foreign {
     Unrouted,
 }
 
+impl From<Observed> for PackedObserved {
+    fn from(Observed { records, marker, external_dns }: Observed) -> Self {
+        let marker = marker.map(|set| (Type::Txt, set)).into_iter().collect();
+        Self { records: records.into_iter().collect(), marker, external_dns: external_dns.into() }
+    }
+}
+
+impl PackedObserved {
+    /// What it was made from.
+    pub fn unpack(&self) -> Observed {
+        let marker = self.marker.unpack().remove(&Type::Txt);
+        Observed { records: self.records.unpack(), marker, external_dns: self.external_dns.to_vec() }
+    }
+}
+
 impl Planner {
     /// A planner for `zone`.
     pub fn new(zone: &Zone, owner: &str) -> Self {
@@ -144,10 +168,10 @@ impl Planner {
     }
 
     /// Gathers what bears on `key` from the records of its [`Planner::names_to_read`].
-    pub fn observe(&self, key: &SetKey, stored: &BTreeMap<Fqdn, Records>) -> Observed {
-        let mut records = stored.get(key.name()).cloned().unwrap_or_default();
+    pub fn observe(&self, key: &SetKey, stored: &impl Stored) -> Observed {
+        let mut records = stored.at(key.name()).unwrap_or_default().into_owned();
         records.retain(|kind, _| key.types().contains(kind));
-        let marker = stored.get(&self.marker_place(key)).and_then(|sets| sets.get(&Type::Txt)).cloned();
+        let marker = stored.at(&self.marker_place(key)).and_then(|sets| sets.into_owned().remove(&Type::Txt));
         let mut observed = Observed { records, marker, external_dns: Vec::new() };
         let is_ours = self.our_marker(key, &observed).is_some();
         observed.external_dns = external_dns::find(&self.zone, key, stored, is_ours);
@@ -181,9 +205,8 @@ impl Planner {
     }
 
     /// The keys that a listing shows to be ours.
-    pub fn owned(&self, stored: &BTreeMap<Fqdn, Records>) -> Vec<SetKey> {
-        let markers =
-            stored.iter().filter_map(|(at, records)| Some((at, Marker::read(records.get(&Type::Txt)?).ok()?)));
+    pub fn owned(&self, stored: &impl Stored) -> Vec<SetKey> {
+        let markers = stored.names().filter_map(|at| Some((at, Marker::read(stored.at(at)?.get(&Type::Txt)?).ok()?)));
         let ours = markers.filter(|(at, marker)| self.has_part_in(marker) && self.marker_place(&marker.key) == **at);
         ours.map(|(_, marker)| marker.key).filter(|key| key.name().is_within(&self.zone.name)).collect()
     }

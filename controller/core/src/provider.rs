@@ -12,7 +12,7 @@ use nameplate_intent::Fqdn;
 use strum::{IntoStaticStr, VariantArray};
 
 pub use self::change::{Change, Edit};
-use crate::record::Records;
+use crate::{packed::Listing, record::Records};
 
 /// One remote zone. Every call is bounded in time, and none is made unless a method is called.
 #[async_trait]
@@ -20,6 +20,18 @@ pub trait Provider: Send {
     /// Reads the whole zone, if that is allowed. `serial` is the one of the last [`Snapshot::Unlisted`] whose names
     /// were all read.
     async fn snapshot(&mut self, serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error>;
+
+    /// [`Provider::snapshot`] in the form that the leader keeps. A provider that packs each record as it comes spares
+    /// the memory of the other form.
+    async fn packed_snapshot(&mut self, serial: Option<u32>, purpose: Purpose) -> Result<PackedSnapshot, Error> {
+        Ok(match self.snapshot(serial, purpose).await? {
+            Snapshot::Listed(names) => PackedSnapshot::Listed(
+                names.into_iter().map(|(name, records)| (name, records.into_iter().collect())).collect(),
+            ),
+            Snapshot::Unlisted { serial } => PackedSnapshot::Unlisted(serial),
+            Snapshot::Unchanged => PackedSnapshot::Unchanged,
+        })
+    }
 
     /// Reads what is stored at exactly these names, in the order given: never a wildcard's answer, nor the records
     /// behind a CNAME. A name that cannot be read gets its own error. At the place of a marker, only TXT may be read.
@@ -126,6 +138,29 @@ pub enum Snapshot {
     },
     /// The zone is as it was at the last look.
     Unchanged,
+}
+
+/// A [`Snapshot`] that takes little memory.
+#[derive(Debug)]
+pub enum PackedSnapshot {
+    /// See [`Snapshot::Listed`].
+    Listed(Listing),
+    /// See [`Snapshot::Unlisted`].
+    Unlisted(u32),
+    /// See [`Snapshot::Unchanged`].
+    Unchanged,
+}
+
+impl From<PackedSnapshot> for Snapshot {
+    fn from(packed: PackedSnapshot) -> Self {
+        match packed {
+            PackedSnapshot::Listed(names) => {
+                Self::Listed(names.into_iter().map(|(name, records)| (name, records.unpack())).collect())
+            }
+            PackedSnapshot::Unlisted(serial) => Self::Unlisted { serial },
+            PackedSnapshot::Unchanged => Self::Unchanged,
+        }
+    }
 }
 
 /// What became of a [`Change`].

@@ -4,7 +4,7 @@
 //! The leader's publisher has one, and saves its ledger. `plan` and `explain` have one too, and never save it.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -20,10 +20,11 @@ use crate::{
     claim::{Claim, Claims},
     decide::{Decision, Deletions, Facts, Grace, Observation, Remote, Verdict, decide},
     ledger::{self, Store, ZoneLedger},
+    packed::Stored,
     plan::{Action, Observed, Planner},
     problem::{Explanation, Problem},
     provider::Provider,
-    record::{RecordSet, Records, Type},
+    record::{RecordSet, Type},
     routing,
     time::Millis,
 };
@@ -84,7 +85,7 @@ impl RemoteZone {
 
     /// Every key that needs a decision: those that are `claimed`, those in the ledger, and those that carry our marker
     /// in the zone's `listing`, if it can be listed.
-    pub fn keys(&self, claimed: Vec<SetKey>, listing: Option<&BTreeMap<Fqdn, Records>>) -> BTreeSet<SetKey> {
+    pub fn keys(&self, claimed: Vec<SetKey>, listing: Option<&impl Stored>) -> BTreeSet<SetKey> {
         let marked = listing.into_iter().flat_map(|listing| self.planner.owned(listing));
         claimed.into_iter().chain(self.ledger.entries().map(|(key, _)| key.clone())).chain(marked).collect()
     }

@@ -196,3 +196,28 @@ impl Node {
         self.values.binary_search_by(|(other, _)| other.cmp(value))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::name;
+
+    /// Queries wait while a map grows, for as long as it takes to move its entries.
+    #[test]
+    fn no_new_name_moves_more_than_a_hundredth_of_the_table() {
+        const NAMES: usize = 30_000;
+        let (mut table, value) = (Table::new(name("test")), Value::A([192, 0, 2, 1].into()));
+        let mut most_moved = 0;
+        for number in 0..NAMES {
+            let name = name(&format!("n{number}.test"));
+            let shard = table.shard(name.as_str());
+            let (held, room) = (table.shards[shard].len(), table.shards[shard].capacity());
+            table.add(&name, &value, 5);
+            if table.shards[shard].capacity() > room {
+                most_moved = most_moved.max(held);
+            }
+        }
+        assert_eq!(table.count(), NAMES);
+        assert!((1..NAMES / 100).contains(&most_moved), "{most_moved}");
+    }
+}

@@ -24,7 +24,8 @@ use std::{
 use async_trait::async_trait;
 use nameplate_core::{
     provider::{
-        Access, Change, Error, ErrorKind, Fence, Meter, NameFilter, Outcome, Probe, Provider, Purpose, Snapshot,
+        Access, Change, Error, ErrorKind, Fence, Meter, NameFilter, Outcome, PackedSnapshot, Probe, Provider, Purpose,
+        Snapshot,
     },
     record::Records,
 };
@@ -124,27 +125,31 @@ impl Rfc2136 {
 #[async_trait]
 impl Provider for Rfc2136 {
     async fn snapshot(&mut self, serial: Option<u32>, purpose: Purpose) -> Result<Snapshot, Error> {
+        self.packed_snapshot(serial, purpose).await.map(Snapshot::from)
+    }
+
+    async fn packed_snapshot(&mut self, serial: Option<u32>, purpose: Purpose) -> Result<PackedSnapshot, Error> {
         self.client.load_key().await?;
         // Samba never raises a zone's serial, and in Active Directory each domain controller has its own.
         let serial = serial.filter(|_| !self.client.has_kerberos());
         if let Some(refused) = self.transfer_refused() {
             let current = self.serial(purpose).await?;
             if serial == Some(current) {
-                return Ok(Snapshot::Unchanged);
+                return Ok(PackedSnapshot::Unchanged);
             } else if refused.elapsed() < TRANSFER_PAUSE {
-                return Ok(Snapshot::Unlisted { serial: current });
+                return Ok(PackedSnapshot::Unlisted(current));
             }
         }
         if let Some(names) = self.transfer(purpose).await? {
             self.known.lock().transfer_refused = None;
-            return Ok(Snapshot::Listed(names));
+            return Ok(PackedSnapshot::Listed(names));
         }
         // A wrong key or zone looks like a refusal. This query fails for those, so they are not remembered as one.
         let current = self.serial(purpose).await?;
         let mut known = self.known.lock();
         known.transfer_refused = Some((Instant::now(), self.client.key().cloned()));
         known.cuts = Cuts::default();
-        Ok(if serial == Some(current) { Snapshot::Unchanged } else { Snapshot::Unlisted { serial: current } })
+        Ok(if serial == Some(current) { PackedSnapshot::Unchanged } else { PackedSnapshot::Unlisted(current) })
     }
 
     async fn read(&mut self, names: &[Fqdn], purpose: Purpose) -> Result<Vec<Result<Records, String>>, Error> {

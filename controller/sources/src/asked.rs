@@ -28,12 +28,18 @@ pub struct Asked {
 #[derive(Debug, Default, PartialEq, Eq)]
 struct Rest {
     intent: Intent,
+    rare: Option<Box<Rare>>,
+}
+
+/// What an object has none of if it only lists names, and makes no mistake.
+#[derive(Debug, Default, PartialEq, Eq)]
+struct Rare {
     withheld: Vec<Arc<Finding>>,
     ignored: Vec<Arc<Finding>>,
     details: Details,
 }
 
-static NOTHING: LazyLock<Rest> = LazyLock::new(Rest::default);
+static NOTHING: LazyLock<(Rest, Rare)> = LazyLock::new(Default::default);
 
 /// The names in an object's lists, ours and external-dns's.
 pub fn listed_names(intent: &Intent) -> impl Iterator<Item = &Fqdn> {
@@ -62,12 +68,19 @@ impl Asked {
         });
         let (hostname, subdomain) = (intent.hostname.take(), intent.subdomain.take());
         let annotated_name = std::mem::take(&mut intent.annotated_name);
-        let rest = Rest { intent, withheld, ignored, details };
-        Ok(Self { annotated, hostname, subdomain, annotated_name, rest: (rest != *NOTHING).then(|| Box::new(rest)) })
+        // Made anew at their exact size: shrinking would leave a gap in the heap behind each object.
+        (intent.internal, intent.external) = (intent.internal.clone(), intent.external.clone());
+        let rare = Rare { withheld, ignored, details };
+        let rest = Rest { intent, rare: (rare != NOTHING.1).then(|| Box::new(rare)) };
+        Ok(Self { annotated, hostname, subdomain, annotated_name, rest: (rest != NOTHING.0).then(|| Box::new(rest)) })
     }
 
     fn rest(&self) -> &Rest {
-        self.rest.as_deref().unwrap_or(&NOTHING)
+        self.rest.as_deref().unwrap_or(&NOTHING.0)
+    }
+
+    fn rare(&self) -> &Rare {
+        self.rest().rare.as_deref().unwrap_or(&NOTHING.1)
     }
 
     /// What it asks for, without the three fields that this type has itself.
@@ -77,12 +90,12 @@ impl Asked {
 
     /// The findings that keep something from being published.
     pub fn withheld(&self) -> &[Arc<Finding>] {
-        &self.rest().withheld
+        &self.rare().withheld
     }
 
     /// The invalid values that the names go out without, and the warnings about how they go out.
     pub(crate) fn ignored(&self) -> &[Arc<Finding>] {
-        &self.rest().ignored
+        &self.rare().ignored
     }
 
     /// Why cluster DNS does not serve the name that a pod asks for.
@@ -91,7 +104,7 @@ impl Asked {
     }
 
     pub(crate) fn details(&self) -> &Details {
-        &self.rest().details
+        &self.rare().details
     }
 
     /// Whether a finding leaves all its names as they are.

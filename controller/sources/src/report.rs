@@ -40,6 +40,8 @@ pub struct Report {
     pub standby: Vec<Problem>,
     /// Whether this leader wrote any of them.
     pub written: bool,
+    /// Whether any of its claims was made or changed under this leader.
+    pub is_recent: bool,
     /// Why some names have not been compared with their zone since this leader took over.
     pub unverified: Vec<Problem>,
 }

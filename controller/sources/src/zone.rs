@@ -60,6 +60,8 @@ pub struct ZoneIndex {
     entries: HashMap<SetKey, SetEntry>,
     /// Counts changes, so that the outcome of a write is never credited to a claim that was made after it began.
     revision: u64,
+    /// The revision at which this replica began to lead.
+    led_from: u64,
     /// Why the zone as a whole cannot be read or written.
     pub(crate) fault: Option<Problem>,
     /// Whether its ledger cannot be written, which holds up only new names and deletions.
@@ -136,6 +138,7 @@ impl Zones {
     pub(crate) fn unverify(&mut self) {
         for zone in &mut self.all {
             (zone.headless, zone.fault, zone.is_ledger_down, zone.remarks, zone.departed) = Default::default();
+            zone.led_from = zone.revision;
             if !zone.config.is_builtin() {
                 zone.claims.values_mut().flatten().for_each(|(.., progress)| progress.status = Status::Unverified);
             }
@@ -192,6 +195,7 @@ impl ZoneIndex {
             headless,
             entries,
             revision,
+            led_from: 0,
             fault,
             is_ledger_down,
             remarks,
@@ -363,6 +367,12 @@ impl ZoneIndex {
         let claims = self.claims.get(key)?;
         let (_, claim, progress) = &claims[position(claims, id).ok()?];
         Some((claim, &progress.status))
+    }
+
+    /// Whether the object has made or changed its claim on `key` since this replica began to lead.
+    pub(crate) fn is_recent(&self, key: &SetKey, id: &Id) -> bool {
+        let claims = self.claims.get(key).map_or(&[][..], Vec::as_slice);
+        position(claims, id).is_ok_and(|at| claims[at].2.changed_at > self.led_from)
     }
 
     pub(crate) fn headless_status(&self, service: &Key, name: &Fqdn) -> Status {

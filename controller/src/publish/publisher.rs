@@ -145,7 +145,8 @@ impl Publisher {
             tracked.namespace = namespace;
         }
         if self.zone.may_leave(key, index.claimants(key).map(|(_, claim)| claim)) {
-            let observed = tracked.observed.as_ref().map_or(Observation::Unread, Observation::Read);
+            let observed = self.queue.observed(key);
+            let observed = observed.as_ref().map_or(Observation::Unread, Observation::Read);
             let decision = self.zone.decide(key, &index.claims(key), &*self.provider, observed, Deletions::Paused, now);
             // A CNAME may yet be left out for closing a loop, and its grace must then go on.
             if !decision.desired.records.contains_key(&Type::Cname) {

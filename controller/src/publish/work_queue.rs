@@ -12,7 +12,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nameplate_core::{backoff::Backoff, plan::Observed, time::Millis};
+use nameplate_core::{
+    backoff::Backoff,
+    plan::{Observed, PackedObserved},
+    time::Millis,
+};
 use nameplate_intent::SetKey;
 
 use crate::{fair_queue::FairQueue, state::Counts};
@@ -86,7 +90,7 @@ struct Waiting {
 #[derive(Debug)]
 pub struct Tracked {
     /// What the zone holds, as far as we know. Every write is conditional on it.
-    pub observed: Option<Observed>,
+    pub observed: Option<Box<PackedObserved>>,
     /// When the change that is still to be published was noticed.
     pub since: Option<Instant>,
     /// Whose turn it waits for. A Node's names have the empty namespace.
@@ -114,10 +118,21 @@ pub enum State {
     Held,
 }
 
+impl Tracked {
+    pub fn observe(&mut self, observed: Option<Observed>) {
+        self.observed = observed.map(|observed| Box::new(observed.into()));
+    }
+}
+
 impl WorkQueue {
     /// What the zone holds for `key`, if that is known.
-    pub fn observed(&self, key: &SetKey) -> Option<&Observed> {
-        self.keys.get(key)?.observed.as_ref()
+    pub fn observed(&self, key: &SetKey) -> Option<Observed> {
+        Some(self.keys.get(key)?.observed.as_ref()?.unpack())
+    }
+
+    /// Whether that is known.
+    pub fn is_observed(&self, key: &SetKey) -> bool {
+        self.keys.get(key).is_some_and(|tracked| tracked.observed.is_some())
     }
 
     /// Whether the key was published, and no claim on it has changed since.
@@ -238,7 +253,7 @@ impl WorkQueue {
 
     /// Queues a key from a resync, with what the listing has for it if there is one. A refused key keeps its back-off.
     pub fn resynced(&mut self, key: &SetKey, observed: Option<Observed>) {
-        self.track(key).observed = observed;
+        self.track(key).observe(observed);
         if !self.is_refused(key) {
             self.push_to(Lane::Resync, key);
         }

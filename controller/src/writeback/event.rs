@@ -24,6 +24,8 @@ pub struct Notes {
     calm: Option<Printed>,
     /// Whether `calm` is worth an Event in any case.
     announces: bool,
+    /// Whether it has nothing to tell but the success of names that it asked for before this leader began.
+    pub is_of_start: bool,
     /// Whether some names have yet to be compared with their zone, so that an earlier warning may still hold.
     is_partial: bool,
 }
@@ -66,13 +68,14 @@ impl Notes {
         let announces = !id.kind.info().has_condition
             && (report.written || !report.standby.is_empty())
             && report.problems.is_empty();
-        Self { uid: subject.meta.uid.clone(), warnings, calm, announces, is_partial }
+        let is_of_start = announces && warnings.is_empty() && report.standby.is_empty() && !report.is_recent;
+        Self { uid: subject.meta.uid.clone(), warnings, calm, announces, is_of_start, is_partial }
     }
 
     /// The state of a workload, whose pods have these warnings.
     pub fn of_workload(uid: &str, warnings: Vec<Printed>) -> Self {
         let calm = warnings.is_empty().then(|| success("no pod has a problem left".into()));
-        Self { uid: uid.into(), warnings, calm, announces: false, is_partial: false }
+        Self { uid: uid.into(), warnings, calm, announces: false, is_of_start: false, is_partial: false }
     }
 
     pub fn warnings(&self) -> &[Printed] {

@@ -30,6 +30,9 @@ const PACE: Duration = Duration::from_millis(10);
 const RETRY: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_mins(5));
 /// How many of an object's Events are remembered, the newest first.
 const REMEMBERED: usize = 32;
+/// A first sync publishes every name in the cluster at once, and an Event for each object would cost more than the sync.
+/// So a leader tells only this many objects that the names which they had asked for before it began are published.
+const MOST_OF_START: usize = 100;
 const LIST_TRIES: usize = 3;
 /// A workload that an earlier leader has warned is taken to have recovered, if none of its pods has a problem by then.
 const RECOVERY_TIME: Duration = Duration::from_mins(2);
@@ -46,6 +49,8 @@ struct Objects {
     by_id: HashMap<About, Object>,
     waiting: Schedule<About>,
     due: FairQueue<About>,
+    /// See [`MOST_OF_START`].
+    told_of_start: usize,
 }
 
 #[derive(Default)]
@@ -62,7 +67,7 @@ impl EventQueue {
     pub fn offer(&self, id: &About, notes: Option<Notes>) {
         let mut objects = self.objects.lock();
         match notes {
-            Some(notes) if !notes.is_quiet() || objects.by_id.contains_key(id) => {
+            Some(notes) if objects.by_id.contains_key(id) || objects.admits(&notes) => {
                 objects.by_id.entry(id.clone()).or_default().notes = Some(notes);
                 objects.due.push(&id.key().namespace, id.clone());
                 self.notify.notify_one();
@@ -73,6 +78,12 @@ impl EventQueue {
 }
 
 impl Objects {
+    /// Whether an object that has no Events is to get any.
+    fn admits(&mut self, notes: &Notes) -> bool {
+        self.told_of_start += usize::from(notes.is_of_start);
+        !notes.is_quiet() && (!notes.is_of_start || self.told_of_start <= MOST_OF_START)
+    }
+
     fn forget(&mut self, id: &About) {
         self.by_id.remove(id);
         self.waiting.remove(id);

@@ -3,21 +3,24 @@
 //! Only the metadata of Endpoints is watched. Their addresses are read here, just for the Services concerned.
 
 use std::{
+    borrow::Cow,
     collections::{HashMap, HashSet},
     convert::Infallible,
     time::{Duration, Instant},
 };
 
+use axum::http::Request;
 use futures::{StreamExt, stream::FuturesUnordered};
-use k8s_openapi::api::core::v1::Endpoints;
 use kube::{
-    Api,
-    api::{Patch, PatchParams},
+    Error::{BuildRequest, SerdeError},
+    api::{GetParams, Patch, PatchParams},
+    core::request,
 };
 use nameplate_core::{backoff::Backoff, id::Key};
-use nameplate_intent::annotation::HOSTNAMES_MAP;
-use nameplate_k8s::api;
+use nameplate_intent::{Kind, annotation::HOSTNAMES_MAP};
+use nameplate_k8s::{api, resource::Resource};
 use nameplate_sources::objects::PodRef;
+use serde::Deserialize;
 use serde_json::json;
 use tracing::warn;
 
@@ -31,6 +34,48 @@ use crate::{
 const PACE: Duration = Duration::from_secs(1);
 const RETRY: Backoff = Backoff::new(Duration::from_secs(2), Duration::from_mins(1));
 const AT_ONCE: usize = 4;
+
+/// What is read of Endpoints. Their full type would copy a dozen texts for each address.
+#[derive(Deserialize)]
+struct Endpoints<'a> {
+    metadata: Metadata,
+    #[serde(borrow, default)]
+    subsets: Vec<Subset<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    uid: Option<String>,
+    #[serde(default)]
+    annotations: HashMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Subset<'a> {
+    #[serde(borrow)]
+    addresses: Vec<Address<'a>>,
+    not_ready_addresses: Vec<Address<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Address<'a> {
+    #[serde(borrow)]
+    ip: Cow<'a, str>,
+    target_ref: Option<Reference<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reference<'a> {
+    #[serde(borrow)]
+    kind: Cow<'a, str>,
+    #[serde(borrow)]
+    name: Cow<'a, str>,
+    #[serde(borrow)]
+    uid: Cow<'a, str>,
+}
 
 impl Writer {
     /// Runs until it is dropped.
@@ -79,29 +124,35 @@ impl Writer {
     }
 
     async fn update_map(&self, key: &Key) -> Result<(), api::Error> {
-        let api = Api::<Endpoints>::namespaced(self.client.clone(), &key.namespace);
-        let Some(endpoints) = api::call(api.get_opt(&key.name)).await? else { return Ok(()) };
-        let subsets = endpoints.subsets.iter().flatten();
-        let listed = subsets.flat_map(|subset| [&subset.addresses, &subset.not_ready_addresses]).flatten().flatten();
+        let objects = Resource::from(Kind::Endpoints).request(Some(&key.namespace));
+        let Some(json) = self.text(objects.get(&key.name, &GetParams::default())).await? else { return Ok(()) };
+        let endpoints: Endpoints<'_> = api::call(async { serde_json::from_str(&json).map_err(SerdeError) }).await?;
+        let listed = endpoints.subsets.iter().flat_map(|it| it.addresses.iter().chain(&it.not_ready_addresses));
         let pods = listed.filter_map(|address| {
-            let pod = address.target_ref.as_ref().filter(|target| target.kind.as_deref() == Some("Pod"))?;
-            Some((address.ip.parse().ok()?, PodRef::new(pod.name.as_deref()?, pod.uid.as_deref())))
+            let pod = address.target_ref.as_ref().filter(|target| target.kind == "Pod")?;
+            Some((address.ip.parse().ok()?, PodRef::new(&pod.name, Some(&pod.uid))))
         });
-        let Some(map) = self.state.lock().index().hostnames_map(key, &pods.collect::<Vec<_>>()) else { return Ok(()) };
+        let pods: Vec<_> = pods.collect();
+        let Some(map) = self.state.lock().index().hostnames_map(key, &pods) else { return Ok(()) };
         let wanted = (!map.is_empty()).then(|| map.to_json());
-        let stored = endpoints.metadata.annotations.as_ref().and_then(|annotations| annotations.get(HOSTNAMES_MAP));
-        if stored == wanted.as_ref() || self.fence.check().is_err() {
+        if endpoints.metadata.annotations.get(HOSTNAMES_MAP) == wanted.as_ref() || self.fence.check().is_err() {
             return Ok(());
         }
         // The uid keeps the patch off Endpoints made since. A version would be wrong here: under steady churn every
         // patch would conflict, and any later change brings another visit anyway.
         let patch = json!({"metadata": {"uid": endpoints.metadata.uid, "annotations": {HOSTNAMES_MAP: wanted}}});
         let params = PatchParams { field_manager: Some(api::MANAGER.into()), ..PatchParams::default() };
-        match api::call(api.patch_metadata(&key.name, &params, &Patch::Merge(patch))).await {
-            Ok(_) => self.metrics.wrote("map", 1),
-            Err(error) if error.is_not_found() => {}
-            Err(error) => return Err(error),
+        if self.text(objects.patch_metadata(&key.name, &params, &Patch::Merge(patch))).await?.is_some() {
+            self.metrics.wrote("map", 1);
         }
         Ok(())
+    }
+
+    /// The answer to a request, unless its object is gone.
+    async fn text(&self, request: Result<Request<Vec<u8>>, request::Error>) -> Result<Option<String>, api::Error> {
+        match api::call(async { self.client.request_text(request.map_err(BuildRequest)?).await }).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            answer => answer.map(Some),
+        }
     }
 }

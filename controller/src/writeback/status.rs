@@ -103,8 +103,13 @@ impl Writer {
         loop {
             {
                 let mut state = self.state.lock();
-                state.statuses.take().into_iter().for_each(|(id, at)| queue.waiting.add(id, at));
-                while let Some(id) = queue.waiting.pop(Instant::now()) {
+                let mut due = Vec::from_iter(state.statuses.take());
+                due.sort_unstable_by(|(a, a_at), (b, b_at)| (a_at, a).cmp(&(b_at, b)));
+                for (id, _) in &due {
+                    queue.waiting.remove(id);
+                }
+                let ripe = std::iter::from_fn(|| queue.waiting.pop(Instant::now()));
+                for id in ripe.chain(due.into_iter().map(|(id, _)| id)) {
                     let line = if state.index().is_gated(&id) { &mut queue.gated } else { &mut queue.others };
                     line.push(&id.key.namespace.clone(), id);
                 }

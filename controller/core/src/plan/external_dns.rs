@@ -12,8 +12,9 @@ use nameplate_intent::{
 };
 
 use crate::{
+    packed::Stored,
     provider::Edit,
-    record::{RecordSet, Records, Type, Value},
+    record::{RecordSet, Type, Value},
 };
 
 const TYPE_PLACE: &str = "%{record_type}";
@@ -51,11 +52,11 @@ pub fn names_to_read(zone: &Zone, key: &SetKey, search: Search) -> BTreeSet<Fqdn
 ///
 /// A TXT record at `a-web` is the new format for `web`, and also the old one for a host named `a-web`. Where both hosts
 /// exist it counts for both, as it does for external-dns, but not against a name that already has our marker.
-pub fn find(zone: &Zone, key: &SetKey, stored: &BTreeMap<Fqdn, Records>, is_ours: bool) -> Vec<Mark> {
+pub fn find(zone: &Zone, key: &SetKey, stored: &impl Stored, is_ours: bool) -> Vec<Mark> {
     let name = key.name();
-    let is_host = |at: &Fqdn| stored.get(at).is_some_and(|records| records.keys().any(|kind| *kind != Type::Txt));
+    let is_host = |at: &Fqdn| stored.at(at).is_some_and(|records| records.keys().any(|kind| *kind != Type::Txt));
     let mark = |(at, tags): (Fqdn, _)| {
-        let set = stored.get(&at)?.get(&Type::Txt)?.part(key.identifier())?;
+        let set = stored.at(&at)?.get(&Type::Txt)?.part(key.identifier())?;
         values(&set).iter().find_map(owner)?;
         let other = if at == *name { untagged(name) } else { Some(at.clone()) };
         let is_shared = other.is_some_and(|other| is_host(&other));

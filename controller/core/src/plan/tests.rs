@@ -35,7 +35,7 @@ fn heritage(owner: &str) -> Records {
 /// Plans as the publisher does: with nothing but the names that it is told to read.
 fn plan_at(planner: &Planner, at: &str, stored: &Stored, rights: Rights) -> Step {
     let names = planner.names_to_read(&key(at));
-    let read = stored.clone().into_iter().filter(|(name, _)| names.contains(name)).collect();
+    let read: BTreeMap<_, _> = stored.clone().into_iter().filter(|(name, _)| names.contains(name)).collect();
     planner.plan(&key(at), &records(&["192.0.2.1"]), &Needs::new(), &planner.observe(&key(at), &read), rights)
 }
 

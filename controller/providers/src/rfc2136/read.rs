@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hickory_proto::{op::ResponseCode, rr::RecordType};
 use nameplate_core::{
     marker,
+    packed::Listing,
     provider::{Change, Error, ErrorKind, Purpose},
     record::{RecordSet, Records, Type, Value},
 };
@@ -66,8 +67,8 @@ impl Rfc2136 {
     }
 
     /// The zone's wanted names, or nothing if the server turns the request down.
-    pub(super) async fn transfer(&self, purpose: Purpose) -> Result<Option<BTreeMap<Fqdn, Records>>, Error> {
-        let (mut names, mut spellings) = (BTreeMap::<Fqdn, Records>::new(), Spellings::default());
+    pub(super) async fn transfer(&self, purpose: Purpose) -> Result<Option<Listing>, Error> {
+        let (mut names, mut spellings) = (Listing::new(), Spellings::default());
         let mut cuts = Cuts::default();
         let mut take = |found: Found| {
             match found.data {
@@ -77,8 +78,10 @@ impl Rfc2136 {
                 Data::Soa { .. } => return,
                 Data::Value(..) | Data::Text(..) => {}
             }
-            if (self.is_wanted)(&found.name) {
-                store(names.entry(found.name.clone()).or_default(), found, &mut spellings);
+            if (self.is_wanted)(&found.name)
+                && let Some((kind, value)) = value(&found.name, found.data, &mut spellings)
+            {
+                names.entry(found.name).or_default().push(kind, found.ttl, value);
             }
         };
         if !self.each_record(purpose, &mut take).await? {
@@ -248,14 +251,19 @@ fn serial_of(found: &Found, zone: &Fqdn) -> Option<u32> {
     }
 }
 
-fn store(records: &mut Records, found: Found, spellings: &mut Spellings) {
-    let (kind, value) = match found.data {
-        Data::Value(kind, value) => (kind, value),
+fn value(name: &Fqdn, data: Data, spellings: &mut Spellings) -> Option<(Type, Value)> {
+    match data {
+        Data::Value(kind, value) => Some((kind, value)),
         Data::Text(text, bytes) => {
-            spellings.note(&found.name, &text, bytes);
-            (Type::Txt, Value::Txt(text))
+            spellings.note(name, &text, bytes);
+            Some((Type::Txt, Value::Txt(text)))
         }
-        Data::Soa { .. } | Data::Dname => return,
-    };
-    records.entry(kind).or_insert_with(|| RecordSet { ttl: found.ttl, values: [].into() }).values.insert(value);
+        Data::Soa { .. } | Data::Dname => None,
+    }
+}
+
+fn store(records: &mut Records, found: Found, spellings: &mut Spellings) {
+    if let Some((kind, value)) = value(&found.name, found.data, spellings) {
+        records.entry(kind).or_insert_with(|| RecordSet { ttl: found.ttl, values: [].into() }).values.insert(value);
+    }
 }

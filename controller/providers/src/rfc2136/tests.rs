@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hickory_proto::{
     op::{Message, OpCode, ResponseCode},
     rr::{
-        Name, RData, Record,
+        Name, RData, Record, RecordType,
         rdata::{
             SOA, TSIG,
             tsig::{TsigError, make_tsig_record},
@@ -16,7 +16,7 @@ use hickory_proto::{
 use nameplate_intent::Config;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
 };
 
 use super::{key::Key, reply::Reply, tsig::now, *};
@@ -33,6 +33,21 @@ struct Replies {
 }
 
 impl Replies {
+    async fn to_next_request(stream: &mut TcpStream) -> Self {
+        let mut bytes = vec![0; stream.read_u16().await.unwrap().into()];
+        stream.read_exact(&mut bytes).await.unwrap();
+        let request = Message::from_vec(&bytes).unwrap();
+        let digest = [&[0, 32][..], &request.signature.unwrap().data.mac].concat();
+        Self { id: request.metadata.id, digest, sent: Vec::new(), clock: now() }
+    }
+
+    async fn send(self, stream: &mut TcpStream) {
+        for message in self.sent {
+            let length = u16::try_from(message.len()).unwrap().to_be_bytes();
+            stream.write_all(&[&length[..], &message].concat()).await.ok();
+        }
+    }
+
     fn message(&self, answers: &[Record]) -> Message {
         let mut message = Message::response(self.id, OpCode::Query);
         message.metadata.authoritative = true;
@@ -90,16 +105,9 @@ async fn snapshot(answer: impl Fn(&mut Replies) + Send + 'static) -> Result<Snap
         Config::from_value(serde_json::json!({"zones": [{"name": "example.com", "rfc2136": settings}]})).unwrap();
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
-            let mut bytes = vec![0; stream.read_u16().await.unwrap().into()];
-            stream.read_exact(&mut bytes).await.unwrap();
-            let request = Message::from_vec(&bytes).unwrap();
-            let digest = [&[0, 32][..], &request.signature.unwrap().data.mac].concat();
-            let mut replies = Replies { id: request.metadata.id, digest, sent: Vec::new(), clock: now() };
+            let mut replies = Replies::to_next_request(&mut stream).await;
             answer(&mut replies);
-            for message in replies.sent {
-                let length = u16::try_from(message.len()).unwrap().to_be_bytes();
-                stream.write_all(&[&length[..], &message].concat()).await.ok();
-            }
+            replies.send(&mut stream).await;
         }
     });
     let mut provider = crate::open(&config.zones[0], Arc::new(|_| ())).await.unwrap();
@@ -225,4 +233,45 @@ fn the_port_is_53_unless_one_is_given() {
     ] {
         assert_eq!(pool::with_port(server, 53), address);
     }
+}
+
+/// The test puts the socket into the state in which Linux delays acknowledgements, as a stream of requests does, and
+/// counts how often the client has left that state by the time that it waits for the next reply.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn each_reply_is_acknowledged_before_the_next_is_waited_for() {
+    const REQUESTS: usize = 10;
+    let (listener, file) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, KEY).unwrap();
+    let (address, zone) = (listener.local_addr().unwrap(), Fqdn::parse("example.com").unwrap());
+    let settings = serde_json::from_value(serde_json::json!({"server": address, "keyFile": file.path()})).unwrap();
+    let mut client = client::Client::new(&zone, &settings, Arc::new(|_| ()));
+    client.load_key().await.unwrap();
+    let socket = std::net::TcpStream::connect(address).unwrap();
+    socket.set_nonblocking(true).unwrap();
+    let [socket, watched] = [socket.try_clone().unwrap(), socket].map(|it| TcpStream::from_std(it).unwrap());
+    pool::Pool::new(&address.to_string()).put_back(tokio::io::BufReader::new(socket));
+
+    let taken = tokio::sync::Notify::new();
+    let mut take = |_, _| {
+        watched.set_quickack(false).unwrap();
+        taken.notify_one();
+        client::Progress::Complete
+    };
+    let serve = async {
+        let (mut stream, _) = listener.accept().await.unwrap();
+        let mut acknowledged = 0;
+        for _ in 0..REQUESTS {
+            let mut replies = Replies::to_next_request(&mut stream).await;
+            replies.signed(replies.message(&[soa()]), None);
+            replies.send(&mut stream).await;
+            taken.notified().await;
+            acknowledged += usize::from(watched.quickack().unwrap());
+        }
+        acknowledged
+    };
+    let requests = [(); REQUESTS].map(|()| request::Request::query(&zone, RecordType::SOA));
+    let (result, acknowledged) = tokio::join!(client.exchange(&requests, Purpose::Read, None, &mut take), serve);
+    assert_eq!(result, Ok(()));
+    assert!(acknowledged >= REQUESTS - 1, "{acknowledged}");
 }

@@ -197,6 +197,7 @@ impl Index {
 
     pub(super) fn report_claim(&self, id: &Id, zone: ZoneRef, key: &SetKey, report: &mut Report) {
         let Some((claim, status)) = self.zones[zone].status(key, id) else { return };
+        report.is_recent |= self.zones[zone].is_recent(key, id);
         let remark = self.zones[zone].remarks.get(key);
         let fate = match remark {
             Some(Problem::AddressLost { fate, .. }) => Some(*fate),

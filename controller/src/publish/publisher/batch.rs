@@ -78,7 +78,8 @@ impl Publisher {
 
     /// Decides on one key, and does what that calls for unless it takes a call to the provider.
     fn decide(&mut self, key: SetKey, refusal: Option<&str>, brake: Option<&Brake>, now: Millis, batch: &mut Batch) {
-        let observed = self.queue.observed(&key).map_or(Observation::Unread, Observation::Read);
+        let observed = self.queue.observed(&key);
+        let observed = observed.as_ref().map_or(Observation::Unread, Observation::Read);
         let observed = refusal.map_or(observed, Observation::Refused);
         let occlusion = self.provider.occlusion(key.name());
         let resolved = observed.resolved(occlusion.as_deref());
@@ -177,7 +178,7 @@ impl Publisher {
 
     /// Reads those of the keys whose records are not known. Gives, for each key, the service's refusal to show it.
     async fn read(&mut self, keys: &[SetKey]) -> Result<Vec<Option<String>>, Fault> {
-        let unread: Vec<_> = keys.iter().filter(|key| self.queue.observed(key).is_none()).cloned().collect();
+        let unread: Vec<_> = keys.iter().filter(|key| !self.queue.is_observed(key)).cloned().collect();
         if unread.is_empty() {
             return Ok(vec![None; keys.len()]);
         }
@@ -189,8 +190,8 @@ impl Publisher {
         let answers = self.provider.read(&names, Purpose::Read).await?;
         let mut found = self.zone.planner.observe_all(&unread, names.into_iter().zip(answers)).into_iter();
         let refusals = keys.iter().map(|key| {
-            let observed = &mut self.queue.track(key).observed;
-            observed.is_none().then(|| found.next())??.map(|found| *observed = Some(found)).err()
+            let tracked = self.queue.track(key);
+            tracked.observed.is_none().then(|| found.next())??.map(|found| tracked.observe(Some(found))).err()
         });
         Ok(refusals.collect())
     }

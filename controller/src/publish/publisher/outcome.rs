@@ -134,7 +134,8 @@ impl Publisher {
         if write.is_amendment {
             self.tell_change(write, [&old, &observed.records], false, now);
             let tracked = self.queue.track(key);
-            (tracked.observed, tracked.stale) = (Some(observed), 0);
+            tracked.observe(Some(observed));
+            tracked.stale = 0;
             return self.queue.push(key);
         }
         let is_repair = self.queue.is_settled(key) && has_new_records && write.cause.is_none();
@@ -158,7 +159,8 @@ impl Publisher {
         }
         let tracked = self.queue.track(key);
         // A change to a routing set says nothing of its siblings.
-        (tracked.observed, tracked.written) = (key.identifier().is_none().then_some(observed), now);
+        tracked.observe(key.identifier().is_none().then_some(observed));
+        tracked.written = now;
         if let Some(since) = tracked.since {
             self.task.metrics.published(self.task.zone().id(), since.elapsed());
         }

@@ -4,7 +4,7 @@ use std::{collections::HashSet, panic::resume_unwind};
 
 use nameplate_core::{
     backoff::Backoff,
-    provider::{self, Provider, Purpose, Snapshot},
+    provider::{self, PackedSnapshot, Provider, Purpose},
     time::{Millis, after},
 };
 use nameplate_intent::SetKey;
@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Publisher;
 use crate::publish::{health::RETRY, task::Fault, work_queue::State};
 
-type Listed = Result<Snapshot, provider::Error>;
+type Listed = Result<PackedSnapshot, provider::Error>;
 
 #[derive(Debug)]
 pub struct Resync {
@@ -103,7 +103,7 @@ impl Publisher {
             return Ok(());
         }
         let purpose = if self.resync.is_first { Purpose::Start } else { Purpose::Resync };
-        let listed = self.provider.snapshot(self.resync.serial, purpose).await;
+        let listed = self.provider.packed_snapshot(self.resync.serial, purpose).await;
         self.take_listing(listed, &keys, &HashSet::new(), now)
     }
 
@@ -112,8 +112,8 @@ impl Publisher {
         let (sender, result) = oneshot::channel();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             let listed = match provider.is_unchanged().await {
-                Ok(false) => provider.snapshot(serial, Purpose::Resync).await,
-                result => result.map(|_| Snapshot::Unchanged),
+                Ok(false) => provider.packed_snapshot(serial, Purpose::Resync).await,
+                result => result.map(|_| PackedSnapshot::Unchanged),
             };
             // The publisher is gone if nobody receives this.
             let _ = sender.send(listed);
@@ -130,11 +130,11 @@ impl Publisher {
         touched: &HashSet<SetKey>,
         now: Millis,
     ) -> Result<(), Fault> {
-        let is_unchanged = listed == Ok(Snapshot::Unchanged);
+        let is_unchanged = matches!(listed, Ok(PackedSnapshot::Unchanged));
         let (serial, listing) = match listed {
-            Ok(Snapshot::Listed(listing)) => (None, Some(listing)),
-            Ok(Snapshot::Unlisted { serial }) => (Some(serial), None),
-            Ok(Snapshot::Unchanged) => (self.resync.serial, None),
+            Ok(PackedSnapshot::Listed(listing)) => (None, Some(listing)),
+            Ok(PackedSnapshot::Unlisted(serial)) => (Some(serial), None),
+            Ok(PackedSnapshot::Unchanged) => (self.resync.serial, None),
             Err(error) if self.resync.is_first => return Err(error.into()),
             Err(error) => {
                 self.resync.at = Some(after(now, self.resync.backoff.next_wait()));

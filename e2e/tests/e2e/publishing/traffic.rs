@@ -1,13 +1,14 @@
 //! How much a DNS service is asked, counted where the requests arrive.
 
 use std::{
+    collections::BTreeSet,
     sync::atomic::{AtomicBool, Ordering},
     thread,
     time::{Duration, Instant},
 };
 
 use nameplate_e2e::{
-    Controller, Object, PATIENCE, Plane, eventually, eventually_eq, eventually_some,
+    Controller, Object, PATIENCE, Plane, eventually, eventually_eq, eventually_some, json,
     servers::{Counts, NameServer, Route53, Server},
 };
 use nameplate_intent::annotation::{EXTERNAL, HOSTNAME, INTERNAL};
@@ -144,4 +145,34 @@ fn a_failover_goes_out_while_another_object_never_stops_changing() {
         assert!(!churn.is_finished(), "the changes waited for a quiet moment");
         done.store(true, Ordering::Relaxed);
     });
+}
+
+#[test]
+fn a_first_sync_tells_a_hundred_objects_of_their_success_and_every_object_of_a_problem_or_a_change() {
+    let (plane, server) = (Plane::new(), bind());
+    let ingress = |number: usize, host: &str| {
+        Object::new("Ingress", &format!("web-{number}"))
+            .set("/spec/rules", json!([{"host": format!("{host}-{number}.{ZONE}")}]))
+            .set("/status/loadBalancer/ingress", json!([{"ip": address(number)}]))
+    };
+    server.update(ZONE, &format!("add taken-200.{ZONE} 60 A 192.0.2.1"));
+    plane.put((0..130).map(|number| ingress(number, "web")).chain([ingress(200, "taken")]));
+    let controller = Controller::run(&plane, &format!("zones: [{}]", server.zone(ZONE, "sources: [ingress]")));
+    await_names(&controller, "published", 130);
+    plane.await_event("ingress/web-200", "ForeignRecord");
+    let told = || -> BTreeSet<_> {
+        let events = plane.list("event").into_iter().filter(|event| event["reason"] == "Published");
+        events.map(|event| event["involvedObject"]["name"].as_str().unwrap().to_owned()).collect()
+    };
+    let first = eventually("a hundred Events", told, |told| told.len() >= 100);
+
+    // Events go out in order, so none of the start's can follow these.
+    let untold = (0..130).find(|number| !first.contains(&format!("web-{number}"))).unwrap();
+    plane.put([ingress(untold, "moved"), ingress(300, "new")]);
+    assert_eq!(
+        plane.await_event(&format!("ingress/web-{untold}"), "Published").message,
+        format!("moved-{untold}.{ZONE}")
+    );
+    plane.await_event("ingress/web-300", "Published");
+    assert_eq!(told().len(), 102);
 }
