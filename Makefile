@@ -37,7 +37,7 @@ soak: ## Run faults at random for DURATION; SEED repeats a run, FAULTS='A B' run
 		e2e/bin/run tests faults::soak --ignored --nocapture
 
 compat: ## Upgrade from the released commit and roll back, under load
-	@binary=$$(scripts/build-released) && NAMEPLATE_RELEASED_BIN=$$binary e2e/bin/run tests compat:: --ignored --nocapture
+	@binary=$$(scripts/build-released dev) && NAMEPLATE_RELEASED_BIN=$$binary e2e/bin/run tests compat:: --ignored --nocapture
 
 fuzz: ## Fuzz the parsers, each target for ten minutes; T=TARGET picks some
 	@scripts/fuzz $(T)

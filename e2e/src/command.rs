@@ -71,6 +71,12 @@ pub fn nameplate(args: impl Args) -> Command {
     Command::new(seal::setting("NAMEPLATE_BIN")).args(args)
 }
 
+/// The binary of the released commit, with no cluster.
+pub fn released(args: impl Args) -> Command {
+    let path = std::env::var_os("NAMEPLATE_RELEASED_BIN").filter(|path| !path.is_empty());
+    Command::new(path.expect("NAMEPLATE_RELEASED_BIN names no binary: use `make compat` or `make bench`")).args(args)
+}
+
 impl Command {
     /// A program on the `PATH`, or at a path.
     pub fn new(program: impl AsRef<OsStr>) -> Self {

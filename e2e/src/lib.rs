@@ -35,7 +35,7 @@ pub use crate::{
     api::{Event, GATEWAY_API, Kube},
     background::while_repeating,
     cluster::{BUSYBOX, Cluster, IMAGE_VALUES, NODE_NAME, RELEASE, RELEASE_NAMESPACE, Replica, chart},
-    command::{Args, Command, Output, nameplate},
+    command::{Args, Command, Output, nameplate, released},
     controller::Controller,
     metrics::Metrics,
     object::{Object, TEMPLATE_KINDS},

@@ -126,6 +126,7 @@ impl Plane {
                 Some("Service") => "services/specs",
                 Some("Endpoints") => "services/endpoints",
                 Some("EndpointSlice") => "endpointslices",
+                Some("Ingress") => "ingress",
                 Some("HTTPRoute") => "gateway.networking.k8s.io/httproutes",
                 other => panic!("objects of the kind {other:?} cannot be stored: use put"),
             };

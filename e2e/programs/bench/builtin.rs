@@ -78,16 +78,20 @@ pub fn queries() -> Vec<Row> {
         (knot.usage(), knot.address()),
     ];
     let queries = PASSES * u32::try_from(PODS).unwrap();
-    let [ours, coredns, knot] = interleave(ROUNDS, |racer| {
-        let (usage, server) = racers[racer];
-        cpu_of(usage, || load(server, &questions, queries)) / queries
+    let rows = [("CPU for one query", ""), ("The same with EDNS", "-e")].map(|(what, flags)| {
+        let [ours, coredns, knot] = interleave(ROUNDS, |racer| {
+            let (usage, server) = racers[racer];
+            cpu_of(usage, || load(server, flags, &questions, queries)) / queries
+        });
+        let row = || Row::new(what, ours.median());
+        [row().beside("CoreDNS", coredns.median()).at_most(0.25), row().beside("Knot", knot.median()).at_most(1.0)]
     });
-    let row = || Row::new("CPU for one query", ours.median());
-    vec![row().beside("CoreDNS", coredns.median()).at_most(0.25), row().beside("Knot", knot.median())]
+    rows.into_iter().flatten().collect()
 }
 
-fn load(server: SocketAddr, questions: &Path, queries: u32) {
-    let command = Command::new("dnsperf").args(format!("-s {} -p {} -n {PASSES} -d", server.ip(), server.port()));
+fn load(server: SocketAddr, flags: &str, questions: &Path, queries: u32) {
+    let command =
+        Command::new("dnsperf").args(format!("-s {} -p {} -n {PASSES} {flags} -d", server.ip(), server.port()));
     let report = command.arg(questions).run().ok();
     assert!(report.contains(&format!("NOERROR {queries} (100.00%)")), "{report}");
 }

@@ -9,7 +9,7 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{api::PostParams, core::Request};
-use nameplate_e2e::{Cluster, Metrics, Object, Value, block_on, eventually, json};
+use nameplate_e2e::{Cluster, Metrics, Object, Value, block_on, eventually, eventually_eq, json};
 use nameplate_intent::annotation::{HOSTNAME, SUBDOMAIN};
 
 use crate::{
@@ -21,8 +21,6 @@ use crate::{
 
 const ROUNDS: usize = 1500;
 const NAMESPACES: [&str; 4] = ["none", "nameplate", "policy", "bare"];
-/// One to mutate and one to validate.
-const CALLS: usize = 2;
 
 pub fn race() -> Vec<Row> {
     let (cluster, floor) = (Cluster::empty(), Floor::start());
@@ -30,9 +28,7 @@ pub fn race() -> Vec<Row> {
         cluster.create_namespace(name);
     }
     cluster.install(&json!({"webhook": {"namespaceSelector": only("nameplate")}}).to_string()).ok();
-    cluster.put(policy().into_iter().chain(bare_webhooks(&floor)));
-    // Nearly every pod has an owner. A bare one would also cost the lookup of its Service.
-    let owner = json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "db", "uid": "1", "controller": true}]);
+    cluster.put(policy().into_iter().chain([bare_webhook(&floor)]));
     let named = fixture::pod("db").annotate(HOSTNAME, "db-0").annotate(SUBDOMAIN, "db");
     for (namespace, bad) in [
         ("nameplate", named.clone().annotate(HOSTNAME, "DB_0")),
@@ -47,38 +43,43 @@ pub fn race() -> Vec<Row> {
         scrapes.map(|metrics| metrics.sum("nameplate_admission_reviews_total", &[])).sum()
     };
 
-    let (before, named) = (reviews(), named.set("/metadata/ownerReferences", owner));
+    // Nearly every pod has an owner. A bare one would also cost a second call, and the lookup of its Service.
+    let (before, named) = (reviews(), fixture::owned(named));
     let [none, ours, policy, bare] = interleave(ROUNDS, |racer| {
         let (time, pod) = create(&cluster, NAMESPACES[racer], &named);
         assert_eq!(pod["spec"]["hostname"] == "db-0", matches!(NAMESPACES[racer], "nameplate" | "bare"), "{pod}");
         time
     });
-    assert_eq!(reviews() - before, (CALLS * (ROUNDS + 1)) as u64);
     let added = |times: &Times| Figure::excess(times.median(), none.median());
+    let server = Metrics { text: cluster.kubectl("get --raw /metrics").ok() };
+    let [our_call, bare_call] = ["owned-pods.nameplate.dev", "bare.example.com"].map(|name| mean_call(&server, name));
     let mut rows = vec![
-        Row::new("Creating an annotated pod", ours.median()).beside("no admission", none.median()),
-        Row::new("Added by each of its two calls", added(&ours).per(CALLS))
-            .beside("bare", added(&bare).per(CALLS))
-            .under(Duration::from_millis(1)),
-        Row::new("Added by both", added(&ours)).beside("policy", added(&policy)),
+        Row::new("Creating an annotated pod", ours.median()).beside("no admission", none.median()).at_most(1.9),
+        Row::new("Calls for each such pod", Figure::from(reviews() - before).per(ROUNDS + 1)).under(2),
+        Row::new("Added by admission", added(&ours)).beside("bare", added(&bare)),
+        Row::new("The same", added(&ours)).beside("policy", added(&policy)),
+        Row::new("The call, by the API server's clock, mean", our_call).beside("bare", bare_call),
     ];
 
-    let server = Metrics { text: cluster.kubectl("get --raw /metrics").ok() };
-    for (path, kind) in [("mutate", "admit"), ("validate", "validating")] {
-        let [ours, bare] = ["owned-pods.nameplate.dev", "bare.example.com"].map(|name| mean_call(&server, name, kind));
-        rows.push(
-            Row::new(format!("The call to `/{path}`, by the API server's clock, mean"), ours).beside("bare", bare),
-        );
-    }
-
-    let (before, other) = (reviews(), fixture::pod("web"));
+    let (before, other) = (reviews(), fixture::owned(fixture::pod("web")));
     let [none, ours, policy] = interleave(ROUNDS, |racer| create(&cluster, NAMESPACES[racer], &other).0);
     let added = |times: &Times| Figure::excess(times.median(), none.median());
     rows.extend([
-        Row::new("Creating any other pod", ours.median()).beside("no admission", none.median()),
+        Row::new("Creating any other pod", ours.median()).beside("no admission", none.median()).at_most(1.3),
         Row::new("Added by the match conditions", added(&ours)).beside("policy", added(&policy)),
         Row::new("Calls for those pods", reviews() - before).none(),
     ]);
+
+    let selector = json!({"matchLabels": {"named": "true"}});
+    cluster
+        .install(&json!({"webhook": {"namespaceSelector": only("nameplate"), "podSelector": selector}}).to_string())
+        .ok();
+    let is_stamped = |pod: &Object| create(&cluster, "nameplate", pod).1["spec"]["hostname"] == "db-0";
+    let labelled = named.clone().label("named", "true");
+    eventually_eq("the selector", || [&named, &labelled].map(is_stamped), [false, true]);
+    let [none, ours] = interleave(ROUNDS, |racer| create(&cluster, NAMESPACES[racer], &other).0);
+    let row = Row::new("Creating any other pod, with `podSelector`", ours.median());
+    rows.push(row.beside("no admission", none.median()).at_most(1.05));
     rows
 }
 
@@ -92,10 +93,10 @@ fn create(cluster: &Cluster, namespace: &str, pod: &Object) -> (Duration, Value)
 }
 
 /// From building the review to having applied the answer.
-fn mean_call(server: &Metrics, webhook: &str, kind: &str) -> Duration {
+fn mean_call(server: &Metrics, webhook: &str) -> Duration {
     let total = |suffix| -> f64 {
         let name = format!("apiserver_admission_webhook_admission_duration_seconds_{suffix}");
-        server.values(&name, &[("name", webhook), ("type", kind), ("rejected", "false")]).iter().sum()
+        server.values(&name, &[("name", webhook), ("type", "admit"), ("rejected", "false")]).iter().sum()
     };
     assert!(total("count") >= ROUNDS as f64, "the API server has not counted the calls to {webhook}");
     Duration::from_secs_f64(total("sum") / total("count"))
@@ -123,15 +124,13 @@ fn policy() -> [Object; 2] {
     ]
 }
 
-/// The floor as two webhooks without match conditions, which shows what a call and a patch cost the API server.
-fn bare_webhooks(floor: &Floor) -> [Object; 2] {
+/// The floor as a webhook without match conditions, which shows what a call and a patch cost the API server.
+fn bare_webhook(floor: &Floor) -> Object {
     let bundle = BASE64_STANDARD.encode(fs::read(floor.keys.join("tls.crt")).unwrap());
-    [("MutatingWebhookConfiguration", "patch"), ("ValidatingWebhookConfiguration", "validate")].map(|(kind, path)| {
-        let webhook = json!({
-            "name": "bare.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
-            "clientConfig": {"url": format!("https://{}/{path}", floor.address), "caBundle": bundle},
-            "rules": new_pods(), "namespaceSelector": only("bare"),
-        });
-        Object::new(kind, "bare").set("/webhooks", json!([webhook]))
-    })
+    let webhook = json!({
+        "name": "bare.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": {"url": format!("https://{}/patch", floor.address), "caBundle": bundle},
+        "rules": new_pods(), "namespaceSelector": only("bare"),
+    });
+    Object::new("MutatingWebhookConfiguration", "bare").set("/webhooks", json!([webhook]))
 }

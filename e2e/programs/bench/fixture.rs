@@ -59,6 +59,12 @@ pub fn pod(name: &str) -> Object {
         .set("/spec/securityContext", json!({"runAsNonRoot": true, "runAsUser": 1000}))
 }
 
+/// The pod as a ReplicaSet's.
+pub fn owned(pod: Object) -> Object {
+    let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "db", "uid": "1", "controller": true});
+    pod.set("/metadata/ownerReferences", json!([owner]))
+}
+
 /// The object with what the API server adds.
 pub fn stored(object: Object) -> Object {
     let fields = json!({"f:metadata": fields(&object.0["metadata"]), "f:spec": fields(&object.0["spec"])});

@@ -86,7 +86,7 @@ pub fn pods() -> Vec<Row> {
         let row = Row::new(format!("CPU for one change in a Service of {service}"), large.median());
         rows.push(row.beside("2,000 pods", small.median()).at_most(TOLERANCE));
     }
-    rows.push(Row::new("The same", large_crowd.median()).beside("a Service of 100", large.median()));
+    rows.push(Row::new("The same", large_crowd.median()).beside("a Service of 100", large.median()).at_most(1.2));
     rows
 }
 
@@ -170,7 +170,7 @@ fn restarts(sides: &mut [Side; 2], unit: &str, remote_writes: impl Fn() -> u64) 
     let linear = (large / small) as f64 * TOLERANCE;
     vec![
         Row::new("Peak memory", Figure::kibibytes(peaks[1])).beside(&other, Figure::kibibytes(peaks[0])),
-        if unit == "pod" { each.under(Figure::kibibytes(2)) } else { each },
+        each.under(Figure::Kibibytes(if unit == "pod" { 1.5 } else { 2.5 })),
         Row::new("Time from a start until ready", ready[1].median()).beside(&other, ready[0].median()).at_most(linear),
         Row::new("CPU from a start until rest", work[1].median()).beside(&other, work[0].median()).at_most(linear),
         Row::new("Writes after a restart", writes + remote_writes() - before).none(),

@@ -17,10 +17,12 @@ mod peers;
 mod remote;
 mod review;
 mod routes;
+mod start;
 mod synthetic;
 mod table;
 mod unready;
 mod unrelated;
+mod updater;
 mod zones;
 
 use std::{env, fs, num::NonZero, process::ExitCode, thread};
@@ -30,12 +32,14 @@ use self::table::Row;
 type Race = fn() -> Vec<Row>;
 
 /// The cluster with a kubelet cannot be stopped, so its race is the last.
-const RACES: [(&str, Race); 16] = [
+const RACES: [(&str, Race); 18] = [
     ("review", review::race),
     ("synthetic", synthetic::race),
+    ("tenfold", synthetic::tenfold),
     ("queries", builtin::queries),
     ("builtin", builtin::new_address),
     ("remote", remote::race),
+    ("start", start::race),
     ("peers", peers::race),
     ("idle", idle::race),
     ("noisy", noisy::race),
@@ -52,9 +56,10 @@ const RACES: [(&str, Race); 16] = [
 fn main() -> ExitCode {
     let args: Vec<_> = env::args().skip(1).collect();
     match &args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        // These two need a process to themselves, so the races start this program again.
+        // These need a process to themselves, so the races start this program again.
         [floor::COMMAND, folder, address] => floor::serve(folder.as_ref(), address.parse().unwrap()),
         [synthetic::COMMAND] => synthetic::drive(),
+        [synthetic::COMMAND, "tenfold"] => synthetic::drive_tenfold(),
         asked => {
             let names = RACES.map(|(name, _)| name);
             if let Some(unknown) = asked.iter().find(|name| !names.contains(name)) {

@@ -1,22 +1,18 @@
 //! The time from a change in the cluster to its record in BIND and in Route 53, beside one bare write.
 
 use std::{
-    fs,
-    io::{Read, Write},
-    net::TcpStream,
     thread,
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, Instant},
 };
 
 use aws_sdk_route53::types::{Change, ChangeAction, ChangeBatch, ResourceRecord, ResourceRecordSet, RrType};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::BoxFuture;
 use hickory_proto::{
-    op::{Message, UpdateMessage, update_message},
-    rr::{Name, RData, Record, RecordType, TSigner, rdata::tsig::TsigAlgorithm},
+    op::{UpdateMessage, update_message},
+    rr::{RData, Record, RecordType},
 };
 use nameplate_e2e::{
-    Controller, Plane, ResponseCode, block_on,
+    Controller, Plane, block_on,
     servers::{NameServer, Route53, Server},
 };
 
@@ -24,6 +20,7 @@ use crate::{
     fixture::{self, NODE, ZONE, launch, remote_name},
     measure::{answers, await_rest, interleave, time_until},
     table::Row,
+    updater::{Updater, name},
 };
 
 /// The names that are there from the start.
@@ -101,25 +98,12 @@ impl Track for NameServer {
     }
 
     fn writer(&self) -> impl FnMut(String) -> BoxFuture<'static, ()> {
-        let name = |text: &str| Name::from_ascii(format!("{text}.")).unwrap();
-        let secret = BASE64_STANDARD.decode(fs::read_to_string(self.key_file()).unwrap().split('"').nth(3).unwrap());
-        let signer = TSigner::new(secret.unwrap(), TsigAlgorithm::HmacSha256, name("nameplate"), 300).unwrap();
-        let stream = TcpStream::connect(self.address()).unwrap();
-        stream.set_nodelay(true).unwrap();
+        let updater = Updater::new(self);
         move |address| {
             let mut update =
                 update_message::delete_rrset(Record::update0(name(BARE), 0, RecordType::A), name(ZONE), false);
             update.add_update(Record::from_rdata(name(BARE), 60, RData::A(address.parse().unwrap())));
-            update.finalize(&signer, SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs()).unwrap();
-            let (mut stream, bytes) = (stream.try_clone().unwrap(), update.to_vec().unwrap());
-            let exchange = move || {
-                let mut length = u16::try_from(bytes.len()).unwrap().to_be_bytes();
-                stream.write_all(&[&length[..], &bytes].concat()).unwrap();
-                stream.read_exact(&mut length).unwrap();
-                let mut reply = vec![0; u16::from_be_bytes(length).into()];
-                stream.read_exact(&mut reply).unwrap();
-                assert_eq!(Message::from_vec(&reply).unwrap().metadata.response_code, ResponseCode::NoError);
-            };
+            let exchange = updater.prepare(update);
             Box::pin(async { tokio::task::spawn_blocking(exchange).await.unwrap() })
         }
     }

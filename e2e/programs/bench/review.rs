@@ -24,11 +24,14 @@ pub fn race() -> Vec<Row> {
     let mut webhook = Process::start("nameplate-webhook", command.env("RUST_BACKTRACE", "0"));
     webhook.await_ready(|| http::is_ok(admin, "/readyz"));
     let body = floor.keys.join("review.json");
-    fs::write(&body, review()).unwrap();
 
     let racers = [(webhook.usage(), address), (floor.process.usage(), floor.address)];
     let mut rows = Vec::new();
-    for (path, verdict) in [("validate", "allowed"), ("mutate", "patched")] {
+    for (path, verdict, is_owned) in
+        [("validate", "allowed", false), ("mutate", "patched", false), ("mutate", "patched", true)]
+    {
+        fs::write(&body, review(is_owned)).unwrap();
+        let of = if is_owned { " of an owned pod" } else { "" };
         let verdicts = || Metrics::scrape(admin).sum("nameplate_admission_reviews_total", &[("verdict", verdict)]);
         for (protocol, flag) in [("HTTP/1.1", "--h1"), ("HTTP/2", "--max-concurrent-streams=4")] {
             let before = verdicts();
@@ -37,8 +40,8 @@ pub fn race() -> Vec<Row> {
                 cpu_of(usage, || load(address, path, flag, &body)) / REVIEWS
             });
             assert_eq!(verdicts() - before, u64::from(REVIEWS) * (ROUNDS as u64 + 1), "not every pod was {verdict}");
-            let row = Row::new(format!("CPU for `/{path}`, {protocol}"), ours.median());
-            rows.push(row.beside("bare", bare.median()).at_most(1.4));
+            let row = Row::new(format!("CPU for `/{path}`{of}, {protocol}"), ours.median());
+            rows.push(row.beside("bare", bare.median()).at_most(1.3));
         }
     }
     let memory = |what, field| {
@@ -58,9 +61,12 @@ fn load(server: SocketAddr, path: &str, flag: &str, body: &Path) {
 }
 
 /// The review of a new pod that asks for a name. Its container gets settings until the whole has [`BYTES`] bytes.
-fn review() -> String {
+fn review(is_owned: bool) -> String {
     let with = |settings: usize, padding: usize| {
         let mut pod = fixture::pod("db").annotate(HOSTNAME, "db-0").annotate(SUBDOMAIN, "db");
+        if is_owned {
+            pod = fixture::owned(pod);
+        }
         let env = pod.0["spec"]["containers"][0]["env"].as_array_mut().unwrap();
         env.extend((0..settings).map(|number| json!({"name": format!("FEATURE_{number}"), "value": "enabled"})));
         env[0]["value"] = "x".repeat(padding).into();

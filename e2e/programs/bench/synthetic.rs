@@ -23,7 +23,7 @@ use nameplate_intent::Config;
 use crate::{
     fixture::{self, Group},
     measure::{POLL, Times, interleave},
-    table::{Figure, Row},
+    table::{Figure, Row, TOLERANCE},
 };
 
 /// The argument that makes this program drive the core, and print its rows as JSON.
@@ -49,13 +49,38 @@ pub fn race() -> Vec<Row> {
     serde_json::from_str(&Command::new(env::current_exe().unwrap()).arg(COMMAND).run().ok()).unwrap()
 }
 
+/// The same, at ten times those limits.
+pub fn tenfold() -> Vec<Row> {
+    serde_json::from_str(&Command::new(env::current_exe().unwrap()).args([COMMAND, "tenfold"]).run().ok()).unwrap()
+}
+
+pub fn drive_tenfold() {
+    let usage = Usage(process::id());
+    let before = usage.kibibytes("VmHWM");
+    let mut cores = [10 * PODS, PODS].map(Core::new);
+    let large = cores[0].list();
+    let memory = Figure::kibibytes(usage.kibibytes("VmHWM") - before);
+    let (small, mut fresh) = (cores[1].list(), 10 * PODS..);
+    let [large_change, small_change] = interleave(CHANGES, |racer| cores[racer].change(fresh.next().unwrap()));
+    let beside = |what, large: Duration, small: Duration| Row::new(what, large).beside("a tenth the size", small);
+    let rows = [
+        Row::new("Peak memory", memory),
+        Row::new("The same, for each pod", memory.per(10 * PODS)),
+        beside("Time to take in the cluster", large, small).at_most(10.0 * TOLERANCE),
+        beside("Time for one change", large_change.median(), small_change.median()).at_most(TOLERANCE),
+    ];
+    println!("{}", json!(rows));
+    // Freeing it all would take a while.
+    process::exit(0);
+}
+
 pub fn drive() {
     let usage = Usage(process::id());
     let before = usage.kibibytes("VmHWM");
     let mut large = Core::new(PODS);
     large.list();
     let authority = large.index.authority();
-    let relist = waits(&authority, || large.list());
+    let relist = waits(&authority, || _ = large.list());
     let memory = Figure::kibibytes(usage.kibibytes("VmHWM") - before);
 
     let (mut small, mut fresh) = (Core::new(PODS / 100), 2 * PODS..);
@@ -71,7 +96,7 @@ pub fn drive() {
     let burst = waits(&authority, || large.grow(2 * PODS));
     let mut rows = vec![
         Row::new("Peak memory, a relist included", memory),
-        Row::new("The same, for each pod", memory.per(PODS)).under(Figure::kibibytes(2)),
+        Row::new("The same, for each pod", memory.per(PODS)).under(Figure::Kibibytes(1.5)),
         Row::new("Time for one change", large_change.median()).beside("a hundredth the size", small_change.median()),
     ];
     for (during, waits) in [("a relist", relist), ("a burst of 150,000 new pods", burst)] {
@@ -105,19 +130,23 @@ impl Core {
         self.index.apply(resource, &decoded.key, decoded.object.unwrap()).expect("every object here is kept")
     }
 
-    /// Lists every resource, as at a start or a change of leader.
-    fn list(&mut self) {
+    /// Lists every resource, as at a start or a change of leader. The time leaves out the making of the objects.
+    fn list(&mut self) -> Duration {
+        let mut time = Duration::ZERO;
         for resource in self.index.resources() {
             let mut kept = HashSet::new();
             for group in Group::split(0..self.pods, PODS_IN_A_SERVICE) {
-                for json in self.objects(resource, &group) {
-                    kept.insert(self.take(resource, &json));
-                }
+                let (objects, start) = (self.objects(resource, &group), Instant::now());
+                kept.extend(objects.iter().map(|json| self.take(resource, json)));
+                time += start.elapsed();
             }
+            let start = Instant::now();
             self.index.reset(resource, &kept);
+            time += start.elapsed();
         }
         let served = dns_answer(&self.index.authority(), "node-7.example.com");
         assert_eq!(served, [fixture::address(7)]);
+        time
     }
 
     /// The group's objects of one resource. A node goes with the group of its first pod.

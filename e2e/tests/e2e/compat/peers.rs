@@ -1,12 +1,11 @@
 //! One of two peers is rolled back to the released version, and upgraded again.
 
 use nameplate_e2e::{
-    Controller, Plane,
+    Controller, Plane, released,
     servers::{NameServer, Route53, Server},
 };
 use nameplate_intent::annotation::EXTERNAL;
 
-use super::world::released_binary;
 use crate::{
     publishing::{await_reason, await_resync, bare_balancer},
     sharing::{Client, ZONE, config, run, shop},
@@ -40,7 +39,7 @@ fn roll_back(server: &dyn Server, back: usize) {
         controllers[back].stop();
         let (before, writes) = (server.dump(ZONE), server.counts().writes);
         let released_config = config(server, OWNERS[back], "resync: 1s");
-        let mut released = server.connect(Controller::from_binary(released_binary(), &planes[back], &released_config));
+        let mut released = server.connect(Controller::from_binary(released(""), &planes[back], &released_config));
         released.start();
         await_reason(&planes[back], "service/shop", "ForeignRecord");
         planes[back].delete("service/shop");

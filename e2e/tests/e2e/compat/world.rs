@@ -2,12 +2,12 @@
 
 use std::{
     collections::BTreeSet,
-    env, mem,
+    mem,
     time::{Instant, SystemTime},
 };
 
 use nameplate_e2e::{
-    Command, Controller, GATEWAY_API, Kube, Object, Plane, RecordType, dns, eventually, eventually_eq,
+    Controller, GATEWAY_API, Kube, Object, Plane, RecordType, dns, eventually, eventually_eq, released,
     servers::{NameServer, Server},
 };
 
@@ -43,7 +43,7 @@ pub struct World {
 impl World {
     /// Starts the released version, beside what a later release has left.
     pub fn start() -> Self {
-        let (released, started) = (released_binary(), Instant::now());
+        let (released, started) = (released(""), Instant::now());
         let (plane, bind) = (Plane::with_controllers(), NameServer::bind(&[REMOTE, REVERSE]).start());
         plane.create_namespace(RIVAL);
         let (later, objects) = names::plant_from_a_later_release(&bind);
@@ -179,7 +179,7 @@ impl World {
     fn switch(&mut self, version: Version) {
         let config = names::config(&self.bind, self.has_later_sources && version == Version::Current);
         let mut next = match version {
-            Version::Released => Controller::from_binary(released_binary(), &self.plane, &config),
+            Version::Released => Controller::from_binary(released(""), &self.plane, &config),
             Version::Current => Controller::new(&self.plane, &config),
         };
         next.start();
@@ -297,11 +297,6 @@ pub fn dump(bind: &NameServer) -> Vec<String> {
 /// Access to the object's namespace, and its `KIND/NAME`.
 pub fn locate(kube: &Kube, object: &Object) -> (Kube, String) {
     (kube.within(object.0["metadata"]["namespace"].as_str().unwrap_or(kube.namespace())), path(object))
-}
-
-pub fn released_binary() -> Command {
-    let path = env::var_os("NAMEPLATE_RELEASED_BIN").filter(|path| !path.is_empty());
-    Command::new(path.expect("NAMEPLATE_RELEASED_BIN does not name the released binary: use `make compat`"))
 }
 
 /// A line of a zone transfer without its TTL, or for a marker only the name that it is for.
