@@ -192,23 +192,18 @@ pub fn admit(config: &Config, object: &Object, old: Option<&Object>, holders: Op
         return Vec::new();
     }
     let stage = if old.is_some() { Stage::Update } else { Stage::Create };
-    let run = |object, max_level, preexisting| {
-        let evaluation = Evaluation::new(config, object, stage);
-        Evaluation { holders, report: Report::new(evaluation.rules, max_level, preexisting), ..evaluation }
-            .run()
-            .report
-            .finish()
-    };
-    let max_level = max_level_of(config, object);
-
-    let (mut findings, _) = run(object, max_level, Digests::new());
+    let findings = Evaluation::of_write(config, object, stage, holders).run().report.told();
     // A mistake that the old object had already only warns, so that an update is never refused for what it leaves as it
     // was. The old object is evaluated only when there is a denial to soften.
-    if let Some(old) = old.filter(|_| findings.iter().any(|finding| finding.level == Level::Deny)) {
-        (findings, _) = run(object, max_level, run(old, max_level, Digests::new()).1);
-    }
-    findings.retain(|finding| finding.level != Level::Ignore);
-    findings
+    let Some(old) = old.filter(|_| findings.iter().any(|finding| finding.level == Level::Deny)) else {
+        return findings;
+    };
+    let max_level = max_level_of(config, object);
+    let run = |object, preexisting| {
+        let evaluation = Evaluation::new(config, object, stage);
+        Evaluation { holders, report: Report::new(evaluation.rules, max_level, preexisting), ..evaluation }.run().report
+    };
+    run(object, run(old, Digests::new()).finish().1).told()
 }
 
 /// How stamping would rename a pod like `object`, or its pods, once its namespace is in `mode: enforce`.
@@ -240,9 +235,9 @@ pub(crate) struct Evaluation<'a> {
     config: &'a Config,
     rules: Rules<'a>,
     object: &'a Object,
-    stage: Stage,
+    pub stage: Stage,
     holders: Option<&'a Holders>,
-    report: Report<'a>,
+    pub report: Report<'a>,
     pub intent: Intent,
     pub rename: Rename,
     details: Details,
@@ -284,6 +279,16 @@ impl<'a> Evaluation<'a> {
             gateways: Vec::new(),
             shown_internal: Vec::new(),
             shown_external: Vec::new(),
+        }
+    }
+
+    /// The pass that admission makes.
+    pub fn of_write(config: &'a Config, object: &'a Object, stage: Stage, holders: Option<&'a Holders>) -> Self {
+        let evaluation = Self::new(config, object, stage);
+        Self {
+            holders,
+            report: Report::new(evaluation.rules, max_level_of(config, object), Digests::new()),
+            ..evaluation
         }
     }
 

@@ -9,10 +9,11 @@ use serde::Serialize;
 
 pub use crate::annotation::stamp::Stamp;
 use crate::{
-    Config, HostnamesMap, Kind, Label, Object,
+    Config, Finding, HostnamesMap, Kind, Label, Object, admit,
     annotation::{EXTERNAL, HOSTNAME_PATTERN, HOSTNAMES_MAP, INTERNAL, STAMP, pattern::POD},
     config::Mode,
     evaluate::{Evaluation, SpecField, Stage, replica},
+    ledger::Holders,
 };
 
 const VERSION: u32 = 1;
@@ -47,20 +48,44 @@ pub enum Edit {
 /// selector, which the caller must find out.
 pub fn edits(config: &Config, object: &Object, old: Option<&Object>, random: u64) -> Vec<Edit> {
     match object.kind() {
-        _ if config.rules(object.namespace()).mode() == Mode::Audit || object.is_mirror_pod() => Vec::new(),
-        Kind::Pod if old.is_some() => pod(config, object, Stage::Update),
-        Kind::Pod if needs_name(object) => {
-            let mut named = object.clone();
-            named.metadata.name = replica::generated(&object.metadata.generate_name, &suffix(random));
-            let rest = pod(config, &named, Stage::Create);
-            [Edit::Add { path: "/metadata/name".into(), value: named.metadata.name }].into_iter().chain(rest).collect()
-        }
-        Kind::Pod => pod(config, object, Stage::Create),
+        _ if is_exempt(config, object) => Vec::new(),
+        Kind::Pod if old.is_some() => pod(config, object, Evaluation::new(config, object, Stage::Update)).0,
+        Kind::Pod => new_pod(config, object, None, random).0,
         kind if kind.has_map() && !object.has_too_many_addresses() && !object.is_labelled_as_managed() => {
             endpoints(config, object, old)
         }
         _ => Vec::new(),
     }
+}
+
+/// [`edits`] for a new pod, and the findings that [`admit`] would have for it afterwards, from one pass of the rules.
+pub fn edits_and_findings(
+    config: &Config,
+    pod: &Object,
+    holders: Option<&Holders>,
+    random: u64,
+) -> (Vec<Edit>, Vec<Finding>) {
+    if is_exempt(config, pod) {
+        (Vec::new(), admit(config, pod, None, holders))
+    } else {
+        new_pod(config, pod, holders, random)
+    }
+}
+
+fn is_exempt(config: &Config, object: &Object) -> bool {
+    config.rules(object.namespace()).mode() == Mode::Audit || object.is_mirror_pod()
+}
+
+fn new_pod(config: &Config, object: &Object, holders: Option<&Holders>, random: u64) -> (Vec<Edit>, Vec<Finding>) {
+    let stamp = |object: &Object| pod(config, object, Evaluation::of_write(config, object, Stage::Create, holders));
+    if !needs_name(object) {
+        return stamp(object);
+    }
+    let mut named = object.clone();
+    named.metadata.name = replica::generated(&object.metadata.generate_name, &suffix(random));
+    let (mut edits, findings) = stamp(&named);
+    edits.insert(0, Edit::Add { path: "/metadata/name".into(), value: named.metadata.name });
+    (edits, findings)
 }
 
 /// Whether an annotation needs the pod's name, which the API server would generate only after mutation.
@@ -77,9 +102,8 @@ fn suffix(random: u64) -> String {
     digits.take(SUFFIX_LEN).map(|digit| char::from(SUFFIX_ALPHABET[usize::try_from(digit).unwrap_or(0)])).collect()
 }
 
-fn pod(config: &Config, pod: &Object, stage: Stage) -> Vec<Edit> {
-    let Evaluation { intent, rename, contested, shown_internal, shown_external, .. } =
-        Evaluation::new(config, pod, stage).run();
+fn pod(config: &Config, pod: &Object, evaluation: Evaluation<'_>) -> (Vec<Edit>, Vec<Finding>) {
+    let Evaluation { stage, report, intent, rename, contested, shown_internal, shown_external, .. } = evaluation.run();
     let mut edits = Vec::new();
     // An annotation that disagrees with a field was dropped by the evaluation, so these edits only ever fill an empty
     // field, or replace what we put into the original of a copy.
@@ -103,7 +127,7 @@ fn pod(config: &Config, pod: &Object, stage: Stage) -> Vec<Edit> {
     let stamp = Stamp { v: VERSION, hostname, subdomain, fqdn, internal: shown_internal, external: shown_external };
     let wanted = serde_json::to_string(&stamp).ok().filter(|_| applies);
     edits.extend(edit(STAMP_PATH.into(), pod.annotations().get(STAMP), wanted.as_deref()));
-    edits
+    (edits, report.told())
 }
 
 fn endpoints(config: &Config, object: &Object, old: Option<&Object>) -> Vec<Edit> {

@@ -86,9 +86,10 @@ impl Service {
             },
             (Some(Ok(write)), Webhook::Validate) => self.validate(config, write, body, lookup).await,
             // Such a pod is never denied, so it needs no second call after the other webhooks have had their say.
-            (Some(Ok(write @ Write { object, old: None })), Webhook::Mutate) if object.is_owned_pod() => {
-                let findings = admit(config, object, None, self.ledger.holders().as_ref());
-                logged(object, Verdict { findings, ..Self::mutate(config, write, None).await })
+            (Some(Ok(Write { object, old: None })), Webhook::Mutate) if object.is_owned_pod() => {
+                let (holders, random) = (self.ledger.holders(), fastrand::u64(..));
+                let (edits, findings) = stamp::edits_and_findings(config, object, holders.as_ref(), random);
+                logged(object, Verdict { findings, edits, ..Verdict::default() })
             }
             (Some(Ok(write)), Webhook::Mutate) => Self::mutate(config, write, lookup).await,
         }

@@ -216,7 +216,8 @@ Every key counts on every shape, so that one on the wrong kind of object draws i
   {{- /* Nothing would make up for a copy of the map that was skipped, so there is no lenient entry. */ -}}
   {{- $_ := set $conditions "strict" (printf "%s && (%s || %s)" $concerned $new $changed) -}}
 {{- else -}}
-  {{- $_ := set $conditions "strict" (printf "%s && (%s ? !%s : %s)" $concerned $new $owned $changed) -}}
+  {{- /* Most new objects have an owner, and that is quicker to find than the absence of every key. */ -}}
+  {{- $_ := set $conditions "strict" (printf "!(%s && %s) && %s && (%s || %s)" $new $owned $concerned $new $changed) -}}
   {{- $update := ternary "false" (printf "(%s) && !(%s)" $reshaped $changed) (empty $lenientFields) -}}
   {{- $lenient := printf "%s && (%s ? %s : %s)" $concerned $new $owned $update -}}
   {{- if and $lenientFields (has $shape.source (include "nameplate.sources" $ | splitList " ")) -}}

@@ -105,6 +105,10 @@ async fn serve_udp(socket: std::net::UdpSocket, responder: &Responder) -> io::Re
             debug!(%error, "cannot receive a query");
             0
         });
+        if (1..BATCH).contains(&count) {
+            // The socket is empty, and the next datagram will wake this thread, so no call is spent on finding that out.
+            let _ = socket.try_io(Interest::READABLE, || Err::<(), _>(io::ErrorKind::WouldBlock.into()));
+        }
         for (buffer, meta) in buffers.iter().zip(&metas).take(count) {
             let RecvMeta { addr: destination, dst_ip: src_ip, len, stride, .. } = *meta;
             // The kernel may join several datagrams of one sender, `stride` bytes apart.

@@ -9,9 +9,13 @@ use std::{
 };
 
 use kube::api::{Patch, PatchParams};
-use nameplate_core::{backoff::Backoff, id::Id, problem::Reason};
+use nameplate_core::{
+    backoff::Backoff,
+    id::Id,
+    problem::{Problem, Reason},
+};
 use nameplate_k8s::{api, event::About, resource::Resource};
-use nameplate_sources::report::Subject;
+use nameplate_sources::report::{Report, Subject};
 use serde_json::{Value, json};
 use tokio::time::sleep_until;
 use tracing::warn;
@@ -147,6 +151,17 @@ impl Writer {
             workloads.offer(&id, None, &[]);
             return events.offer(&About::Object(id), None);
         };
+        // At a start this is true of every object. Nothing is remembered of it, since the comparison brings it here again.
+        let Report { problems, unverified, .. } = &subject.report;
+        let awaits_comparison =
+            problems.is_empty() && !unverified.is_empty() && unverified.iter().all(Problem::is_passing);
+        if awaits_comparison
+            && written.is_none()
+            && subject.report.remarks.is_empty()
+            && condition::update(&subject).is_none()
+        {
+            return;
+        }
         let fresh = || Written { uid: subject.meta.uid.clone(), ..Written::default() };
         let mut written = written.filter(|written| written.uid == subject.meta.uid).unwrap_or_else(fresh);
 

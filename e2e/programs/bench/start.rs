@@ -10,7 +10,7 @@ use hickory_proto::{
     rr::{RData, Record, rdata::TXT},
 };
 use nameplate_e2e::{
-    Command, Controller, Object, Plane, eventually, http, json, nameplate, released,
+    Command, Controller, Object, Plane, eventually_eq, http, json, nameplate, released,
     servers::{NameServer, Server},
 };
 
@@ -74,8 +74,8 @@ fn ingress(number: usize) -> Object {
 fn sync(binary: Command) -> Sync {
     let (plane, server) = (Plane::new(), NameServer::bind(&[ZONE]).start());
     plane.store((0..INGRESSES).map(ingress));
-    let last = format!("ingress/web-{}", INGRESSES - 1);
-    eventually("the last Ingress", || plane.try_get(&last), Option::is_some);
+    // The API server takes a while to read them into its cache, which is no part of a sync.
+    eventually_eq("the Ingresses", || plane.list("ingress").len(), INGRESSES);
     let zone = fixture::without_proxy(&server, &server.zone(ZONE, "sources: [ingress]"));
     let mut controller = Controller::from_binary(binary, &plane, &format!("{{owner: bench, zones: [{zone}]}}"));
 

@@ -83,6 +83,13 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// The findings that the writer is told of.
+    pub fn told(self) -> Vec<Finding> {
+        let mut findings = self.finish().0;
+        findings.retain(|finding| finding.level != Level::Ignore);
+        findings
+    }
+
     pub fn finish(mut self) -> (Vec<Finding>, Digests) {
         self.findings.extend(self.unlisted.into_iter().map(|(first, count)| match count {
             1 => first,

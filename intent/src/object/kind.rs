@@ -240,7 +240,8 @@ impl Kind {
                 ..judged(Layout::Endpoints, row("Endpoints", "", "endpoints", Some("ep")))
             },
             Self::EndpointSlice => KindInfo {
-                watch: Some(watch(OF_PODS)),
+                // A full slice has ten times the bytes of a pod, and a page is in memory whole.
+                watch: Some(Watch { page_size: 40, ..watch(OF_PODS) }),
                 ..judged(Layout::EndpointSlice, row("EndpointSlice", "discovery.k8s.io", "endpointslices", None))
             },
             Self::Gateway => KindInfo { short: Some("gtw"), ..gateway_api("Gateway", "gateways", &["v1", "v1beta1"]) },

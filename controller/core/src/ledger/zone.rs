@@ -119,6 +119,8 @@ impl ZoneLedger {
                 self.places.insert(key.clone(), id);
             }
         }
+        // A tree that is built all at once has full nodes, and so takes half the memory of one that grows in order.
+        page.sets = std::mem::take(&mut page.sets).into_iter().collect();
         if stored.config != page.config {
             self.reconfigured.extend(page.sets.keys().cloned());
         }
