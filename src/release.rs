@@ -12,7 +12,7 @@ use nameplate_k8s::api;
 use crate::{cluster::Connection, config, shell::Advice, terminal::note};
 
 /// The annotation in which a pod carries the config that it runs with.
-const POD_CONFIG: &str = "nameplate.dev/config";
+const POD_CONFIG: &str = "release.nameplate.dev/config";
 
 /// The flags of the commands that people run.
 #[derive(Debug, clap::Args)]

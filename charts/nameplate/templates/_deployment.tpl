@@ -36,7 +36,7 @@ spec:
       annotations:
         {{- $annotations := dict "checksum/config" (toYaml $.Values.config | sha256sum) "kubectl.kubernetes.io/default-container" $container }}
         {{- if not (include "nameplate.largeConfig" $) }}
-        {{- $_ := set $annotations "nameplate.dev/config" (toYaml ($.Values.config | default dict) | printf "%s\n") }}
+        {{- $_ := set $annotations "release.nameplate.dev/config" (toYaml ($.Values.config | default dict) | printf "%s\n") }}
         {{- end }}
         {{- merge $annotations ($values.podAnnotations | default dict) ($.Values.commonAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
@@ -129,7 +129,7 @@ spec:
           downwardAPI:
             items:
               - path: config.yaml
-                fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['nameplate.dev/config']"}
+                fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['release.nameplate.dev/config']"}
           {{- end }}
         {{- with concat ($own.volumes | default list) ($values.volumes | default list) }}
         {{- toYaml . | nindent 8 }}

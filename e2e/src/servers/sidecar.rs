@@ -191,7 +191,7 @@ impl State {
         if (1..self.quirks.least_ttl).contains(&ttl) {
             return Err(format!("the TTL {ttl} is too low"));
         }
-        let ttl = if ttl == 0 { DEFAULT_TTL } else { ttl };
+        let ttl = if ttl == 0 { DEFAULT_TTL.max(self.quirks.least_ttl) } else { ttl };
         let clashes = |(other, its): &(String, String)| other == name && (its == "CNAME") != (kind == "CNAME");
         if name.is_empty() || name.ends_with('.') || targets.is_empty() {
             return Err(format!("{endpoint} is malformed"));

@@ -93,7 +93,7 @@ fn what_helm_and_kustomize_render_is_read() {
     let rendered =
         Command::new("helm").args(["template", "nameplate", &chart(), IMAGE_VALUES, "--skip-tests"]).run().ok();
     let output = nameplate("check -").stdin(rendered).run().ok();
-    assert!(output.starts_with("Checked 4 objects: no findings.\nSkipped "), "{output}");
+    assert!(output.starts_with("Checked 5 objects: no findings.\nSkipped "), "{output}");
 
     let overlay = scratch("overlay");
     fs::write(overlay.join("web.yaml"), read("examples/per-replica/deployment.yaml")).unwrap();
