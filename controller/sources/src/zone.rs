@@ -1,10 +1,10 @@
 //! One zone's part of the index: the claims on its names, its headless records, and how each of them stands.
 
+mod builtin;
 mod guard;
 mod journal;
 
 use std::{
-    borrow::Cow,
     collections::{HashMap, HashSet},
     ops::{Index, IndexMut},
     sync::Arc,
@@ -12,7 +12,7 @@ use std::{
 
 use nameplate_core::{
     claim::{Claim, Claims, Desired, Loss},
-    decide::{Decision, Deletions, Doubt, Facts, Observation, Verdict, answer, decide},
+    decide::{Deletions, Doubt, Observation},
     history,
     id::{Id, Key},
     problem::Problem,
@@ -22,7 +22,7 @@ use nameplate_core::{
 use nameplate_intent::{
     Config, Fqdn, RecordType, SetKey,
     config::{Source, Zone, ZoneRef},
-    ledger::{SetEntry, Transfer},
+    ledger::SetEntry,
 };
 use parking_lot::RwLock;
 
@@ -293,73 +293,6 @@ impl ZoneIndex {
     /// How many changes there have been. It goes back with the outcome of a decision, in [`Settled::revision`].
     pub fn revision(&self) -> u64 {
         self.revision
-    }
-
-    /// The holders of a built-in zone's names.
-    pub fn entries(&self) -> &HashMap<SetKey, SetEntry> {
-        &self.entries
-    }
-
-    pub(crate) fn set_transfer(&mut self, key: &SetKey, transfer: Option<Transfer>) {
-        if let Some(entry) = self.entries.get_mut(key) {
-            entry.edit_pending(|pending| pending.transfer = transfer);
-        }
-    }
-
-    /// The decision on a key of a built-in zone. The holder is the one in `recorded`, the leader's ledger, if that
-    /// gives the key any records here, and otherwise the one that this replica knows.
-    pub fn decide(&self, key: &SetKey, recorded: Option<&SetEntry>) -> Decision {
-        let mut claims = self.claims(key);
-        if let Claims::Objects(claims) = &mut claims {
-            let is_vetoed = |it: &Problem| {
-                matches!(it, Problem::Lost { loss: Loss::Loop(_) | Loss::LongChain, .. } | Problem::Refused { .. })
-            };
-            claims.retain(|(id, _)| !matches!(self.status(key, id), Some((_, Status::Failed(it))) if is_vetoed(it)));
-        }
-        self.decide_among(key, &claims, recorded)
-    }
-
-    /// The same, from these claims, of which only those are left out that another holder bars.
-    pub(crate) fn decide_among(&self, key: &SetKey, claims: &Claims<'_>, recorded: Option<&SetEntry>) -> Decision {
-        let entry_of =
-            |other: &SetKey| Some(recorded.filter(|_| other == key).or(self.entries.get(other))?.entry.clone());
-        self.barred(key, false, entry_of).decide(claims, |claims| self.decide_unguarded(key, claims, recorded))
-    }
-
-    fn decide_unguarded(&self, key: &SetKey, claims: &Claims<'_>, recorded: Option<&SetEntry>) -> Decision {
-        let has_records = |entry: &&SetEntry| {
-            let desired = claims.desired(&self.config, entry.holder.as_ref());
-            !desired.records.is_empty() || (desired.keeps_answer() && entry.answer.is_some())
-        };
-        let mut entry = recorded.filter(has_records).or(self.entries.get(key)).map(Cow::Borrowed);
-        if let Some(entry) = entry.as_mut().filter(|_| claims.each().any(|(_, claim)| claim.keeps_answer())) {
-            // The ledger may have room for only a part of the answer, and this replica may still know the whole.
-            let mut served = self.records(key.name());
-            served.retain(|kind, _| key.types().contains(kind));
-            let own = answer(&served);
-            let is_known = |target| own.as_ref().is_some_and(|own| own.targets.contains(target));
-            if entry.answer.as_ref().is_none_or(|recorded| recorded.targets.iter().all(is_known)) {
-                entry.to_mut().answer = own;
-            }
-        }
-        decide(Facts { zone: &self.config, key, claims, entry: entry.as_deref(), remote: None })
-    }
-
-    /// Has a built-in zone answer with what was decided, from now on.
-    pub(crate) fn serve(&mut self, key: &SetKey, decision: Decision, changes: &mut Changes) {
-        let Decision { desired, entry, verdict, .. } = decision;
-        self.tell_served(key, &desired, changes);
-        self.table.write().set_key(key, &desired.records, desired.source != Source::DnsEndpoints);
-        match entry {
-            Some(entry) => self.entries.insert(key.clone(), entry),
-            None => self.entries.remove(key),
-        };
-        let status = match verdict {
-            Verdict::Problem(problem) => Status::Failed(problem.into()),
-            _ => Status::Published { written: changes.is_leading() },
-        };
-        let settled = Settled { revision: self.revision, desired: &desired, status, keep_published: false };
-        self.settle_claims(key, &settled, changes);
     }
 
     /// One object's claim on `key`, and how it stands.

@@ -151,7 +151,8 @@ impl Writer {
             workloads.offer(&id, None, &[]);
             return events.offer(&About::Object(id), None);
         };
-        // At a start this is true of every object. Nothing is remembered of it, since the comparison brings it here again.
+        // At a start, every object waits for its names to be compared with their zone. One that has nothing to be told
+        // meanwhile is not remembered, since the comparison brings it here again.
         let Report { problems, unverified, .. } = &subject.report;
         let awaits_comparison =
             problems.is_empty() && !unverified.is_empty() && unverified.iter().all(Problem::is_passing);

@@ -29,8 +29,7 @@ impl ZoneIndex {
         if !changes.is_leading() {
             return;
         }
-        let mut old = self.records(key.name());
-        old.retain(|kind, _| key.types().contains(kind));
+        let old = self.served_at(key);
         let is_news = old != desired.records;
         let mut made = self.made(key, desired, [old, desired.records.clone()]);
         let transfer = self.entries.get(key).and_then(|entry| entry.transfer());
