@@ -69,11 +69,14 @@ impl ReleaseFlags {
 
         let is_fixed = self.namespace.is_some() && meaning == Namespace::OfRelease;
         let is_here = installed(&client, Some(&first)).await.is_ok_and(|found| !found.is_empty());
-        let (others, hidden) = match installed(&client, None).await {
-            _ if is_here || (is_fixed && given.is_some()) => (Vec::new(), None),
-            Ok(_) if is_fixed => (Vec::new(), None),
-            Ok(others) => (others, None),
-            Err(error) => (viewable(&client, &first).await, Some(error)),
+        let (others, hidden) = if is_here || (is_fixed && given.is_some()) {
+            (Vec::new(), None)
+        } else {
+            match installed(&client, None).await {
+                Ok(_) if is_fixed => (Vec::new(), None),
+                Ok(others) => (others, None),
+                Err(error) => (viewable(&client, &first).await, Some(error)),
+            }
         };
         let more = if meaning == Namespace::OfEither { ", and name an object as KIND/NAMESPACE/NAME" } else { "" };
         let more = if self.namespace.is_some() { more } else { "" };
